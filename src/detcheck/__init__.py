@@ -1,0 +1,25 @@
+"""Finds what will crash or silently go wrong in an object-detection training run, before it starts."""
+
+from __future__ import annotations
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from detcheck.api import check, resolve, stats
+    from detcheck.findings import Finding, Severity, UsageError
+    from detcheck.output.report import CheckError, Report
+
+__version__ = "0.1.0"
+__all__ = ["CheckError", "Finding", "Report", "Severity", "UsageError", "check", "resolve", "stats"]
+
+
+def __getattr__(name: str) -> Any:
+    # Loaded on first use: pytest imports this package in every run, and so does each worker process.
+    if name not in __all__:
+        raise AttributeError(f"module 'detcheck' has no attribute {name!r}")
+    return getattr(import_module("detcheck.api"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -1,0 +1,205 @@
+"""The options of each command, and its exit status."""
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from enum import Enum
+from typing import Annotated
+
+import typer
+
+from detcheck import __version__, api
+from detcheck.cli.progress import progress_bar
+from detcheck.datasets.store import Images
+from detcheck.findings import UsageError
+from detcheck.output.report import CheckError
+from detcheck.output.terminal import safe
+
+COMMAND_NAMES = ("check", "resolve", "stats")
+FOUND_ERRORS, NOTHING_CHECKED = 1, 2
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+
+class RunMode(str, Enum):
+    TRAIN = "train"
+    EVAL = "eval"
+    INFER = "infer"
+
+
+class ReportFormat(str, Enum):
+    TEXT = "text"
+    CONCISE = "concise"
+    JSON = "json"
+
+
+class ConfigFormat(str, Enum):
+    YAML = "yaml"
+    JSON = "json"
+
+
+class StatsFormat(str, Enum):
+    TEXT = "text"
+    JSON = "json"
+
+
+Overrides = Annotated[
+    list[str] | None,
+    typer.Option("-o", "--opt", metavar="KEY=VALUE...", help="Overrides, parsed as the framework parses them."),
+]
+Root = Annotated[str | None, typer.Option(metavar="DIR", help="Where the run starts; by default the current folder.")]
+PathMap = Annotated[
+    list[str] | None, typer.Option(metavar="FROM=TO", help="Where a folder of another machine is on this one.")
+]
+ImageDepth = Annotated[
+    Images,
+    typer.Option(help="off: none. auto: all exist, headers for up to 20 s. all: no time limit. decode: every pixel."),
+]
+NoCache = Annotated[bool, typer.Option("--no-cache", help="Neither read nor write the cache of image headers.")]
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"detcheck {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _common(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Show the version.")] = False,
+) -> None:
+    """Says what will crash or silently go wrong in a detection training run, before it starts.
+
+    `detcheck CONFIG` is short for `detcheck check CONFIG`.
+    """
+
+
+@app.command()
+def check(
+    context: typer.Context,
+    paths: Annotated[list[str] | None, typer.Argument(metavar="PATH...", help="Configs, or folders of them.")] = None,
+    overrides: Overrides = None,
+    mode: Annotated[
+        RunMode | None, typer.Option(help="The run that is meant; by default training with --eval.")
+    ] = None,
+    root: Root = None,
+    path_map: PathMap = None,
+    framework_path: Annotated[str | None, typer.Option(metavar="DIR", help="The framework's checkout.")] = None,
+    no_data: Annotated[bool, typer.Option("--no-data", help="Open no dataset and no weights.")] = False,
+    images: ImageDepth = Images.AUTO,
+    report_format: Annotated[
+        ReportFormat, typer.Option("--format", help="The form of the report.")
+    ] = ReportFormat.TEXT,
+    strict: Annotated[bool, typer.Option("--strict", help="Exit with 1 on warnings too.")] = False,
+    exit_zero: Annotated[bool, typer.Option("--exit-zero", help="Exit with 0 whatever is found.")] = False,
+    ignore: Annotated[list[str] | None, typer.Option(metavar="RULE", help="Leave a rule out.")] = None,
+    no_cache: NoCache = False,
+) -> None:
+    """Check configs against their datasets and weights.
+
+    After `--`, a training command is read, and not run: detcheck -- python tools/train.py -c x.yml --eval
+    """
+    with _exit_on_failure():
+        try:
+            with progress_bar() as progress:
+                report = api.check(
+                    *paths or (),
+                    command=context.obj or (),
+                    overrides=overrides or (),
+                    mode=mode and mode.value,
+                    root=root,
+                    path_map=_pairs(path_map),
+                    framework_path=framework_path,
+                    data=not no_data,
+                    images=images.value,
+                    ignore=[name for names in ignore or () for name in names.split(",")],
+                    cache=not no_cache,
+                    progress=progress,
+                )
+        except api.NothingChecked as nothing:
+            if report_format is ReportFormat.JSON:
+                print(nothing.report.to_json())
+            raise
+    if report_format is ReportFormat.JSON:
+        print(report.to_json())
+    else:
+        print(report.to_text(concise=report_format is ReportFormat.CONCISE, colour=_wants_colour()))
+    raise typer.Exit(0 if exit_zero or report.passes(strict=strict) else FOUND_ERRORS)
+
+
+@app.command()
+def resolve(
+    paths: Annotated[list[str], typer.Argument(metavar="PATH...", help="Configs or fragments, or folders of them.")],
+    overrides: Overrides = None,
+    config_format: Annotated[
+        ConfigFormat, typer.Option("--format", help="JSON is one line a file.")
+    ] = ConfigFormat.YAML,
+    why: Annotated[str | None, typer.Option(metavar="KEY", help="Show every setting of this dotted key.")] = None,
+) -> None:
+    """Print the effective config, with its bases and overrides merged."""
+    several = len(paths) > 1 or os.path.isdir(paths[0])
+    status = 0
+    with _exit_on_failure():
+        for found in api.resolve_all(paths, overrides or ()):
+            if isinstance(found, CheckError):
+                print(found.report.to_text(), file=sys.stderr)
+                status = FOUND_ERRORS
+            elif config_format is ConfigFormat.JSON:
+                print(found.to_json(why))
+            else:
+                print(f"--- # {safe(found.config)}\n" * several + (found.why_text(why) if why else found.to_yaml()))
+    raise typer.Exit(status)
+
+
+@app.command()
+def stats(
+    path: Annotated[str, typer.Argument(help="A config, a COCO file, a VOC list, an XML file or a folder of them.")],
+    overrides: Overrides = None,
+    root: Root = None,
+    path_map: PathMap = None,
+    images: ImageDepth = Images.AUTO,
+    stats_format: Annotated[StatsFormat, typer.Option("--format", help="The form of the output.")] = StatsFormat.TEXT,
+    no_cache: NoCache = False,
+) -> None:
+    """Print counts, field coverage and defects of a config's datasets, or of bare annotations."""
+    with _exit_on_failure(), progress_bar() as progress:
+        found = api.stats(
+            path,
+            overrides=overrides or (),
+            root=root,
+            path_map=_pairs(path_map),
+            images=images.value,
+            cache=not no_cache,
+            progress=progress,
+        )
+    print(found.to_json() if stats_format is StatsFormat.JSON else found.to_text())
+
+
+@contextmanager
+def _exit_on_failure() -> Iterator[None]:
+    try:
+        yield
+    except UsageError as error:
+        print(f"detcheck: {safe(str(error))}", file=sys.stderr)
+        raise typer.Exit(NOTHING_CHECKED) from None
+    except CheckError as error:
+        print(error.report.to_text(), file=sys.stderr)
+        raise typer.Exit(FOUND_ERRORS) from None
+
+
+def _pairs(texts: list[str] | None) -> dict[str, str]:
+    pairs = [text.partition("=") for text in texts or ()]
+    if not all(source and target for source, _, target in pairs):
+        raise UsageError("--path-map takes FROM=TO")
+    return {source: target for source, _, target in pairs}
+
+
+def _wants_colour() -> bool:
+    return not os.environ.get("NO_COLOR") and (sys.stdout.isatty() or bool(os.environ.get("FORCE_COLOR")))

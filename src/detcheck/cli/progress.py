@@ -1,0 +1,47 @@
+"""A progress bar on standard error, shown only once the work has taken a while."""
+
+from __future__ import annotations
+
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+from detcheck.findings import Progress
+from detcheck.output.terminal import safe
+
+_QUIET_SECONDS = 0.5
+
+
+@contextmanager
+def progress_bar() -> Iterator[Progress | None]:
+    if not sys.stderr.isatty():
+        yield None
+        return
+    started = time.monotonic()
+    bar: Any = None
+
+    def show(label: str, done: int, total: int) -> None:
+        nonlocal bar
+        if bar is None:
+            if time.monotonic() - started < _QUIET_SECONDS:
+                return
+            bar = stack.enter_context(_make_bar())
+            bar.add_task("")
+        bar.update(bar.task_ids[0], description=safe(label), completed=done, total=total)
+
+    with ExitStack() as stack:
+        yield show
+
+
+def _make_bar() -> Any:
+    from rich import progress
+    from rich.console import Console
+
+    columns = (
+        progress.TextColumn("{task.description}", markup=False),
+        progress.BarColumn(),
+        progress.TaskProgressColumn(),
+    )
+    return progress.Progress(*columns, console=Console(stderr=True), transient=True)

@@ -1,0 +1,1 @@
+"""Config values that remember their file, their line and what they overrode."""

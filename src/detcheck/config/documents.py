@@ -1,0 +1,181 @@
+"""Reads YAML into nodes, as PyYAML would read it into values, but constructing no object."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from detcheck.config.nodes import MAX_DEPTH, MAX_VALUES, ConfigError, Node, too_large
+from detcheck.findings import Place
+
+MAX_BYTES = 2_000_000
+
+_STANDARD = "tag:yaml.org,2002:"
+_TRANSPARENT = {None, "!", *(_STANDARD + name for name in ("map", "seq", "python/tuple", "python/list", "python/dict"))}
+_SCALARS = {_STANDARD + name for name in ("int", "float", "bool", "null")}
+_TEXTS = {_STANDARD + name for name in ("str", "timestamp", "value", "merge", "python/str")}
+_FAST_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+_RESOLVER = yaml.resolver.Resolver()
+_CONSTRUCTOR = yaml.constructor.SafeConstructor()
+
+
+@dataclass
+class Document:
+    root: Node
+    tagged: list[Node] = field(default_factory=list)
+    repeats: list[tuple[str, Node]] = field(default_factory=list)  # a key set twice in one mapping
+
+
+def display_path(path: str) -> str:
+    """The shortest spelling that still names the file: `a/../b` is not `b` if `a` is a link."""
+    short = os.path.normpath(path)
+    if ".." in Path(path).parts and os.path.realpath(short) != os.path.realpath(path):
+        return os.path.realpath(path)
+    return short
+
+
+def read_document(path: str) -> Document:
+    whole = Place(path)
+    try:
+        with open(path, "rb") as file:
+            data = file.read(MAX_BYTES + 1)
+        if len(data) > MAX_BYTES:
+            raise ConfigError("unreadable-config", whole, f"the file is past the limit of {MAX_BYTES:,} bytes")
+        return parse_document(data.decode("utf-8-sig"), whole)
+    except OSError as error:
+        message = f"the file cannot be read: {error.strerror}"
+        raise ConfigError("unreadable-config", whole, message, f"{type(error).__name__}: {error}") from None
+    except UnicodeDecodeError as error:
+        place = Place(path, error.object.count(b"\n", 0, error.start) + 1)
+        message, fix = "the file is not in the UTF-8 encoding", "save the file as UTF-8"
+        raise ConfigError("unreadable-config", place, message, f"UnicodeDecodeError: {error}", fix) from None
+
+
+def parse_document(text: str, origin: Place) -> Document:
+    """If `origin` has a route, as an override does, every value is placed there."""
+    try:
+        # The frameworks use PyYAML's own parser, which has the last word: libyaml accepts tabs that it rejects.
+        if "\t" not in text:
+            try:
+                return _Composer(text, origin, _FAST_LOADER).document()
+            except yaml.YAMLError:
+                pass
+        return _Composer(text, origin, yaml.SafeLoader).document()
+    except yaml.MarkedYAMLError as error:
+        mark = error.problem_mark
+        problem = ", ".join(filter(None, [error.context, error.problem]))
+        fix = "use spaces in place of the tab" if "'\\t'" in problem else ""
+        if error.context_mark and mark and error.context_mark.line != mark.line:
+            fix = f"look also at line {error.context_mark.line + 1}, where it starts"
+        raised = f"yaml.{type(error).__name__}: {error.problem}"
+        raise ConfigError(
+            "unreadable-config", _place(origin, mark), f"not valid YAML: {problem}", raised, fix
+        ) from None
+    except yaml.reader.ReaderError as error:
+        place = origin if origin.route else Place(origin.path, text.count("\n", 0, error.position) + 1)
+        message = f"not valid YAML: it holds the control character U+{error.character:04X}"
+        raise ConfigError("unreadable-config", place, message, f"yaml.ReaderError: {error.reason}") from None
+
+
+def _place(origin: Place, mark: Any) -> Place:
+    return origin if origin.route or mark is None else Place(origin.path, mark.line + 1, mark.column + 1)
+
+
+class _Composer:
+    """Works on the parser's events, since libyaml's own composer overflows the C stack on deep nesting."""
+
+    def __init__(self, text: str, origin: Place, loader: Any) -> None:
+        self.events: Iterator[Any] = yaml.parse(text, loader)
+        self.origin = origin
+        self.result = Document(Node(None, origin, origin))
+        self.anchors: dict[str, tuple[Node, int] | None] = {}  # with its count of values; None while still open
+        self.values = 0
+
+    def document(self) -> Document:
+        starts = (event for event in self.events if isinstance(event, yaml.DocumentStartEvent))
+        if next(starts, None):
+            self.result.root = self.node(next(self.events), 0)
+        if second := next(starts, None):
+            raise self.error("expected a single document in the stream, but found another", second)
+        self.result.root.plain()  # refuses what aliases make too deep
+        return self.result
+
+    def error(self, problem: str, event: Any) -> yaml.YAMLError:
+        return yaml.composer.ComposerError(None, None, problem, event.start_mark)
+
+    def node(self, event: Any, depth: int) -> Node:
+        place = _place(self.origin, event.start_mark)
+        before = self.values
+        self.values += 1
+        if depth > MAX_DEPTH or self.values > MAX_VALUES:
+            raise too_large(place)
+        if isinstance(event, yaml.AliasEvent):
+            return self.alias(event, place)
+        if event.anchor in self.anchors:
+            raise self.error(f"found duplicate anchor {event.anchor!r}", event)
+        if event.anchor:
+            self.anchors[event.anchor] = None
+
+        tag = None if event.tag in _TRANSPARENT else event.tag
+        if isinstance(event, yaml.ScalarEvent):
+            value, tag = self.scalar(event, tag)
+        elif isinstance(event, yaml.SequenceStartEvent):
+            value = list(self.children(depth))
+        else:
+            value = self.mapping(event, depth)
+
+        node = Node(value, place, place, tag and tag.removeprefix("!").removeprefix(_STANDARD), bool(event.anchor))
+        if tag:
+            self.result.tagged.append(node)
+        if event.anchor:
+            self.anchors[event.anchor] = node, self.values - before
+        return node
+
+    def alias(self, event: Any, place: Place) -> Node:
+        if event.anchor not in self.anchors:
+            raise self.error(f"found undefined alias {event.anchor!r} (an anchor ends with its file)", event)
+        anchored = self.anchors[event.anchor]
+        if anchored is None:
+            raise too_large(place)
+        node, size = anchored
+        self.values += size
+        return Node(node.value, node.place, place, node.tag)
+
+    def scalar(self, event: Any, tag: str | None) -> tuple[Any, str | None]:
+        tag = tag or _RESOLVER.resolve(yaml.ScalarNode, event.value, event.implicit)
+        if tag not in _SCALARS:
+            return event.value, None if tag in _TEXTS else tag
+        try:
+            return _CONSTRUCTOR.yaml_constructors[tag](_CONSTRUCTOR, yaml.ScalarNode(tag, event.value)), None
+        except (ValueError, LookupError):
+            raise self.error(f"{event.value[:40]!r} is not a valid {tag.removeprefix(_STANDARD)}", event) from None
+
+    def children(self, depth: int) -> Iterator[Node]:
+        while not isinstance(event := next(self.events), yaml.CollectionEndEvent):
+            yield self.node(event, depth + 1)
+
+    def mapping(self, start: Any, depth: int) -> dict[Any, Node]:
+        inherited: dict[Any, Node] = {}
+        own: dict[Any, Node] = {}
+        children = self.children(depth)
+        for key in children:
+            child = next(children)
+            child.key_place = key.key_place
+            if isinstance(key.value, (dict, list)):
+                raise self.error("found unhashable key", start)
+            if key.value == "<<":
+                for source in reversed(child.value) if isinstance(child.value, list) else [child]:
+                    if not isinstance(source.value, dict):
+                        raise self.error("expected a mapping or list of mappings for merging", start)
+                    inherited.update(source.value)
+                continue
+            if key.value in own:
+                child.overrode = own[key.value]
+                self.result.repeats.append((str(key.value), child))
+            own[key.value] = child
+        return inherited | own

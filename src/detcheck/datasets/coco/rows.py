@@ -1,0 +1,178 @@
+"""Reduces a chunk of rows to columns, and marks the defects that a row shows on its own."""
+
+from __future__ import annotations
+
+from itertools import chain
+from typing import Any
+
+import msgspec
+import numpy as np
+from msgspec import UNSET
+
+from detcheck.datasets.coco import masks
+from detcheck.datasets.coco.arrays import Layout
+from detcheck.datasets.coco.values import (
+    CONTAINER,
+    FRACTION,
+    HUGE,
+    MISSING,
+    NOT_NUMBER,
+    NULL,
+    QUOTED_NUMBER,
+    TEXT,
+    WHOLE_FLOAT,
+    among,
+    ids,
+    numbers,
+)
+from detcheck.datasets.facts import Column, mark, no_defects
+from detcheck.datasets.geometry import THINNEST_BOX
+from detcheck.defects import Defect
+
+_UNUSABLE_ID = MISSING | CONTAINER
+_NO_NUMBERS = [float("nan")] * 4
+
+
+# Only what trainers read is decoded, and as any type: a wrong type is a defect to report, not a reason to stop.
+class CategoryRow(msgspec.Struct, gc=False):
+    id: Any = UNSET
+    name: Any = UNSET
+
+
+class ImageRow(msgspec.Struct, gc=False):
+    id: Any = UNSET
+    file_name: Any = UNSET
+    width: Any = UNSET
+    height: Any = UNSET
+
+
+class AnnotationRow(msgspec.Struct, gc=False):
+    id: Any = UNSET
+    image_id: Any = UNSET
+    category_id: Any = UNSET
+    bbox: Any = UNSET
+    area: Any = UNSET
+    iscrowd: Any = UNSET
+    segmentation: msgspec.Raw = msgspec.Raw()
+    keypoints: Any = None
+    num_keypoints: Any = -1
+    ignore: Any = 0
+    track_id: Any = 0
+
+
+def reduce_categories(rows: list[CategoryRow]) -> dict[str, Any]:
+    defects = no_defects(len(rows))
+    keys, kinds = ids([row.id for row in rows])
+    mark(defects, Defect.CATEGORY_WITHOUT_ID, among(kinds, _UNUSABLE_ID))
+    mark(defects, Defect.CATEGORY_ID_NOT_INTEGER, among(kinds, NULL | TEXT | QUOTED_NUMBER | WHOLE_FLOAT | FRACTION))
+    mark(defects, Defect.CATEGORY_WITHOUT_NAME, np.array([row.name is UNSET for row in rows], bool))
+    return {
+        "defects": defects,
+        "id": keys,
+        "written_id": [None if row.id is UNSET else row.id for row in rows],
+        "name": ["" if row.name is UNSET else str(row.name) for row in rows],
+    }
+
+
+def reduce_images(rows: list[ImageRow]) -> dict[str, Any]:
+    defects = no_defects(len(rows))
+    keys, kinds = ids([row.id for row in rows])
+    mark(defects, Defect.IMAGE_WITHOUT_ID, among(kinds, _UNUSABLE_ID))
+    mark(defects, Defect.IMAGE_ID_NOT_NUMBER, among(kinds, NULL | TEXT | QUOTED_NUMBER))
+    mark(defects, Defect.IMAGE_ID_HUGE, among(kinds, HUGE))
+    mark(defects, Defect.IMAGE_ID_FLOAT, among(kinds, WHOLE_FLOAT))
+    mark(defects, Defect.IMAGE_ID_FRACTION, among(kinds, FRACTION))
+
+    widths, width_kinds = numbers([row.width for row in rows])
+    heights, height_kinds = numbers([row.height for row in rows])
+    mark(defects, Defect.NO_SIZE, among(width_kinds | height_kinds, NOT_NUMBER))
+    mark(defects, Defect.SIZE_IN_QUOTES, among(width_kinds | height_kinds, QUOTED_NUMBER))
+
+    names = [row.file_name if type(row.file_name) is str else "" for row in rows]
+    mark(defects, Defect.NO_FILE_NAME, np.array([not name for name in names], bool))
+    return {"defects": defects, "id": keys, "file_name": names, "size": _compact(np.stack([widths, heights], axis=1))}
+
+
+def reduce_annotations(rows: list[AnnotationRow]) -> dict[str, Any]:
+    defects, mask_sizes = masks.judge([row.segmentation for row in rows])
+
+    keys, kinds = ids([row.id for row in rows])
+    mark(defects, Defect.NO_ID, among(kinds, _UNUSABLE_ID))
+    mark(defects, Defect.ID_NOT_NUMBER, among(kinds, TEXT))
+    mark(defects, Defect.ZERO_ID, keys == 0)
+    image_ids, kinds = ids([row.image_id for row in rows])
+    mark(defects, Defect.NO_IMAGE_ID, among(kinds, _UNUSABLE_ID))
+    category_ids, kinds = ids([row.category_id for row in rows])
+    mark(defects, Defect.NO_CATEGORY, among(kinds, _UNUSABLE_ID))
+
+    areas, kinds = numbers([row.area for row in rows])
+    mark(defects, Defect.NO_AREA, among(kinds, MISSING))
+    mark(defects, Defect.AREA_NOT_NUMBER, among(kinds, NULL | CONTAINER | TEXT | QUOTED_NUMBER))
+    mark(defects, Defect.ZERO_AREA, (kinds == 0) & ~(areas > 0))
+
+    crowds, kinds = numbers([row.iscrowd for row in rows])
+    mark(defects, Defect.NO_ISCROWD, among(kinds, MISSING))
+    mark(defects, Defect.ISCROWD_IN_QUOTES, among(kinds, QUOTED_NUMBER))
+    mark(defects, Defect.ISCROWD_NOT_NUMBER, among(kinds, NULL | CONTAINER | TEXT))
+    mark(defects, Defect.CROWD, (kinds == 0) & (crowds != 0))
+
+    mark(defects, Defect.IGNORED, [index for index, row in enumerate(rows) if row.ignore])
+    mark(defects, Defect.TRACK_ID_NOT_NUMBER, among(numbers([row.track_id for row in rows])[1], NOT_NUMBER))
+    return {
+        "defects": defects,
+        "id": keys,
+        "image_id": image_ids,
+        "category_id": category_ids,
+        "box": _boxes([row.bbox for row in rows], defects),
+        "keypoint_count": _keypoint_counts(rows, defects),
+        "mask_size": mask_sizes,
+    }
+
+
+def _boxes(written: list[Any], defects: Column) -> Column:
+    if set(map(type, written)) != {list} or set(map(len, written)) != {4}:
+        for row, box in enumerate(written):
+            if type(box) is not list or len(box) != 4:
+                defect = Defect.NO_BOX if box is UNSET else Defect.BLANK_BOX if box == [] else Defect.MALFORMED_BOX
+                mark(defects, defect, row)
+                written[row] = _NO_NUMBERS
+    values, kinds = numbers(list(chain.from_iterable(written)))
+    mark(defects, Defect.MALFORMED_BOX, np.flatnonzero(among(kinds, NOT_NUMBER)) // 4)
+    mark(defects, Defect.BOX_IN_QUOTES, np.flatnonzero(among(kinds, QUOTED_NUMBER)) // 4)
+    not_finite = np.flatnonzero(~np.isfinite(values) & (kinds == 0)) // 4
+    mark(defects, Defect.NAN_BOX, [row for row in not_finite.tolist() if written[row] is not _NO_NUMBERS])
+
+    boxes = values.reshape(-1, 4)
+    thin = np.flatnonzero((boxes[:, 2] <= THINNEST_BOX) | (boxes[:, 3] <= THINNEST_BOX))
+    has_numbers = boxes[thin].any(axis=1)
+    mark(defects, Defect.EMPTY_BOX, thin[has_numbers])
+    mark(defects, Defect.ALL_ZERO_BOX, thin[~has_numbers])
+    return _compact(boxes)
+
+
+def _keypoint_counts(rows: list[AnnotationRow], defects: Column) -> Column:
+    mark(defects, Defect.NO_NUM_KEYPOINTS, numbers([row.num_keypoints for row in rows])[0] == -1)
+    counts = np.zeros(len(rows), np.int32)
+    present = np.zeros(len(rows), bool)
+    for index, points in [(index, row.keypoints) for index, row in enumerate(rows) if row.keypoints]:
+        present[index] = True
+        if type(points) is not list or len(points) % 3 or not set(map(type, points)) <= {int, float, bool}:
+            mark(defects, Defect.MALFORMED_KEYPOINTS, index)
+            continue
+        counts[index] = len(points) // 3
+        if not any(points):
+            mark(defects, Defect.UNLABELLED_KEYPOINTS, index)
+    mark(defects, Defect.NO_KEYPOINTS, ~present)
+    return counts
+
+
+def _compact(values: Column) -> Column:
+    with np.errstate(over="ignore"):
+        return values.astype(np.float32)
+
+
+LAYOUTS = {
+    "categories": Layout(CategoryRow, reduce_categories),
+    "images": Layout(ImageRow, reduce_images),
+    "annotations": Layout(AnnotationRow, reduce_annotations),
+}

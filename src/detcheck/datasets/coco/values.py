@@ -1,0 +1,65 @@
+"""Turns JSON values into columns, and says of each what kind it was."""
+
+from __future__ import annotations
+
+from array import array
+from hashlib import blake2b
+from typing import Any
+
+import numpy as np
+from msgspec import UNSET
+
+from detcheck.datasets.facts import Column
+
+# Kinds, as bits. 0 is the expected one: an integer for an id, any number elsewhere.
+MISSING, NULL, CONTAINER, TEXT, QUOTED_NUMBER, WHOLE_FLOAT, FRACTION, HUGE = (1 << bit for bit in range(8))
+NOT_NUMBER = MISSING | NULL | CONTAINER | TEXT
+
+_NAN = float("nan")
+_KIND_OF_TYPE = {type(UNSET): MISSING, type(None): NULL, list: CONTAINER, dict: CONTAINER}
+
+
+def among(kinds: Column, wanted: int) -> Column:
+    return np.not_equal(kinds & wanted, 0)  # type: ignore[no-any-return]
+
+
+def numbers(values: list[Any]) -> tuple[Column, Column]:
+    """Floats and their kinds. A number in quotes keeps its value, and anything else is NaN."""
+    return _column(values, "d", _odd_number)
+
+
+def ids(values: list[Any]) -> tuple[Column, Column]:
+    """Integers that are equal where a Python dict takes the ids as equal (1 and 1.0, not "1"), and their kinds."""
+    return _column(values, "q", _odd_id)
+
+
+def _column(values: list[Any], code: str, convert: Any) -> tuple[Column, Column]:
+    try:
+        return np.asarray(array(code, values)), np.zeros(len(values), np.uint8)
+    except (TypeError, OverflowError):
+        converted, kinds = zip(*map(convert, values), strict=True)
+        return np.asarray(array(code, converted)), np.array(kinds, np.uint8)
+
+
+def _odd_number(value: Any) -> tuple[float, int]:
+    if kind := _KIND_OF_TYPE.get(type(value)):
+        return _NAN, kind
+    try:
+        return float(value), QUOTED_NUMBER if isinstance(value, str) else 0
+    except (ValueError, OverflowError):
+        return _NAN, TEXT
+
+
+def _odd_id(value: Any) -> tuple[int, int]:
+    if isinstance(value, int):
+        kind = 0
+    elif isinstance(value, float):
+        value, kind = (int(value), WHOLE_FLOAT) if value.is_integer() else (value, FRACTION)
+    else:
+        kind = _odd_number(value)[1]
+    if isinstance(value, int):
+        if -(2**63) <= value < 2**63:
+            return value, kind
+        kind = kind or HUGE
+    # A digest, not a table of the values, so that processes agree without sharing anything.
+    return int.from_bytes(blake2b(ascii(value).encode(), digest_size=8).digest(), "little", signed=True), kind

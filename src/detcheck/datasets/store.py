@@ -1,0 +1,117 @@
+"""Reads each dataset once, however many configs and splits name it."""
+
+from __future__ import annotations
+
+import math
+import os
+from collections.abc import Callable
+from enum import Enum
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from detcheck.datasets.parallel import Workers
+from detcheck.findings import Place, Progress, Unparsable
+from detcheck.plan import Format, Launch, Source
+
+if TYPE_CHECKING:
+    from detcheck.datasets.facts import Dataset
+    from detcheck.datasets.images import ImageReader
+
+HEADER_SECONDS = 20.0
+
+
+class Images(str, Enum):
+    OFF = "off"
+    AUTO = "auto"
+    ALL = "all"
+    DECODE = "decode"
+
+
+class Store:
+    """The readers are imported on first use: NumPy alone is a third of the time of a check without data."""
+
+    def __init__(
+        self, launch: Launch, workers: Workers, images: Images, use_cache: bool, progress: Progress | None
+    ) -> None:
+        self.reads_images = images is not Images.OFF
+        self._images = images
+        self._launch = launch
+        self._workers = workers
+        self._use_cache = use_cache
+        self._progress: Progress = progress or (lambda *_: None)
+        self._image_reader: ImageReader | None = None
+        self._read: dict[Source, Dataset | Unparsable] = {}
+        self._inspected: dict[Source, Dataset] = {}
+
+    @property
+    def datasets(self) -> list[Dataset]:
+        """Those read so far that have images."""
+        return [found for found in self._read.values() if not isinstance(found, Unparsable) and found.file_names]
+
+    def annotations(self, source: Source) -> Dataset:
+        """Raises `Unparsable`."""
+        path = os.path.realpath(self._launch.locate(source.annotations))
+        key = Source(source.format, path) if source.format is Format.COCO else source._replace(annotations=path)
+        if key not in self._read:
+            try:
+                self._read[key] = self._read_annotations(source)
+            except Unparsable as error:
+                self._read[key] = error
+        found = self._read[key]
+        if isinstance(found, Unparsable):
+            raise found
+        return found
+
+    def with_images(self, source: Source) -> Dataset:
+        dataset = self.annotations(source)
+        if not self.reads_images or not dataset.file_names:
+            return dataset
+        if self._image_reader is None:
+            from detcheck.datasets.images import ImageReader
+
+            seconds = HEADER_SECONDS if self._images is Images.AUTO else math.inf
+            decode = self._images is Images.DECODE
+            self._image_reader = ImageReader(self._workers, self._progress, decode, self._use_cache, seconds)
+        if source not in self._inspected:
+            self._inspected[source] = self._image_reader.inspect(dataset, self._in_folder(source.images))
+        return self._inspected[source]
+
+    def bare(self, path: str) -> Dataset:
+        """Annotations that no config names. Raises `Unparsable`."""
+        from detcheck.datasets import voc
+        from detcheck.datasets.coco.reader import read_coco
+
+        folder, labels = os.path.dirname(path), None
+        if path.lower().endswith(".txt"):
+            entries = voc.read_list(path, partial(os.path.join, folder))
+            labels = next(filter(os.path.isfile, [os.path.join(folder, "label_list.txt")]), None)
+        elif os.path.isdir(path) or path.lower().endswith(".xml"):
+            files = sorted(map(str, Path(path).rglob("*.xml"))) if os.path.isdir(path) else [path]
+            entries = [voc.Entry("", file, file, "") for file in files]
+            if not entries:
+                raise Unparsable(Place(path), "is a folder without XML files", "")
+        else:
+            return read_coco(path, self._workers, self._progress)
+        return voc.read_voc(path, entries, labels, self._workers, self._progress)
+
+    def _in_folder(self, folder: str) -> Callable[[str], str]:
+        return partial(_locate_in, self._launch, folder)
+
+    def _read_annotations(self, source: Source) -> Dataset:
+        path = os.path.normpath(self._launch.locate(source.annotations))
+        if source.format is Format.COCO:
+            from detcheck.datasets.coco.reader import read_coco
+
+            return read_coco(path, self._workers, self._progress)
+        from detcheck.datasets import voc
+
+        if source.format is Format.LABELS:
+            return voc.read_voc(path, [], path, self._workers, self._progress)
+        labels = os.path.normpath(self._launch.locate(source.labels)) if source.labels else voc.PASCAL_CLASSES
+        entries = voc.read_list(path, self._in_folder(source.images))
+        return voc.read_voc(path, entries, labels, self._workers, self._progress)
+
+
+def _locate_in(launch: Launch, folder: str, name: str) -> str:
+    return launch.locate(os.path.join(folder, name))

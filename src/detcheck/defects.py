@@ -1,0 +1,136 @@
+"""What can be observed about a row of a dataset. Whether it matters is for a framework to say."""
+
+from __future__ import annotations
+
+from enum import Enum
+
+
+class Table(str, Enum):
+    FILE = "file"  # one row
+    CATEGORY = "category"
+    IMAGE = "image"
+    ANNOTATION = "annotation"
+
+
+_FILE, _CATEGORY, _IMAGE, _ANNOTATION = Table
+
+_NEW_IDS = "give each annotation an integer id of its own, counting from 1"
+_NEW_IMAGE_IDS = "number the images with integers, in images[].id and in annotations[].image_id"
+_SIZE = "write the image's width and height in pixels"
+_BOX = "write the box as four numbers, in pixels"
+_AREA = "write the area as a number; width * height of the box will do"
+_CROWD = 'write "iscrowd": 0 for an ordinary object'
+_POLYGON = "write the outline as [[x1, y1, x2, y2, x3, y3, ...]], or remove the annotation"
+_RLE = "encode the mask again with pycocotools.mask.encode, at the image's size"
+_KEYPOINTS = "write keypoints as [x1, y1, v1, x2, y2, v2, ...], with zeros for those not labelled"
+
+
+class Defect(Enum):
+    """The table that it marks, the field at fault, what a row "has", and the fix.
+
+    One without a fix is an ordinary trait that only some loaders mind, such as being a crowd.
+    """
+
+    BYTE_ORDER_MARK = _FILE, "", "a UTF-8 byte order mark (BOM)", "save the file as UTF-8 without a BOM"
+    NO_IMAGES = _FILE, "", 'no "images" list', 'add "images"; is this a COCO annotation file?'
+    NO_ANNOTATIONS = _FILE, "", 'no "annotations" list', 'add "annotations", or name a file that has labels'
+    NO_CATEGORIES = _FILE, "", 'no "categories" list', 'add "categories": [{"id": 1, "name": "..."}, ...]'
+
+    CATEGORY_WITHOUT_ID = _CATEGORY, "id", "no usable id", "give each category an integer id"
+    CATEGORY_ID_NOT_INTEGER = _CATEGORY, "id", "an id that is not an integer", "write the id without quotes or a point"
+    CATEGORY_WITHOUT_NAME = _CATEGORY, "name", "no name", "give each category a name"
+    REPEATED_CATEGORY = _CATEGORY, "name", "an identical entry further down", "list each category once"
+    SHARED_CATEGORY_ID = _CATEGORY, "id", "the id of another category", "give each category an id of its own"
+    SHARED_CATEGORY_NAME = _CATEGORY, "name", "the name of another category", "merge the two, or rename one"
+    BACKGROUND_CATEGORY = _CATEGORY, "name", "the name of the background", "remove it; the model adds its own"
+
+    IMAGE_WITHOUT_ID = _IMAGE, "id", "no usable id", _NEW_IMAGE_IDS
+    IMAGE_ID_NOT_NUMBER = _IMAGE, "id", "an id that is not a number", _NEW_IMAGE_IDS
+    IMAGE_ID_HUGE = _IMAGE, "id", "an id that does not fit 64 bits", _NEW_IMAGE_IDS
+    IMAGE_ID_FLOAT = _IMAGE, "id", "an id with a decimal point", _NEW_IMAGE_IDS
+    IMAGE_ID_FRACTION = _IMAGE, "id", "an id that is not a whole number", _NEW_IMAGE_IDS
+    REPEATED_IMAGE = _IMAGE, "id", "an identical entry further down", "list each image once"
+    SHARED_IMAGE_ID = _IMAGE, "id", "the id of another image", "give each image an id of its own"
+    NO_FILE_NAME = _IMAGE, "file_name", "no file_name", "write the image's path, relative to the image folder"
+    NO_SIZE = _IMAGE, "width", "no number for its width or height", _SIZE
+    SIZE_IN_QUOTES = _IMAGE, "width", "a width or height in quotes", _SIZE
+    NEGATIVE_SIZE = _IMAGE, "width", "a negative width or height", _SIZE
+    ZERO_SIZE = _IMAGE, "width", "a width or height of 0", _SIZE
+    SHORT_LIST_LINE = _IMAGE, "", "a line without two paths", "write IMAGE_PATH XML_PATH on each line, none blank"
+    XML_MISSING = _IMAGE, "", "no XML file at its path", "correct the path, or remove the line"
+    XML_BROKEN = _IMAGE, "", "an XML file that does not parse", "repair the file, and save it as UTF-8"
+    XML_ID_NOT_INTEGER = _IMAGE, "id", "an <id> that is not an integer", "remove <id> from the XML file"
+    FILE_MISSING = _IMAGE, "file_name", "no file at its path", "restore the file, or remove the image's entry"
+    FILE_UNREADABLE = _IMAGE, "file_name", "a file that does not decode", "replace the file, or remove its entry"
+    FILE_CUT = _IMAGE, "file_name", "a JPEG file that is cut short", "copy or download the file again"
+    RARE_FORMAT = _IMAGE, "file_name", "a format that OpenCV does not read", "convert the file to JPEG or PNG"
+    SIZE_DIFFERS = _IMAGE, "width", "another size than the annotations state", "scale the boxes to the file's size"
+    BOXES_FIT_OLD_SIZE = _IMAGE, "width", "boxes drawn for another size", "scale the boxes, or restore the image"
+    SIZE_MISSTATED = _IMAGE, "width", "a misstated size (the boxes fit the file)", _SIZE
+    TURNED_AWAY = _IMAGE, "width", "an EXIF rotation that its labels ignore", "remove the EXIF orientation tag"
+    TURNED_TO_FIT = _IMAGE, "width", "labels that rely on EXIF rotation", ""
+    NO_OBJECTS = _IMAGE, "file_name", "no annotations", ""
+    # These two depend on what a loader has dropped, so they are worked out while following it.
+    NOTHING_LEFT = _IMAGE, "file_name", "no usable box", ""
+    PAST_LIMIT = _IMAGE, "", "a position past the sample limit", ""
+
+    NO_ID = _ANNOTATION, "id", "no usable id", _NEW_IDS
+    ID_NOT_NUMBER = _ANNOTATION, "id", "an id that is not a number", _NEW_IDS
+    ZERO_ID = _ANNOTATION, "id", "the id 0", _NEW_IDS
+    SHARED_ID = _ANNOTATION, "id", "the id of another annotation", _NEW_IDS
+    NO_IMAGE_ID = _ANNOTATION, "image_id", "no usable image_id", "write the id of the annotation's image"
+    UNKNOWN_IMAGE = _ANNOTATION, "image_id", "an image_id that no image has", "correct the id, or add the image"
+    NO_CATEGORY = _ANNOTATION, "category_id", "no category", "give each annotation its category_id (in VOC, <name>)"
+    UNKNOWN_CATEGORY = _ANNOTATION, "category_id", "a category that is not listed", "correct it, or list it"
+    NO_BOX = _ANNOTATION, "bbox", "no bbox", _BOX
+    BLANK_BOX = _ANNOTATION, "bbox", "an empty list for a bbox", _BOX
+    MALFORMED_BOX = _ANNOTATION, "bbox", "a box that is not four numbers", _BOX
+    BOX_IN_QUOTES = _ANNOTATION, "bbox", "box numbers in quotes", "write the numbers without quotes"
+    NAN_BOX = _ANNOTATION, "bbox", "NaN or infinity in its box", _BOX
+    ALL_ZERO_BOX = _ANNOTATION, "bbox", "a box of four zeros", "draw the box, or remove the annotation"
+    EMPTY_BOX = _ANNOTATION, "bbox", "a box of zero or negative width or height", "correct the box, or remove it"
+    CORNER_BOX = _ANNOTATION, "bbox", "a bbox in corner form, [x1, y1, x2, y2]", "write [x1, y1, x2 - x1, y2 - y1]"
+    NORMALISED_BOX = _ANNOTATION, "bbox", "a box normalised to 0..1", "multiply by the image's width and height"
+    BOX_OUTSIDE = _ANNOTATION, "bbox", "a box wholly outside its image", "correct the box or the image's size"
+    BOX_MOSTLY_OUTSIDE = _ANNOTATION, "bbox", "a box mostly outside its image", "correct the box or the image's size"
+    BOX_PAST_EDGE = _ANNOTATION, "bbox", "a box that reaches past the image's edge", "clip the box to the image"
+    NO_AREA = _ANNOTATION, "area", "no area", _AREA
+    AREA_NOT_NUMBER = _ANNOTATION, "area", "an area that is not a number", _AREA
+    ZERO_AREA = _ANNOTATION, "area", "an area of 0 or less", _AREA
+    NO_ISCROWD = _ANNOTATION, "iscrowd", "no iscrowd", _CROWD
+    ISCROWD_IN_QUOTES = _ANNOTATION, "iscrowd", "an iscrowd in quotes", _CROWD
+    ISCROWD_NOT_NUMBER = _ANNOTATION, "iscrowd", "an iscrowd that is not a number", _CROWD
+    CROWD = _ANNOTATION, "iscrowd", "the crowd flag", ""
+    IGNORED = _ANNOTATION, "ignore", "the ignore flag", ""
+    TRACK_ID_NOT_NUMBER = _ANNOTATION, "track_id", "a track_id that is not a number", "number or remove track_id"
+    NO_DIFFICULT = _ANNOTATION, "difficult", "no <difficult>", ""
+    DIFFICULT_NOT_INTEGER = _ANNOTATION, "difficult", "a <difficult> that is not an integer", "write 0 or 1"
+    NO_SEGMENTATION = _ANNOTATION, "segmentation", "no segmentation", ""
+    EMPTY_SEGMENTATION = _ANNOTATION, "segmentation", "an empty segmentation", ""
+    SHORT_POLYGON = _ANNOTATION, "segmentation", "a polygon of fewer than three points", _POLYGON
+    SHORT_LATER_POLYGON = _ANNOTATION, "segmentation", "a further polygon of fewer than three points", _POLYGON
+    ODD_POLYGON = _ANNOTATION, "segmentation", "a polygon with an odd count of numbers", _POLYGON
+    FLAT_POLYGON = _ANNOTATION, "segmentation", "a flat list in place of a list of polygons", _POLYGON
+    NESTED_POLYGON = _ANNOTATION, "segmentation", "a polygon that is nested too deep", _POLYGON
+    POLYGON_IN_QUOTES = _ANNOTATION, "segmentation", "polygon numbers in quotes", "write the numbers without quotes"
+    MALFORMED_SEGMENTATION = _ANNOTATION, "segmentation", "a segmentation that is not made of numbers", _POLYGON
+    NOT_QUADRILATERAL = _ANNOTATION, "segmentation", "a segmentation that is not four corner points", ""
+    RLE = _ANNOTATION, "segmentation", "a run-length (RLE) mask", ""
+    BROKEN_RLE = _ANNOTATION, "segmentation", "a run-length (RLE) mask that does not decode", _RLE
+    RLE_SIZE_DIFFERS = _ANNOTATION, "segmentation", "a run-length (RLE) mask of another size than its image", _RLE
+    BLANK_RLE = _ANNOTATION, "segmentation", "a run-length (RLE) mask without a pixel", "remove the annotation"
+    NO_KEYPOINTS = _ANNOTATION, "keypoints", "no keypoints", ""
+    MALFORMED_KEYPOINTS = _ANNOTATION, "keypoints", "keypoints that are not triples of numbers", _KEYPOINTS
+    UNLABELLED_KEYPOINTS = _ANNOTATION, "keypoints", "only zeros for keypoints", ""
+    NO_NUM_KEYPOINTS = _ANNOTATION, "num_keypoints", "no num_keypoints", ""
+
+    def __init__(self, table: Table, field: str, text: str, fix: str) -> None:
+        self.table = table
+        self.field = field
+        self.text = text
+        self.fix = fix
+        self.bit: int = 1 << sum(earlier.table is table for earlier in type(self).__members__.values())
+
+    @property
+    def slug(self) -> str:
+        return self.name.lower().replace("_", "-")

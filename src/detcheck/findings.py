@@ -1,0 +1,101 @@
+"""What a check can say: a finding at a place, or that something could not be checked."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from enum import Enum
+from typing import NamedTuple
+
+Progress = Callable[[str, int, int], None]  # what is being done, how much is done, and of how much
+
+
+class Severity(str, Enum):
+    ERROR = "error"  # the run crashes, hangs, or ends with wrong labels, metrics or weights
+    WARNING = "warning"  # it runs, but drops or ignores part of the data or the config
+    NOTE = "note"  # expected, and worth knowing
+
+    @property
+    def rank(self) -> int:
+        """0 for the most severe."""
+        return list(Severity).index(self)
+
+
+class Place(NamedTuple):
+    """A file, and where in it. Lines and columns count from 1."""
+
+    path: str
+    line: int | None = None
+    column: int | None = None
+    route: str | None = None  # a position that has no line: a tensor's name, an override
+    offset: int | None = None  # in bytes, so that a huge file can be quoted without reading it
+
+    def __str__(self) -> str:
+        position = ":".join(str(part) for part in (self.path, self.line, self.column) if part is not None)
+        return f"{position} ({self.route})" if self.route else position
+
+
+class Related(NamedTuple):
+    """The other side of a comparison, or an example."""
+
+    place: Place
+    message: str
+
+
+class Outcome(NamedTuple):
+    """What the framework does about a fault, and so how severe the fault is."""
+
+    severity: Severity
+    consequence: str
+
+
+@dataclass(frozen=True)
+class Finding:
+    place: Place
+    message: str
+    outcome: Outcome
+    fix: str = ""
+    related: Sequence[Related] = ()
+    rule: str = ""  # the engine fills in these two
+    config: str = ""
+
+    @property
+    def severity(self) -> Severity:
+        return self.outcome.severity
+
+    @property
+    def consequence(self) -> str:
+        return self.outcome.consequence
+
+
+class Skipped(NamedTuple):
+    """A check that could not be made, and why."""
+
+    config: str
+    check: str
+    reason: str
+
+
+class Unknown(Exception):
+    """Raised on reading what cannot be known. The engine lists the rule as not checked, with this reason."""
+
+
+class Unparsable(Exception):
+    """A dataset or weights file that no loader gets through. `error` is what Python's own readers raise on it."""
+
+    def __init__(self, place: Place, message: str, error: str, fix: str = "") -> None:
+        super().__init__(place, message, error, fix)
+        self.place, self.message, self.error, self.fix = place, message, error, fix
+
+    @classmethod
+    def from_os(cls, path: str, error: OSError) -> Unparsable:
+        return cls(Place(path), f"cannot be read: {error.strerror}", f"{type(error).__name__}: {error}")
+
+    @classmethod
+    def from_encoding(cls, place: Place, error: UnicodeDecodeError) -> Unparsable:
+        raised = f"UnicodeDecodeError: 'utf-8' codec can't decode byte {error.object[error.start]:#x}"
+        return cls(place, "is not in the UTF-8 encoding", raised, "save the file as UTF-8")
+
+
+class UsageError(ValueError):
+    """Nothing could be checked: a bad option, no such file, or no training config."""

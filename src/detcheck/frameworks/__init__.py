@@ -1,0 +1,6 @@
+"""Each framework resolves its configs, turns them into a plan, and brings the rules that only it needs."""
+
+from detcheck.frameworks.base import Framework
+from detcheck.frameworks.paddle import Paddle
+
+FRAMEWORKS: tuple[type[Framework], ...] = (Paddle,)

@@ -1,0 +1,37 @@
+"""What a framework must offer."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+
+from detcheck.config.resolved import Config
+from detcheck.findings import Outcome
+from detcheck.plan import Launch, Plan
+from detcheck.rules.engine import Rule
+
+
+class Framework(ABC):
+    """An instance lives for one call, and may keep the files that it has read."""
+
+    suffixes: tuple[str, ...]
+    rules: Sequence[Rule]  # all of its own
+
+    @abstractmethod
+    def resolve(self, path: str, launch: Launch) -> Config:
+        """Raises `ConfigError`."""
+
+    @abstractmethod
+    def plan(self, config: Config, launch: Launch) -> tuple[Plan, Sequence[Rule]]:
+        """The run, and the framework's own rules for it. Raises `Unknown` if this is no training config."""
+
+    @abstractmethod
+    def datasets(self, config: Config, launch: Launch) -> Plan:
+        """A plan of which only the splits are asked for, so that a fragment will do."""
+
+    @abstractmethod
+    def read_command(self, words: Sequence[str], launch: Launch) -> tuple[str, Launch] | None:
+        """The config and the launch that a training command means, if it is one of this framework's."""
+
+    @abstractmethod
+    def crash(self, error: str) -> Outcome: ...

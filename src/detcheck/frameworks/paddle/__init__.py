@@ -1,0 +1,66 @@
+"""PaddleDetection 2.x, and the static-graph releases before it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from detcheck.config.resolved import Config
+from detcheck.findings import Outcome, Unknown
+from detcheck.frameworks.base import Framework
+from detcheck.frameworks.paddle import command, outcomes
+from detcheck.frameworks.paddle.dynamic import DynamicPlan
+from detcheck.frameworks.paddle.registry.lookup import Registry, find_package
+from detcheck.frameworks.paddle.resolver import Resolver, is_static_graph
+from detcheck.frameworks.paddle.rules import DYNAMIC_RULES, MIXED_RULES, STATIC_RULES, generations
+from detcheck.frameworks.paddle.static import StaticPlan
+from detcheck.plan import Launch, Plan
+from detcheck.rules.engine import Rule
+from detcheck.words import listed
+
+# A file that sets fewer than three of these is taken for a piece of a config, not for a config with a gap.
+_PIECES = {
+    "model": ("architecture",),
+    "dataset": ("TrainDataset", "EvalDataset", "max_iters"),
+    "reader": ("TrainReader", "EvalReader"),
+    "schedule": ("epoch", "LearningRate"),
+}
+_TRACKERS = ("ByteTrack", "DeepSORT")
+
+
+class Paddle(Framework):
+    suffixes = (".yml", ".yaml")
+    rules = tuple(dict.fromkeys([*DYNAMIC_RULES, *STATIC_RULES]))
+
+    def __init__(self) -> None:
+        self._resolver = Resolver()
+        self._registries: dict[Path | None, Registry] = {}
+
+    def resolve(self, path: str, launch: Launch) -> Config:
+        return self._resolver.resolve(path, launch)
+
+    def plan(self, config: Config, launch: Launch) -> tuple[Plan, Sequence[Rule]]:
+        absent = [piece for piece, keys in _PIECES.items() if not config.root.entries.keys() & set(keys)]
+        if len(absent) == len(_PIECES):
+            raise Unknown("it is not a PaddleDetection config")
+        if len(absent) > 1:
+            raise Unknown(f"it is a fragment with no {listed(absent)}; check a config that includes it")
+        if config.root.get("architecture") in _TRACKERS:
+            raise Unknown("it describes a tracker, which is not trained; check the config of its detector")
+        plan = self.datasets(config, launch)
+        if not isinstance(plan, DynamicPlan):
+            return plan, STATIC_RULES
+        return plan, MIXED_RULES if generations.failure(plan) else DYNAMIC_RULES
+
+    def datasets(self, config: Config, launch: Launch) -> Plan:
+        package = find_package(launch, config.path)
+        if package not in self._registries:
+            self._registries[package] = Registry(package)
+        generation = StaticPlan if is_static_graph(config.root) else DynamicPlan
+        return generation(config, launch, self._registries[package])
+
+    def read_command(self, words: Sequence[str], launch: Launch) -> tuple[str, Launch] | None:
+        return command.read_command(words, launch)
+
+    def crash(self, error: str) -> Outcome:
+        return outcomes.crash(error)

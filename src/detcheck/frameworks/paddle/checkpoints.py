@@ -1,0 +1,114 @@
+"""The weights that a run loads, by the rules of `ppdet.utils.checkpoint`."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from detcheck.findings import Outcome, Place, Unknown
+from detcheck.frameworks.paddle import downloads
+from detcheck.frameworks.paddle.outcomes import crash, expected, wrong
+from detcheck.frameworks.paddle.registry.lookup import table
+from detcheck.plan import HeadTensor, Input, Setting, Weights
+
+if TYPE_CHECKING:
+    from detcheck.frameworks.paddle.dynamic import DynamicPlan
+
+SUFFIXES = ("", ".pdparams", ".pdopt", ".pdmodel")
+# Attributes whose name is not the config's key for them.
+_ATTRIBUTES = {"roi_head.bbox_head": "roi_head.bbox_heads"}
+
+
+def checkpoints(plan: DynamicPlan) -> Iterator[Checkpoint]:
+    if not plan.launch.mode.trains:
+        yield Checkpoint(
+            plan,
+            plan.top("weights", str),
+            fine_tunes=False,
+            if_head_differs=wrong("skips those tensors with an INFO line, and predicts with an untrained head"),
+            if_nothing_fits=wrong("loads nothing, and predicts with an untrained model"),
+        )
+    elif resume := plan.launch.resume:
+        yield Checkpoint(
+            plan,
+            Setting("the checkpoint to resume", resume, Place(plan.config, route=f"-r {resume}")),
+            fine_tunes=False,
+            if_head_differs=wrong("leaves the head untrained, or fails on the optimizer's state, which does not fit"),
+            if_nothing_fits=crash("AssertionError: Load weight incorrectly, keys unmatched, please check again."),
+            exact_names=True,
+        )
+    elif plan.root.get("pretrain_weights"):
+        yield Checkpoint(
+            plan,
+            plan.top("pretrain_weights", str),
+            fine_tunes=True,
+            if_head_differs=expected('the head starts afresh; the "unmatched" shapes in the log are harmless'),
+            if_nothing_fits=wrong("loads nothing, and trains from scratch"),
+        )
+
+
+@dataclass
+class Checkpoint(Weights):
+    plan: DynamicPlan
+    setting: Setting[str]
+    fine_tunes: bool
+    if_head_differs: Outcome
+    if_nothing_fits: Outcome
+    exact_names: bool = False
+
+    @cached_property
+    def input(self) -> Input:
+        written = self.setting.value
+        if downloads.is_url(written):
+            written = downloads.cached_weights(written)
+            if not os.path.isfile(os.path.splitext(written)[0] + ".pdparams"):
+                raise Unknown(f"{self.setting.name} is a URL that is not in the local weights cache")
+        stem, suffix = os.path.splitext(written)
+        if suffix not in SUFFIXES:
+            raise Unknown(f"{self.setting.name} has a suffix that PaddleDetection refuses")
+        missing = crash(f"ValueError: Model pretrain path `{stem}` does not exists.")
+        return Input(self.setting, f"{stem}.pdparams", False, missing)
+
+    @property
+    def outputs(self) -> Setting[int]:
+        head = self.plan.head
+        return head.classes if head else self.plan.known_heads[0][0].setting("num_joints", int)
+
+    @cached_property
+    def head_tensors(self) -> Sequence[HeadTensor]:
+        if self.plan.launch.overlay:
+            raise Unknown("a slim config may prune or rename the layers of the head")
+        return [
+            tensor._replace(name=f"{_ATTRIBUTES.get(part.route, part.route)}.{tensor.name}".lstrip("."))
+            for part, kind in self.plan.known_heads
+            for tensor in kind.tensors(part)
+        ]
+
+    def loads_into(self, saved: str, name: str) -> bool:
+        return name == saved or (not self.exact_names and name.endswith(f".{saved}"))
+
+    def fits_model(self, saved: Sequence[str]) -> bool:
+        model = self.plan.model
+        owners = [model.name, *(part.name for part in model.children.values() if part.name in table("layers"))]
+        own_layers = {layer for owner in owners for layer in table("layers").get(owner, ())}
+        if not self.exact_names:
+            own_layers |= {layer[dot.end() :] for layer in own_layers for dot in re.finditer(r"\.", layer)}
+        if any(re.sub(r"\d+", "#", name.rpartition(".")[0] or name) in own_layers for name in saved):
+            return True
+        # A part that upstream never builds may have any layers. Only a prefix before the model's own names is certain.
+        created = model.spec.creates if model.spec else []
+        parts = [model, *(part for key, part in model.children.items() if key in created or key == "neck")]
+        unlisted = [part.name for part in parts if part.name not in table("layers")]
+        is_prefixed = all(any(f".{key}." in name for key in created) for name in saved)
+        if unlisted and not is_prefixed:
+            if any(name.partition(".")[0] in model.children for name in saved):
+                return True
+            raise Unknown(f"detcheck does not know the layers of {unlisted[0]}")
+        return False
+
+    def if_unreadable(self, error: str) -> Outcome:
+        return crash(error)

@@ -1,0 +1,182 @@
+"""The plan of a PaddleDetection 2.x run."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property
+
+from detcheck.findings import Outcome, Unknown
+from detcheck.frameworks.paddle import heads, loaders
+from detcheck.frameworks.paddle.checkpoints import Checkpoint, checkpoints
+from detcheck.frameworks.paddle.loaders import Usage
+from detcheck.frameworks.paddle.outcomes import crash, wrong
+from detcheck.frameworks.paddle.parts import Builder, Part
+from detcheck.frameworks.paddle.plan import PREFIXES, PaddlePlan
+from detcheck.frameworks.paddle.readers import Reader, read_reader
+from detcheck.frameworks.paddle.splits import DatasetKind, PaddleSplit
+from detcheck.plan import Follower, Format, Head, Reaction, Role, Setting
+
+_BOXES = frozenset({"image", "gt_bbox", "gt_class"})
+_COCO = DatasetKind(Format.COCO, loaders.coco, _BOXES | {"is_crowd", "gt_poly", "gt_track_id"})
+_KEYPOINT_FIELDS = frozenset({"image", "im_id", "joints", "joints_vis", "center", "scale"})
+_DATASET_KINDS = {
+    "COCODataSet": _COCO,
+    "SemiCOCODataSet": _COCO,
+    "VOCDataSet": DatasetKind(Format.VOC, loaders.voc, _BOXES | {"difficult", "gt_score"}),
+    "KeypointTopDownCocoDataset": DatasetKind(Format.COCO, loaders.top_down_keypoints, gives=_KEYPOINT_FIELDS),
+    "KeypointTopDownMPIIDataset": DatasetKind(gives=_KEYPOINT_FIELDS),
+    "WIDERFaceDataSet": DatasetKind(offers=_BOXES),
+    "SniperCOCODataSet": DatasetKind(offers=_BOXES | {"is_crowd"}),
+    "ImageFolder": DatasetKind(gives=frozenset({"im_file", "im_id"})),
+}
+_MISMATCH = crash("ValueError: (InvalidArgument), on two shapes that differ in the class count")
+
+
+class DynamicPlan(PaddlePlan):
+    dataset_kinds = _DATASET_KINDS
+
+    @cached_property
+    def builder(self) -> Builder:
+        return Builder(self.root, self.registry)
+
+    @property
+    def knowledge(self) -> str:
+        return self.registry.origin
+
+    @cached_property
+    def model(self) -> Part:
+        architecture = self.top("architecture", str)
+        return self.builder.module(architecture.value, architecture.place)
+
+    @cached_property
+    def modules(self) -> list[Part]:
+        return list(self.model.walk())
+
+    @cached_property
+    def described_heads(self) -> list[tuple[Part, heads.HeadKind]]:
+        """The modules that have a row in the table of heads, the main head first."""
+        found = [(part, heads.HEADS[part.name]) for part in self.modules if part.name in heads.HEADS]
+        return sorted(found, key=lambda pair: not pair[1].is_main)
+
+    @property
+    def known_heads(self) -> list[tuple[Part, heads.HeadKind]]:
+        """The same, for checks that must know the whole model."""
+        if not self.described_heads or not self.described_heads[0][1].is_main:
+            unknown = (part.name for part in self.modules if "head" in part.route.rpartition(".")[2])
+            raise Unknown(f"detcheck has no description of {next(unknown, self.model.name)}")
+        if self.model.name not in heads.ARCHITECTURES:
+            raise Unknown(f"detcheck has no description of {self.model.name}")
+        return self.described_heads
+
+    @cached_property
+    def splits(self) -> Sequence[PaddleSplit]:
+        sections = {role: (name, self.root.at(name)) for role in Role for name in [f"{PREFIXES[role]}Dataset"]}
+        return [
+            PaddleSplit(self, name, role, node.key_place, role in self.roles, self.builder.named(node, "dataset", name))
+            for role, (name, node) in sections.items()
+            if node is not None
+        ]
+
+    @cached_property
+    def readers(self) -> dict[Role, Reader]:
+        return {role: read_reader(self.builder, f"{PREFIXES[role]}Reader", role) for role in Role}
+
+    @property
+    def opened_readers(self) -> list[Reader]:
+        return [self.readers[role] for role in self.roles]
+
+    @cached_property
+    def parts(self) -> list[Part]:
+        """Every class that the run builds. A tag is built on loading, even where a later file overrides it."""
+        documents = self.resolved.documents.values()
+        parts = [self.builder.named(node, "tag") for document in documents for node in document.tagged]
+        for split in (split for split in self.splits if split.opened):
+            parts += [self.builder.module(split.name, split.place), split.known_part]
+        for reader in self.opened_readers:
+            parts += [reader.part, *(part for step in reader.steps for part in step.walk())]
+        if self.launch.mode.trains:
+            parts += [self.builder.module(name, self.root.place) for name in ("LearningRate", "OptimizerBuilder")]
+            schedulers = self.root.at("LearningRate", "schedulers")
+            parts += [self.builder.named(node, "scheduler") for node in (schedulers.items if schedulers else ())]
+        if isinstance(self.root.get("architecture"), str):
+            parts += self.modules
+        return list({(part.name, part.kind, part.place): part for part in parts if part}.values())
+
+    @cached_property
+    def head(self) -> Head | None:
+        if self.model.name in heads.WITHOUT_CLASSES:
+            return None
+        main = [(part, kind) for part, kind in self.described_heads if kind.is_main and part.takes("num_classes")]
+        if not main:
+            return self.make_head(self._shared_classes(), lambda _: wrong("cannot learn them, if it does not crash"))
+        part, kind = main[0]
+        classes = part.setting("num_classes", int)
+
+        def in_training(label: int) -> Outcome:
+            if label == classes.value and kind.one_too_few_is_silent:
+                return wrong("trains the last class as background, and says nothing")
+            return crash(kind.overflow(label, classes.value))
+
+        return self.make_head(classes, in_training)
+
+    def _shared_classes(self) -> Setting[int]:
+        """For a head without a row. Only the shared value can be taken for its count, and only if none differs."""
+        shared = self.top("num_classes", int)
+        for name, section in self.root.entries.items():
+            if section.get("num_classes") not in (None, shared.value) and not str(name).endswith("Reader"):
+                raise Unknown(f"{name} has a num_classes of its own, and detcheck has no description of the head")
+        return shared
+
+    @cached_property
+    def followers(self) -> Sequence[Follower]:
+        return list(self._followers())
+
+    def _followers(self) -> Iterator[Follower]:
+        if not any(kind.is_main for _, kind in self.described_heads):
+            return
+        for part in self.modules:
+            follows = heads.FOLLOWERS.get(part.name)
+            if follows and part.takes("num_classes") and follows.role in (None, *self.roles):
+                yield Follower(
+                    part.setting("num_classes", int), part.name, follows.may_exceed, follows.outcome or _MISMATCH
+                )
+        train = self.readers[Role.TRAIN]
+        if Role.TRAIN in self.roles:
+            # The reader overwrites the num_classes of its operators with its own.
+            for step in (step for step in train.steps if step.name in heads.CLASS_SIZED_TARGETS):
+                yield Follower(train.part.setting("num_classes", int), step.name, False, _MISMATCH)
+        if self.metric == "VOC" and Role.EVAL in self.roles:
+            yield Follower(
+                self.top("num_classes", int), "the VOC metric", True, crash("IndexError: list index out of range")
+            )
+
+    @cached_property
+    def weights(self) -> Sequence[Checkpoint]:
+        return list(checkpoints(self))
+
+    def loader(self, split: PaddleSplit, table: Callable[[Usage], Iterable[Reaction]]) -> Iterable[Reaction]:
+        part, trains = split.part, split.role is Role.TRAIN
+        fields = part.get("data_fields", list[str]) if part.takes("data_fields") else []
+        steps = {step.name for step in self.readers[split.role].steps}
+        rasterises = trains and any(module.name == "MaskHead" for module in self.modules)
+        usage = Usage(
+            trains=trains,
+            keeps_empty=part.takes("allow_empty") and bool(part.get("allow_empty")),
+            loads_crowds=part.takes("load_crowd") and bool(part.get("load_crowd")),
+            loads_polygons="gt_poly" in fields,
+            trains_masks=rasterises or "Poly2Mask" in steps,
+            rotated="Poly2Array" in steps,
+        )
+        if part.takes("use_gt_bbox") and not part.get("use_gt_bbox"):
+            raise Unknown(f"{split.name} takes its boxes from a detector's results, which detcheck does not read")
+        yield from table(usage)
+        if rasterises and usage.loads_polygons:
+            yield from loaders.mask_head()
+
+    def evaluator(self, split: PaddleSplit) -> Iterable[Reaction]:
+        if split.kind.format is not Format.COCO or self.root.get("save_prediction_only"):
+            return ()
+        if self.metric == "KeyPointTopDownCOCOEval":
+            return loaders.keypoint_metric()
+        scores_masks = any(kind.predicts_masks for _, kind in self.described_heads)
+        return loaders.coco_metric(scores_masks) if self.metric == "COCO" else ()

@@ -1,0 +1,310 @@
+"""What PaddleDetection's loaders and evaluators do about each defect, in the order in which they meet them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from detcheck.defects import Defect as D
+from detcheck.frameworks.paddle.outcomes import crash, expected, loss, wrong
+from detcheck.plan import Reaction
+
+_NO_TENSOR = "ValueError: (InvalidArgument) Input object type error or incompatible array data type"
+_NO_NUMBER = "TypeError: float() argument must be a string or a real number"
+_NO_TEXT = "AttributeError: 'NoneType' object has no attribute 'text'"
+_NO_FIND = "AttributeError: 'NoneType' object has no attribute 'find'"
+_NOT_COMPARABLE = "TypeError: '>' not supported between instances of 'str' and 'int'"
+_NOT_A_POLYGON = "TypeError: Argument 'bb' has incorrect type (expected numpy.ndarray, got list)"
+_NO_POLYGON = "AssertionError: Invalid segm type: <class 'NoneType'>"
+_INVALID_BOX = 'logs "Found an invalid bbox" and drops them'
+_BOXES_AS_MASKS = "or take gt_poly out of data_fields and use a model without a mask head"
+
+
+@dataclass(frozen=True)
+class Usage:
+    """The settings that change what a loader does."""
+
+    trains: bool
+    keeps_empty: bool = False
+    loads_crowds: bool = False
+    loads_polygons: bool = False
+    trains_masks: bool = False
+    rotated: bool = False
+
+
+def _crashes(defect: D, error: str, fix: str = "") -> Reaction:
+    return Reaction(defect, crash(error), fix=fix)
+
+
+def _drops(defect: D, how: str) -> Reaction:
+    return Reaction(defect, loss(how), drops=True)
+
+
+def _skips(defect: D) -> Reaction:
+    return Reaction(defect, None, drops=True)
+
+
+def _index() -> Iterator[Reaction]:
+    """`pycocotools.coco.COCO`, which looks at every row."""
+    yield _crashes(D.BYTE_ORDER_MARK, "JSONDecodeError: Unexpected UTF-8 BOM (decode using utf-8-sig)")
+    yield _crashes(D.NO_IMAGES, "AssertionError: not found any coco record")
+    yield _crashes(D.NO_CATEGORIES, "KeyError: 'categories'")
+    yield _crashes(D.NO_IMAGE_ID, "KeyError: 'image_id'")
+    yield _crashes(D.NO_ID, "KeyError: 'id'")
+    yield _crashes(D.IMAGE_WITHOUT_ID, "KeyError: 'id'")
+    yield _crashes(D.CATEGORY_WITHOUT_ID, "KeyError: 'id'")
+    yield _crashes(D.NO_CATEGORY, "KeyError: 'category_id'")
+    yield _drops(D.UNKNOWN_IMAGE, "never loads them, and says nothing")
+    yield _skips(D.REPEATED_IMAGE)
+    yield Reaction(D.SHARED_IMAGE_ID, wrong("loses the earlier image, and puts its boxes on the later one"), drops=True)
+
+
+def _coco_images(trains: bool) -> Iterator[Reaction]:
+    yield from _index()
+    if trains:
+        yield Reaction(D.NO_ANNOTATIONS, wrong("loads the images alone, and there is nothing to train on"))
+    yield _crashes(D.CATEGORY_ID_NOT_INTEGER, "TypeError: 'NoneType' object is not subscriptable")
+    yield _crashes(D.CATEGORY_WITHOUT_NAME, "KeyError: 'name'")
+    yield Reaction(D.SHARED_CATEGORY_ID, wrong("takes the boxes of both for the later category"))
+    yield from _redundant_categories()
+    yield Reaction(D.SHARED_CATEGORY_NAME, loss("trains them as two classes that cannot be told apart by name"))
+    yield _crashes(D.NO_FILE_NAME, "KeyError: 'file_name'")
+    yield _crashes(D.NO_SIZE, f"KeyError: 'width', or {_NO_NUMBER}")
+    yield _drops(D.FILE_MISSING, 'logs "Illegal image file" and drops them')
+    yield _drops(D.NEGATIVE_SIZE, 'logs "Illegal width or height" and drops them')
+
+
+def _redundant_categories() -> Iterator[Reaction]:
+    yield Reaction(D.REPEATED_CATEGORY, expected("each entry takes a class, and only the last is used"))
+    yield Reaction(
+        D.BACKGROUND_CATEGORY, expected("it takes a class like any other line, so num_classes must count it")
+    )
+
+
+def _shared_ids() -> Reaction:
+    return Reaction(
+        D.SHARED_ID, wrong("gives their images the box of the last annotation with that id, in their place")
+    )
+
+
+def _decoding() -> Iterator[Reaction]:
+    """The Decode operator, and what becomes of boxes that do not fit the image it returns."""
+    undecoded = "AttributeError: 'bytes' object has no attribute 'shape'"
+    yield _crashes(D.FILE_UNREADABLE, undecoded)
+    yield _crashes(D.RARE_FORMAT, undecoded)
+    yield Reaction(D.FILE_CUT, loss(f"with the lost part grey; from OpenCV 4.11 on it fails with: {undecoded}"))
+    yield Reaction(D.TURNED_AWAY, wrong("turns the image and leaves its boxes where they were"))
+    yield Reaction(D.BOXES_FIT_OLD_SIZE, wrong("takes the file's size and does not scale the boxes"))
+    yield Reaction(D.SIZE_DIFFERS, loss("takes the file's size, and the boxes are right only if they were drawn on it"))
+    yield Reaction(D.CORNER_BOX, wrong("reads the second corner as width and height, so every box is too large"))
+    yield Reaction(D.NORMALISED_BOX, wrong("reads them as pixels, so the objects shrink into the top left corner"))
+    yield Reaction(D.BOX_OUTSIDE, loss("keeps them as objects where there is no image"))
+    yield Reaction(D.BOX_MOSTLY_OUTSIDE, loss("only the part inside the image is of use"))
+    yield Reaction(D.BOX_PAST_EDGE, expected("they are kept, and clipped when the image is resized"))
+
+
+def _empty_images(usage: Usage) -> Iterator[Reaction]:
+    if not usage.keeps_empty:
+        fix = "set allow_empty: true on the dataset to keep them as background, or remove them"
+        yield Reaction(D.NO_OBJECTS, loss("drops them"), drops=True, fix=fix)
+
+
+def _image_ids() -> Iterator[Reaction]:
+    yield _crashes(D.IMAGE_ID_NOT_NUMBER, _NO_TENSOR)
+    yield _crashes(D.IMAGE_ID_HUGE, _NO_TENSOR)
+
+
+def coco(usage: Usage) -> Iterator[Reaction]:
+    """`COCODataSet.parse_dataset`, then the reader."""
+    yield from _coco_images(usage.trains)
+    if usage.loads_crowds:
+        yield _crashes(D.ISCROWD_NOT_NUMBER, "ValueError: invalid literal for int() with base 10")
+    else:
+        yield _crashes(D.NO_ISCROWD, "KeyError: 'iscrowd'")
+        yield Reaction(D.CROWD, expected("crowds are not loaded") if usage.trains else None, drops=True)
+        yield _drops(D.ISCROWD_IN_QUOTES, "takes them for crowds and drops them")
+        yield _drops(D.ISCROWD_NOT_NUMBER, "takes them for crowds and drops them")
+    yield _shared_ids()
+    yield Reaction(D.IGNORED, expected("they are not loaded") if usage.trains else None, drops=True)
+    for defect in (D.NO_BOX, D.BLANK_BOX, D.ALL_ZERO_BOX):
+        yield _drops(defect, "drops them, and says nothing")
+    yield _crashes(D.MALFORMED_BOX, "ValueError: too many or not enough values to unpack (expected 4)")
+    yield _crashes(D.BOX_IN_QUOTES, "TypeError: unsupported operand type(s) for -: 'str' and 'str'")
+    yield _crashes(D.NO_AREA, "KeyError: 'area'")
+    yield _crashes(D.AREA_NOT_NUMBER, _NOT_COMPARABLE)
+    for defect in (D.EMPTY_BOX, D.NAN_BOX):
+        yield _drops(defect, _INVALID_BOX)
+    # The COCO metric takes its boxes from the file, and does not mind an area of 0.
+    yield Reaction(D.ZERO_AREA, loss(_INVALID_BOX), drops=True)
+    yield from _empty_images(usage)
+    if not usage.keeps_empty:
+        yield _skips(D.NOTHING_LEFT)
+    yield _skips(D.PAST_LIMIT)
+    yield _crashes(D.UNKNOWN_CATEGORY, "KeyError, on that category_id")
+    yield _crashes(D.NO_ISCROWD, "KeyError: 'iscrowd'")
+    yield _crashes(D.TRACK_ID_NOT_NUMBER, "ValueError: invalid literal for int() with base 10")
+    yield from _decoding()
+    yield Reaction(D.SIZE_MISSTATED, expected("PaddleDetection logs this, and takes the file's size"))
+    yield from _image_ids()
+    if usage.loads_polygons:
+        yield from _rotated_boxes() if usage.rotated else _polygons(usage)
+
+
+def _polygons(usage: Usage) -> Iterator[Reaction]:
+    if usage.loads_crowds:
+        yield _skips(D.CROWD)  # their masks are replaced by a stand-in
+    fix = f"give every object a polygon, {_BOXES_AS_MASKS}"
+    yield _crashes(D.NO_SEGMENTATION, _NO_POLYGON, fix)
+    yield _crashes(D.EMPTY_SEGMENTATION, _NO_POLYGON, fix)
+    yield _crashes(D.FLAT_POLYGON, "IndexError: too many indices for array: array is 0-dimensional")
+    yield _crashes(D.MALFORMED_SEGMENTATION, "TypeError or ValueError, when the polygon is flipped or resized")
+    yield _crashes(D.BROKEN_RLE, "an error from pycocotools, when the mask is decoded")
+    if usage.trains_masks:
+        yield _crashes(D.SHORT_POLYGON, _NOT_A_POLYGON)
+        yield _crashes(D.NESTED_POLYGON, _NOT_A_POLYGON)
+
+
+def mask_head() -> Iterator[Reaction]:
+    """`generate_mask_target`, which rasterises polygons and nothing else."""
+    yield _crashes(D.RLE, "ValueError: could not convert string to float: 'size'", "convert the masks to polygons")
+    yield Reaction(D.POLYGON_IN_QUOTES, expected("they are converted, as long as a Resize comes before any flip"))
+    yield Reaction(D.ODD_POLYGON, expected("the last number is left out"))
+    yield Reaction(D.SHORT_LATER_POLYGON, expected("that part adds nothing to the mask"))
+
+
+def _rotated_boxes() -> Iterator[Reaction]:
+    fix = "write each rotated box as one polygon, [[x1, y1, x2, y2, x3, y3, x4, y4]]"
+    yield _crashes(D.NOT_QUADRILATERAL, "ValueError, as Poly2Array reshapes the polygons to 8 numbers each", fix)
+
+
+def _evaluated_rows() -> Iterator[Reaction]:
+    """`COCOeval`, which takes every annotation of a listed image and category, whatever the loader dropped."""
+    yield Reaction(D.NO_ANNOTATIONS, wrong("has no objects to score the detections against"))
+    for defect in (D.NO_IMAGE_ID, D.NO_CATEGORY, D.UNKNOWN_IMAGE, D.UNKNOWN_CATEGORY):
+        yield _skips(defect)
+    yield _crashes(D.IMAGE_ID_FRACTION, "AssertionError: Results do not correspond to current coco set")
+    yield _shared_ids()
+    yield _crashes(D.NO_ISCROWD, "KeyError: 'iscrowd'")
+    yield _crashes(D.ISCROWD_NOT_NUMBER, "ValueError: invalid literal for int() with base 10")
+    yield _crashes(D.NO_BOX, "KeyError: 'bbox'")
+    yield _crashes(D.BLANK_BOX, "Exception: list input can be bounding box (Nx4) or RLEs ([RLE])")
+    yield _crashes(D.ID_NOT_NUMBER, "ValueError: could not convert string to float, once a detection matches")
+    yield Reaction(D.ZERO_ID, loss("never counts that object as found, which lowers AP"))
+
+
+def coco_metric(scores_masks: bool) -> Iterator[Reaction]:
+    yield from _evaluated_rows()
+    if scores_masks:
+        yield _crashes(D.NO_SEGMENTATION, "KeyError: 'segmentation'", "give every object a polygon or a mask")
+        yield _crashes(D.EMPTY_SEGMENTATION, "IndexError: list index out of range", "give every object a polygon")
+        yield _crashes(D.FLAT_POLYGON, "TypeError: object of type 'int' has no len()")
+        for defect in (D.SHORT_POLYGON, D.NESTED_POLYGON, D.MALFORMED_SEGMENTATION):
+            yield _crashes(defect, _NOT_A_POLYGON)
+        for defect in (D.BROKEN_RLE, D.RLE_SIZE_DIFFERS, D.BLANK_RLE):
+            yield Reaction(defect, loss("no predicted mask can match them, which lowers AP"))
+
+
+def keypoint_metric() -> Iterator[Reaction]:
+    yield from _evaluated_rows()
+    yield _crashes(D.NO_NUM_KEYPOINTS, "KeyError: 'num_keypoints'", "write how many of its keypoints are labelled")
+
+
+def _voc_files() -> Iterator[Reaction]:
+    yield from _redundant_categories()
+    yield Reaction(D.CATEGORY_WITHOUT_NAME, expected("a blank line takes a class"), fix="remove the blank line")
+    yield _crashes(D.SHORT_LIST_LINE, "ValueError: not enough values to unpack (expected 2)")
+    yield _drops(D.FILE_MISSING, 'logs "Illegal image file" and drops them')
+    yield _drops(D.XML_MISSING, 'logs "Illegal xml file" and drops them')
+    yield _skips(D.PAST_LIMIT)
+    yield _crashes(D.XML_BROKEN, "the parser's error, on that file")
+    yield _crashes(D.XML_ID_NOT_INTEGER, "ValueError: invalid literal for int() with base 10")
+    yield _crashes(D.NO_SIZE, f"{_NO_FIND}, or {_NO_NUMBER}")
+    yield _drops(D.NEGATIVE_SIZE, 'logs "Illegal width or height" and drops them')
+    yield _drops(D.ZERO_SIZE, "clips their boxes to that size, which drops them all")
+    yield _crashes(D.NO_CATEGORY, _NO_TEXT)
+    yield _crashes(D.DIFFICULT_NOT_INTEGER, "ValueError: invalid literal for int() with base 10")
+
+
+def _voc_boxes(usage: Usage) -> Iterator[Reaction]:
+    yield _crashes(D.NO_BOX, _NO_FIND)
+    yield _crashes(D.MALFORMED_BOX, f"{_NO_TEXT}, or {_NO_NUMBER}")
+    yield _drops(D.EMPTY_BOX, _INVALID_BOX)
+    yield _drops(D.BOX_OUTSIDE, _INVALID_BOX)
+    yield _crashes(D.UNKNOWN_CATEGORY, "KeyError, on that name")
+    yield from _empty_images(usage)
+    yield from _decoding()
+    yield Reaction(D.SIZE_MISSTATED, wrong("clips the boxes to the stated size"))
+
+
+def voc(usage: Usage) -> Iterator[Reaction]:
+    """`VOCDataSet.parse_dataset`, then the reader."""
+    yield from _voc_files()
+    yield from _voc_boxes(usage)
+
+
+def top_down_keypoints(usage: Usage) -> Iterator[Reaction]:
+    """`KeypointTopDownCocoDataset`, which makes a sample of each object and reads its image itself."""
+    yield from _index()
+    yield _crashes(D.IMAGE_ID_NOT_NUMBER, "TypeError: 'NoneType' object is not subscriptable")
+    yield _crashes(D.IMAGE_ID_FLOAT, "TypeError: 'NoneType' object is not subscriptable")
+    yield _crashes(D.NO_SIZE, "KeyError: 'width'")
+    yield _crashes(D.NO_FILE_NAME, "KeyError: 'file_name'")
+    yield _crashes(D.NO_ISCROWD, "KeyError: 'iscrowd'")
+    yield _skips(D.CROWD)
+    yield _drops(D.ISCROWD_IN_QUOTES, "takes them for crowds and drops them")
+    yield _drops(D.ISCROWD_NOT_NUMBER, "takes them for crowds and drops them")
+    yield _shared_ids()
+    yield _crashes(D.NO_BOX, "KeyError: 'bbox'")
+    for defect in (D.BLANK_BOX, D.MALFORMED_BOX, D.BOX_IN_QUOTES):
+        yield _crashes(defect, "ValueError or TypeError, on unpacking the box")
+    yield _crashes(D.SIZE_IN_QUOTES, "TypeError: unsupported operand type(s) for -: 'str' and 'int'")
+    yield _crashes(D.NO_AREA, "KeyError: 'area'")
+    yield _crashes(D.AREA_NOT_NUMBER, _NOT_COMPARABLE)
+    yield _drops(D.ZERO_SIZE, "clips their boxes to that size, which drops them all")
+    yield _drops(D.ZERO_AREA, "drops them, and says nothing")
+    yield _crashes(
+        D.NO_KEYPOINTS, "KeyError: 'keypoints'", "give every object its keypoints, zeros if none is labelled"
+    )
+    yield _crashes(D.MALFORMED_KEYPOINTS, "IndexError or TypeError, on reading the keypoints")
+    yield Reaction(D.UNLABELLED_KEYPOINTS, expected("they are not loaded"), drops=True)
+    yield _skips(D.NOTHING_LEFT)
+    for defect in (D.FILE_MISSING, D.FILE_UNREADABLE, D.RARE_FORMAT):
+        yield _crashes(defect, "cv2.error: (-215:Assertion failed) !_src.empty() in function 'cvtColor'")
+    yield Reaction(D.FILE_CUT, loss("with the lost part grey"))
+    fix = "store the image upright, without an EXIF orientation"
+    yield Reaction(D.TURNED_TO_FIT, wrong("this dataset ignores EXIF, so the keypoints miss the image"), fix=fix)
+    yield Reaction(D.BOXES_FIT_OLD_SIZE, wrong("does not scale the keypoints to the file's size"))
+    yield Reaction(D.SIZE_DIFFERS, loss("the keypoints are right only if they were placed on the file as it is"))
+
+
+def static_coco(usage: Usage) -> Iterator[Reaction]:
+    """The static graph's `COCODataSet`, which reads no area and clips every box to the stated size."""
+    yield from _coco_images(usage.trains)
+    yield _crashes(D.IMAGE_ID_NOT_NUMBER, "TypeError or KeyError, in loadImgs")
+    yield _crashes(D.IMAGE_ID_FLOAT, "TypeError: 'NoneType' object is not subscriptable")
+    yield _skips(D.PAST_LIMIT)
+    yield _crashes(D.NO_ISCROWD, "KeyError: 'iscrowd'")
+    yield _skips(D.CROWD)
+    yield _drops(D.ISCROWD_IN_QUOTES, "takes them for crowds and drops them")
+    yield _drops(D.ISCROWD_NOT_NUMBER, "takes them for crowds and drops them")
+    yield _shared_ids()
+    yield _crashes(D.NO_BOX, "KeyError: 'bbox'")
+    for defect in (D.BLANK_BOX, D.MALFORMED_BOX, D.BOX_IN_QUOTES):
+        yield _crashes(defect, "ValueError or TypeError, on unpacking the box")
+    yield _drops(D.ZERO_SIZE, "clips their boxes to that size, which drops them all")
+    for defect in (D.EMPTY_BOX, D.ALL_ZERO_BOX):
+        yield Reaction(defect, loss("keeps them as boxes without extent"))
+    yield _crashes(D.UNKNOWN_CATEGORY, "KeyError, on that category_id")
+    yield from _decoding()
+
+
+def static_voc(usage: Usage) -> Iterator[Reaction]:
+    yield from _voc_files()
+    yield _crashes(D.NO_DIFFICULT, _NO_TEXT, "add <difficult>0</difficult> to every object")
+    yield from _voc_boxes(usage)
+
+
+def static_coco_metric(scores_masks: bool) -> Iterator[Reaction]:
+    yield from coco_metric(scores_masks)
+    yield _crashes(D.NO_AREA, "KeyError: 'area'")
+    yield _crashes(D.AREA_NOT_NUMBER, _NOT_COMPARABLE)

@@ -1,0 +1,1 @@
+"""The classes that a PaddleDetection config can name, with their arguments."""

@@ -1,0 +1,95 @@
+"""Which names PaddleDetection knows: by the user's own source where there is one, else by the bundled table."""
+
+from __future__ import annotations
+
+import importlib.util
+import json
+import os
+from collections.abc import Iterator
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Any
+
+from detcheck.findings import UsageError
+from detcheck.frameworks.paddle.registry.extract import ClassSpec, SourceTree
+from detcheck.plan import Launch
+
+TABLES = Path(__file__).with_name("tables")
+
+
+@cache
+def table(name: str) -> Any:
+    return json.loads((TABLES / f"{name}.json").read_text("utf-8"))
+
+
+class Registry:
+    def __init__(self, package: Path | None = None) -> None:
+        self._tree = SourceTree(package) if package else None
+        self._specs: dict[str, ClassSpec | None] = {}
+        self.package = package
+        self.origin = f"the source in {package}" if package else f"the table of {table('classes')['release']}"
+
+    @property
+    def is_static_graph(self) -> bool:
+        return self._tree is not None and "TrainReader" not in self._tree.kinds and "Reader" in self._tree.kinds
+
+    def spec(self, name: str, kind: str) -> ClassSpec | None:
+        if name not in self._specs:
+            row = table("classes")["classes"].get(name)
+            self._specs[name] = self._tree.spec(name) if self._tree else row and ClassSpec(**row)
+        spec = self._specs[name]
+        return spec if spec and kind in spec.kinds else None
+
+    def names(self, kind: str) -> list[str]:
+        return [name for name, kinds in self._kinds.items() if kind in kinds]
+
+    def knows(self, name: str) -> bool:
+        return name in self._kinds
+
+    def reads(self, key: str) -> bool:
+        """Whether any version looks this key up in a config."""
+        return key in self.usual_keys or self.fork_reads(key)
+
+    def fork_reads(self, key: str) -> bool:
+        """Whether the user's source looks up a key that no release does."""
+        return key not in self.usual_keys and self._tree is not None and key in self._tree.config_keys
+
+    def in_other_versions(self, name: str) -> dict[str, list[str]] | None:
+        """The `parameters` of a class in other 2.x versions, and those `optional` there. Only for the table."""
+        return None if self._tree else table("classes")["other_versions"].get(name)
+
+    @cached_property
+    def usual_keys(self) -> frozenset[str]:
+        return frozenset(table("classes")["config_keys"])
+
+    @cached_property
+    def _kinds(self) -> dict[str, list[str]]:
+        if self._tree:
+            return self._tree.kinds
+        return {name: row["kinds"] for name, row in table("classes")["classes"].items()}
+
+
+def static_parameters(name: str) -> list[str] | None:
+    """The parameters of a class of the static-graph releases."""
+    return table("classes")["static_graph"].get(name)  # type: ignore[no-any-return]
+
+
+def find_package(launch: Launch, config: str) -> Path | None:
+    """The `ppdet` folder that the run would import."""
+    if launch.framework_path:
+        given = Path(launch.framework_path)
+        if found := next(filter(_is_ppdet, (given / "ppdet", given)), None):
+            return found
+        raise UsageError(f"--framework-path: there is no ppdet package in {given}")
+    return next(filter(_is_ppdet, _usual_places(launch, config)), None)
+
+
+def _usual_places(launch: Launch, config: str) -> Iterator[Path]:
+    yield Path(launch.root, "ppdet")
+    yield from (folder / "ppdet" for folder in Path(os.path.abspath(config)).parents)
+    installed = importlib.util.find_spec("ppdet")  # finds a top-level package without importing it
+    yield from map(Path, installed.submodule_search_locations or ()) if installed else ()
+
+
+def _is_ppdet(folder: Path) -> bool:
+    return os.path.isfile(folder / "core" / "workspace.py")

@@ -1,0 +1,147 @@
+"""Merges a config's files and `-o` overrides as `ppdet.core.workspace` and `ppdet.utils.cli` do."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import replace
+
+from detcheck.config.documents import Document, display_path, parse_document, read_document
+from detcheck.config.nodes import MAX_DEPTH, ConfigError, Node, merge, too_large
+from detcheck.config.resolved import Config
+from detcheck.datasets.lost_paths import what_was_meant
+from detcheck.findings import Place, Related, UsageError
+from detcheck.plan import Launch
+from detcheck.words import shown
+
+MAX_FILES = 500  # in one chain, a file counted each time that it is included
+
+
+def is_static_graph(root: Node) -> bool:
+    """Whether it is written for the releases before 2.0. A config that mixes the two counts as 2.x."""
+    keys = root.entries.keys()
+    has_static = bool(keys & {"max_iters", "_READER_"} or root.at("TrainReader", "dataset"))
+    return (
+        has_static
+        and not (keys & {"_BASE_", "TrainDataset", "EvalDataset"})
+        and ("epoch" not in keys or "max_iters" in keys)
+    )
+
+
+def distils(overlay: Node) -> bool:
+    """The slim config of a distillation describes the teacher, and leaves the student as it is."""
+    return overlay.get("slim") in ("Distill", "DistillPrune")
+
+
+class Resolver:
+    def __init__(self) -> None:
+        self._documents: dict[str, Document] = {}
+
+    def resolve(self, path: str, launch: Launch) -> Config:
+        whole = Place(display_path(path))
+        chain = _Chain(self, Config(whole.path, Node({}, whole, whole)), launch)
+        chain.include(path)
+        if launch.overlay:
+            overlay, named = launch.locate(launch.overlay), whole._replace(route=f"--slim_config {launch.overlay}")
+            chain.require(overlay, named, launch.overlay)
+            if not distils(self.document(display_path(overlay)).root):
+                chain.include(overlay)
+        merge(chain.config.root, _parse_overrides(chain.config, launch))
+        chain.config.root.plain()  # refuses a merge that has grown past the limits
+        return chain.config
+
+    def document(self, path: str) -> Document:
+        if path not in self._documents:
+            self._documents[path] = read_document(path)
+        return self._documents[path]
+
+
+class _Chain:
+    """Every file goes straight into one tree, depth first and bases first, so a base reached twice applies twice."""
+
+    def __init__(self, resolver: Resolver, config: Config, launch: Launch) -> None:
+        self.resolver, self.config, self.launch = resolver, config, launch
+        self.open_files: list[str] = []
+        self.files = 0
+
+    def include(self, path: str) -> None:
+        name = display_path(path)
+        document = self.config.documents[name] = self.resolver.document(name)
+        if not document.root.is_plain_mapping:
+            if not self.open_files:
+                return  # some other YAML file
+            held = "is empty" if document.root.value is None else "does not hold a mapping"
+            raised = "TypeError: argument of type 'NoneType' is not iterable"
+            raise ConfigError("invalid-base", self.config.inclusions[name].place, f"the base {name} {held}", raised)
+        own = document.root.copy()
+        key = "_READER_" if not self.open_files and "_READER_" in own.value and is_static_graph(own) else "_BASE_"
+        bases = own.value.pop(key, None)
+        self.open_files.append(os.path.realpath(path))
+        for base in _listed_bases(bases, key) if bases else ():
+            self._include_base(os.path.dirname(name), base, key)
+        self.open_files.pop()
+        merge(self.config.root, own)
+
+    def require(self, path: str, named: Place, written: str, folder: str | None = None) -> None:
+        if not os.path.isfile(path):
+            raised = f"FileNotFoundError: [Errno 2] No such file or directory: {path!r}"
+            launch = self.launch if folder is None else replace(self.launch, root=folder)
+            fix = what_was_meant(written, launch, None)
+            if folder is not None and not fix:
+                fix = f"the path counts from {folder or '.'}, the folder of the file that names it"
+            raise ConfigError("invalid-base", named, f"there is no file {display_path(path)}", raised, fix or "")
+
+    def _include_base(self, folder: str, base: Node, key: str) -> None:
+        written = os.path.expanduser(base.value)
+        path = self.launch.locate(written) if written.startswith("/") else os.path.join(folder, written)
+        self.require(path, base.place, written, folder)
+        if os.path.realpath(path) in self.open_files:
+            message = f"{display_path(path)} includes itself, through this line"
+            raise ConfigError("invalid-base", base.place, message, "RecursionError: maximum recursion depth exceeded")
+        self.files += 1
+        if self.files > MAX_FILES or len(self.open_files) > MAX_DEPTH:
+            message = f"the chain of bases is past the limit of {MAX_FILES} files or {MAX_DEPTH} levels"
+            raise ConfigError("invalid-base", base.place, message)
+        self.config.inclusions[display_path(path)] = Related(base.place, f"included here, by {key}")
+        self.include(path)
+
+
+def _listed_bases(bases: Node, key: str) -> list[Node]:
+    entries = [bases] if key == "_READER_" else bases.items
+    if key == "_BASE_" and not isinstance(bases.value, list):
+        is_text = isinstance(bases.value, str)
+        raised = "IsADirectoryError or FileNotFoundError, as it opens each character" if is_text else "TypeError"
+        fix = f"write _BASE_: [{shown(bases.value, 200)}]" if is_text else "list the base files, or remove the key"
+        raise ConfigError("invalid-base", bases.place, "_BASE_ is not a list", raised, fix)
+    for entry in entries:
+        if not isinstance(entry.value, str) or "\0" in entry.value:
+            raised = "AttributeError: object has no attribute 'startswith'"
+            raise ConfigError("invalid-base", entry.place, f"{shown(entry.plain())} is not a path", raised)
+    return entries
+
+
+def _parse_overrides(config: Config, launch: Launch) -> Node:
+    overrides = Node({}, config.root.place, config.root.place)
+    for text in (text.strip() for text in launch.overrides):
+        dotted, equals, value = text.partition("=")
+        if not equals:
+            raise UsageError(f"-o takes KEY=VALUE, not {shown(text)}")
+        place = Place(config.path, route=f"-o {text}")
+        *sections, leaf = dotted.split(".")
+        if len(sections) > MAX_DEPTH:
+            raise too_large(place)
+        parent = overrides
+        for depth, key in enumerate(sections):
+            # Only the first level is shared between overrides; a deeper mapping starts afresh each time.
+            if depth or key not in parent.value:
+                if key in parent.value:
+                    config.lost_overrides.append(parent.value[key])
+                parent.value[key] = Node({}, place, place)
+            parent = parent.value[key]
+            if not parent.is_plain_mapping:
+                message = f"an earlier override made {key} a value that has no keys"
+                raise ConfigError(
+                    "unreadable-config", place, message, "TypeError: object does not support item assignment"
+                )
+        document = config.documents[f"-o {text}"] = parse_document(value, place)
+        parent.value[leaf] = document.root
+    return overrides

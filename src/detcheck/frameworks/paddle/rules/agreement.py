@@ -1,0 +1,207 @@
+"""Values that a reader and the model each hold, and that must be the same."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+
+from detcheck.defects import Table
+from detcheck.findings import Finding, Outcome, Related, Unknown
+from detcheck.frameworks.paddle import heads
+from detcheck.frameworks.paddle.dynamic import DynamicPlan
+from detcheck.frameworks.paddle.flow import follow
+from detcheck.frameworks.paddle.outcomes import crash, loss, wrong
+from detcheck.frameworks.paddle.parts import Part
+from detcheck.frameworks.paddle.readers import SAMPLE, Reader
+from detcheck.frameworks.paddle.rules import reading
+from detcheck.frameworks.paddle.samples import Size, Sizes, as_size
+from detcheck.plan import Role, Setting
+from detcheck.rules.engine import rule
+from detcheck.rules.run import Run
+from detcheck.words import count, have
+
+_UNEQUAL_SHAPES = crash("ValueError: (InvalidArgument), on two shapes that do not match")
+_COCO_JOINTS = 17
+_Rows = list[list[int]]
+
+
+def _modules(plan: DynamicPlan, name: str) -> list[Part]:
+    return [part for part in plan.modules if part.name == name]
+
+
+def _disagreement(ours: Setting[object], theirs: Setting[object], outcome: Outcome) -> Finding:
+    related = [Related(theirs.place, "this is the other value")]
+    return Finding(ours.place, f"{ours}, but {theirs}", outcome, "set both to the same value", related)
+
+
+@rule("anchors and strides", each=reading.training_readers)
+def anchor_mismatch(run: Run[DynamicPlan], reader: Reader) -> Iterator[Finding]:
+    """`Gt2YoloTarget` builds its targets for other anchors than `YOLOv3Head` predicts from. Change both together."""
+    targets = [step for step in reader.steps if step.name == "Gt2YoloTarget"]
+    for head, target in zip(_modules(run.plan, "YOLOv3Head"), targets, strict=False):
+        masks = [part.setting("anchor_masks", _Rows) for part in (target, head)]
+        anchors = [part.setting("anchors", list[list[float]]) for part in (target, head)]
+        for mask, listed in zip(masks, anchors, strict=True):
+            if any(not 0 <= index < len(listed.value) for level in mask.value for index in level):
+                message = f"{mask}, but {listed.name} has {count(len(listed.value), 'anchor')}"
+                yield Finding(mask.place, message, crash("AssertionError: anchor mask index overflow"))
+                return
+        ours, theirs = ([[a.value[i] for i in level] for level in m.value] for m, a in zip(masks, anchors, strict=True))
+        if list(map(len, ours)) != list(map(len, theirs)):
+            yield _disagreement(masks[0], masks[1], _UNEQUAL_SHAPES)
+        elif ours != theirs:
+            key = "anchor_masks" if anchors[0].value == anchors[1].value else "anchors"
+            outcome = wrong("learns box sizes against one set of anchors, and decodes them with another")
+            yield _disagreement(target.setting(key), head.setting(key), outcome)
+
+
+@rule("anchors and strides", each=reading.training_readers)
+def stride_mismatch(run: Run[DynamicPlan], reader: Reader) -> Iterator[Finding]:
+    """An operator builds its targets for other strides, or another number of levels, than the model has."""
+    for step in (step for step in reader.steps if step.name in heads.MUST_AGREE):
+        key, name, other_key = heads.MUST_AGREE[step.name]
+        ours = step.setting(key)
+        if step.name == "Gt2YoloTarget" and len(step.get(key, list[float])) != len(step.get("anchor_masks", _Rows)):
+            raised = crash("AssertionError: anchor_masks', and 'downsample_ratios' should have same length.")
+            yield Finding(ours.place, f"{ours}, but {step.setting('anchor_masks')}", raised, "give one for each level")
+            continue
+        for theirs in (module.setting(other_key) for module in _modules(run.plan, name)):
+            # The YOLO loss pairs its strides with the levels that there are, and leaves the rest.
+            used = (
+                theirs.value[: len(ours.value)]
+                if name == "YOLOv3Loss" and isinstance(theirs.value, list)
+                else theirs.value
+            )
+            if ours.value != used:
+                yield _disagreement(ours, theirs, _UNEQUAL_SHAPES)
+
+
+@rule("input size", each=reading.readers)
+def input_size_mismatch(run: Run[DynamicPlan], reader: Reader) -> Iterator[Finding]:
+    """Images reach the model at a size that it cannot take.
+
+    A neck that upsamples needs sides that halve evenly, which multiples of 32 do. A head with `eval_size` has its
+    anchors fixed for that size. The ATSS assigner needs nine cells on the coarsest level.
+    """
+    sample = follow(run, reader).sample
+    if sample is None:
+        return
+    sizes = sample.sizes
+    place = sizes.set_by.place if sizes.set_by else reader.place_of(SAMPLE)
+    for found, need, outcome, fix, related in _size_faults(run.plan, reader, sizes):
+        size = "of any size" if found is None else "of {} x {}".format(*found)
+        yield Finding(place, f"{reader.name} gives images {size}, but {need}", outcome, fix, related)
+        return
+
+
+def _size_faults(
+    plan: DynamicPlan, reader: Reader, sizes: Sizes
+) -> Iterator[tuple[Size | None, str, Outcome, str, list[Related]]]:
+    head, kind = plan.known_heads[0]
+    trains = reader.role is Role.TRAIN
+    options = sorted(sizes.options or ())
+
+    if not trains and head.takes("eval_size") and head.get("eval_size"):
+        fixed = head.setting("eval_size")
+        related = [Related(fixed.place, "an alias in a base keeps the base's value")]
+        for size in _candidates(reader, sizes):
+            if size is None or [math.ceil(side / 8) for side in size] != [
+                math.ceil(side / 8) for side in as_size(fixed)
+            ]:
+                yield size, str(fixed), _UNEQUAL_SHAPES, "resize to eval_size, with keep_ratio: false", related
+
+    if (exact := _exact_stride(plan, reader)) and sizes.multiple % exact[0]:
+        stride, user = exact
+        for size in _candidates(reader, sizes):
+            if size is None or not all(_halves_evenly(side, stride, user) for side in size):
+                fix = f"resize to a multiple of {stride}, or add PadBatch: {{pad_to_stride: {stride}}}"
+                yield size, f"{user.name} needs a multiple of {stride}", _UNEQUAL_SHAPES, fix, []
+
+    assigner = head.children.get("static_assigner")
+    if (
+        trains
+        and kind.strides
+        and assigner
+        and assigner.name == "ATSSAssigner"
+        and head.get("static_assigner_epoch", int) > 0
+    ):
+        stride, needed = max([1, *head.get(kind.strides, list[int])]), assigner.get("topk", int)
+        for size in options:
+            if math.ceil(size[0] / stride) * math.ceil(size[1] / stride) < needed:
+                raised = crash(f"ValueError: (InvalidArgument) can not find {needed} top values")
+                yield (
+                    size,
+                    f"ATSSAssigner needs {needed} cells at stride {stride}",
+                    raised,
+                    "train at a larger size",
+                    [],
+                )
+
+
+def _candidates(reader: Reader, sizes: Sizes) -> list[Size | None]:
+    if sizes.options is None and not sizes.arbitrary:
+        raise Unknown(f"the size at which {reader.name} gives images depends on the dataset's")
+    return [None] if sizes.options is None else [*sorted(sizes.options)]
+
+
+def _exact_stride(plan: DynamicPlan, reader: Reader) -> tuple[int, Part] | None:
+    """The stride of which the sides should be a multiple, and who needs that."""
+    for step in (step for step in reader.steps if step.name == "Gt2YoloTarget"):
+        return max([1, *step.get("downsample_ratios", list[int])]), step
+    neck, backbone = (plan.model.children.get(key) for key in ("neck", "backbone"))
+    resizes_itself = plan.model.name == "YOLOX" and reader.role is Role.TRAIN
+    if (
+        neck
+        and backbone
+        and neck.name in heads.UPSAMPLING_NECKS
+        and backbone.name in heads.ROUNDING_UP
+        and not resizes_itself
+    ):
+        return 32, neck
+    return None
+
+
+def _halves_evenly(side: int, stride: int, user: Part) -> bool:
+    if user.name == "Gt2YoloTarget":
+        return side % stride == 0
+    # Each level is half the finer one, rounded up, and doubling it must give that one back.
+    return all(math.ceil(side / finer) % 2 == 0 for finer in (8, 16) if finer >= heads.UPSAMPLING_NECKS[user.name])
+
+
+def _keypoint_readers(run: Run[DynamicPlan]) -> list[Reader]:
+    has_joints = run.plan.model.name == "TopDownHRNet"
+    return [reader for reader in reading.readers(run) if has_joints and reader.role is not Role.TEST]
+
+
+@rule("keypoints", each=_keypoint_readers)
+def keypoint_count_mismatch(run: Run[DynamicPlan], reader: Reader) -> Iterator[Finding]:
+    """`num_joints` differs between the annotations, the dataset section, the model or the metric.
+
+    The top-down COCO metric has its tolerances fixed for COCO's 17 keypoints.
+    """
+    plan, split = run.plan, run.plan.split(reader.role)
+    joints, predicted = split.part.setting("num_joints", int), plan.model.setting("num_joints", int)
+    if joints.value != predicted.value and reader.role is Role.TRAIN:
+        yield _disagreement(joints, predicted, _UNEQUAL_SHAPES)
+        return
+    is_scored = reader.role is Role.EVAL and plan.metric == "KeyPointTopDownCOCOEval"
+    if is_scored and predicted.value != _COCO_JOINTS:
+        raised = crash(f"ValueError: operands could not be broadcast together with shapes ({predicted.value},) (17,)")
+        fix = "train without --eval, or give the metric's source the sigmas of your keypoints"
+        yield Finding(predicted.place, f"{predicted}, but the metric is for {_COCO_JOINTS} keypoints", raised, fix)
+        return
+    if is_scored and (shared := plan.top("num_joints", int)).value != predicted.value:
+        yield _disagreement(shared, predicted, _UNEQUAL_SHAPES)
+
+    loaded = run.loaded(split)
+    counts = loaded.dataset.keypoint_counts
+    differs = loaded.annotations & (counts > 0) & (counts != joints.value)
+    if differs.any():
+        row = int((differs & (counts == counts[differs].min())).argmax())
+        outcome = loss("leaves the other keypoints out")
+        if counts[row] < joints.value or is_scored:
+            outcome = crash("IndexError: list index out of range") if counts[row] < joints.value else _UNEQUAL_SHAPES
+        objects = int(differs.sum())
+        message = f"{joints}, but {count(objects, 'annotation')} {have(objects)} {count(int(counts[row]), 'keypoint')}"
+        example = loaded.dataset.rows.show(Table.ANNOTATION, row, "keypoints")
+        yield Finding(joints.place, message, outcome, "give every annotation num_joints keypoints", [example])

@@ -1,0 +1,60 @@
+"""The metric against the datasets."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from detcheck.findings import Finding, Related, Unknown
+from detcheck.frameworks.paddle.dynamic import DynamicPlan
+from detcheck.frameworks.paddle.outcomes import crash, loss
+from detcheck.frameworks.paddle.plan import TRACKING_METRICS, PaddlePlan
+from detcheck.plan import Format, Role
+from detcheck.rules.engine import rule
+from detcheck.rules.run import Run
+from detcheck.words import near_miss
+
+_FORMATS = {"COCO": Format.COCO, "RBOX": Format.COCO, "KeyPointTopDownCOCOEval": Format.COCO, "VOC": Format.VOC}
+_OTHERS = ("SNIPERCOCO", "WiderFace", "WIDERFACE", "OID", "KeyPointTopDownMPIIEval", "Pose3DEval", "MOTDet")
+_METRIC_FOR = {Format.COCO: "COCO", Format.VOC: "VOC"}
+
+
+@rule("metric")
+def metric_mismatch(run: Run[PaddlePlan]) -> Iterator[Finding]:
+    """`metric` does not go with the type of the dataset, or is not one that PaddleDetection knows.
+
+    The name is case sensitive, and an unknown one gives no score at all. During training, the VOC metric takes its
+    label list from the training set.
+    """
+    plan = run.plan
+    if plan.metric in TRACKING_METRICS:
+        raise Unknown("detcheck does not follow the evaluation of trackers")
+    if Role.EVAL not in plan.roles:
+        return
+    metric = plan.top("metric", str)
+    if metric.value not in _FORMATS:
+        meant = next(
+            (name for name in _FORMATS if name.lower() == metric.value.lower()), near_miss(metric.value, _FORMATS)
+        )
+        if metric.value in _OTHERS or not meant:
+            raise Unknown(f"detcheck has no description of the metric {metric.value}")
+        outcome = loss('logs "Metric not support", computes no score and saves no best model')
+        yield Finding(metric.place, f"{metric}, which PaddleDetection does not know", outcome, f"set metric: {meant}")
+        return
+
+    has_labels = plan.split(plan.roles[0]) if metric.value == "VOC" and isinstance(plan, DynamicPlan) else None
+    for split in filter(None, (plan.split(Role.EVAL), has_labels)):
+        found = split.kind.format
+        if found not in (None, _FORMATS[metric.value]):
+            raised = "AttributeError: 'COCODataSet' object has no attribute 'get_label_list'"
+            if found is Format.VOC:
+                raised = "KeyError or JSONDecodeError, as it takes the list file for COCO annotations"
+            related = [Related(split.part.place, f"{split.name} is a {split.part.name}")]
+            message = f"{metric}, but {split.name} is in the {found.name} format"
+            yield Finding(metric.place, message, crash(raised), f"set metric: {_METRIC_FOR[found]}", related)
+            return
+    if has_labels and has_labels.kind.format and not has_labels.has_label_list:
+        message = f"{has_labels.name} has no label_list, which the VOC metric reads"
+        raised = "TypeError: join() argument must be str, bytes, or os.PathLike object, not 'NoneType'"
+        yield Finding(
+            has_labels.path("label_list").place, message, crash(raised), "list the classes in a file, and name it"
+        )

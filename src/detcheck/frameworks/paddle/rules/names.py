@@ -1,0 +1,153 @@
+"""The classes and arguments that a config names, against those that PaddleDetection has."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator
+
+from detcheck.findings import Finding, Unknown
+from detcheck.frameworks.paddle.dynamic import DynamicPlan
+from detcheck.frameworks.paddle.outcomes import crash
+from detcheck.frameworks.paddle.parts import Part
+from detcheck.frameworks.paddle.registry.lookup import static_parameters
+from detcheck.rules.engine import rule
+from detcheck.rules.run import Run
+from detcheck.words import listed, near_miss
+
+_IF_UNKNOWN = {
+    "module": "ValueError: The module {} is not registered",
+    "tag": "ConstructorError: could not determine a constructor for the tag '!{}'",
+    "operator": "AttributeError: module 'ppdet.data.transform' has no attribute '{}'",
+    "dataset": "AttributeError: module 'ppdet.data.source' has no attribute '{}'",
+    "scheduler": "AttributeError: module 'ppdet.optimizer.optimizer' has no attribute '{}'",
+}
+_RENAMED = {
+    "DecodeImage": "Decode",
+    "ResizeImage": "Resize",
+    "RandomFlipImage": "RandomFlip",
+    "MixupImage": "Mixup",
+    "CutmixImage": "Cutmix",
+    "ColorDistort": "RandomDistort",
+    "ExpandImage": "RandomExpand",
+    "CropImage": "RandomCrop",
+    "RandomShape": "BatchRandomResize",
+    "AutoAugmentImage": "AutoAugment",
+    "GridMaskOp": "GridMask",
+}
+_HOW_TO_KNOW = "pass --framework-path to check it against your version"
+
+
+def _parts(run: Run[DynamicPlan]) -> list[Part]:
+    return run.plan.parts
+
+
+def _slip(name: str, known: Iterable[str]) -> str | None:
+    """A near miss that is no sibling: YOLOv5Head is not a slip for YOLOv3Head."""
+    digits = re.findall(r"\d", name)
+    return near_miss(name, (other for other in known if re.findall(r"\d", other) == digits))
+
+
+@rule("names", each=_parts)
+def unknown_name(run: Run[DynamicPlan], part: Part) -> Iterator[Finding]:
+    """A module, operator, dataset or scheduler is not one that PaddleDetection has.
+
+    Names come from your own `ppdet` when one is found. Without it, a name that may be from a newer version or a fork is
+    not checked, unless it is a near miss or an operator of the static graph.
+    """
+    registry, name = run.plan.registry, part.name
+    if part.spec:
+        return
+    if name.startswith("python/"):
+        raise Unknown(f"the tag !!{name} would run code")
+    meant = _slip(name, registry.names(part.kind))
+    is_static = part.kind != "module" and static_parameters(name) is not None and not registry.knows(name)
+    # A name that is written twice, as a reference and as a section, was not mistyped.
+    is_deliberate = part.kind == "module" and part.arguments and name.lower() != (meant or "").lower()
+    if registry.package is None:
+        if registry.in_other_versions(name):
+            raise Unknown(f"{name} is from another version than {registry.origin}; {_HOW_TO_KNOW}")
+        if not (is_static or name == "None" or registry.knows(name) or (meant and not is_deliberate)):
+            raise Unknown(f"{name} is not in {registry.origin}; {_HOW_TO_KNOW}")
+    message, fix = f"PaddleDetection has no {part.kind} {name}", f"did you mean {meant}?" if meant else ""
+    if is_static:
+        message += "; that is a name of the static graph"
+        fix = f"use {_RENAMED[name]}, and look up its arguments" if name in _RENAMED else fix
+    elif name == "None":
+        fix = "write null: YAML reads None as text"
+    yield Finding(part.place, message, crash(_IF_UNKNOWN[part.kind].format(name)), fix)
+
+
+@rule("names", each=_parts)
+def unknown_argument(run: Run[DynamicPlan], part: Part) -> Iterator[Finding]:
+    """A class is given an argument that it does not take.
+
+    A mapping merges with the one that it inherits, so the argument may come from a base written for another class.
+    """
+    registry, spec = run.plan.registry, part.spec
+    if spec is None or spec.takes_any:
+        return
+    undecided = []
+    for key, node in part.arguments.items():
+        if key in spec.parameters:
+            continue
+        meant = _slip(str(key), spec.parameters)
+        is_static = key in (static_parameters(part.name) or ())
+        of_sibling = part.kind == "dataset" and any(
+            key in sibling.parameters
+            for name in ("COCODataSet", "VOCDataSet")
+            if (sibling := registry.spec(name, "dataset"))
+        )
+        in_others = key in (registry.in_other_versions(part.name) or {}).get("parameters", ())
+        if registry.package is None and (in_others or not (meant or is_static or of_sibling)):
+            undecided.append(f"{part.name}.{key}")
+            continue
+        message = f"{part.name} takes no argument {key}" + ("; that is one of the static graph" * is_static)
+        raised = crash(f"TypeError: {part.name}.__init__() got an unexpected keyword argument {key!r}")
+        yield Finding(node.key_place, message, raised, f"did you mean {meant}?" if meant else "remove it")
+    if undecided:
+        raise Unknown(f"{registry.origin} has no {listed(undecided)}; {_HOW_TO_KNOW}")
+
+
+@rule("names", each=_parts)
+def missing_argument(run: Run[DynamicPlan], part: Part) -> Iterator[Finding]:
+    """A class is not given an argument that has no default."""
+    spec = part.spec
+    if spec is None or part.is_nested or part.is_positional:
+        return
+    supplied = set(spec.provides) - {*spec.creates, *spec.creates_if_set} if part.kind == "module" else set()
+    supplied.update((run.plan.registry.in_other_versions(part.name) or {}).get("optional", ()))
+    unknown = [str(key) for key in part.arguments if key not in spec.parameters]
+    # One that is only misspelt is reported as unknown.
+    missing = [key for key in spec.required if key not in {*part.arguments, *supplied} and not near_miss(key, unknown)]
+    missing += [key for key in spec.creates if key in part.arguments and part.arguments[key].value is None]
+    if missing and not _replaced_section(run.plan, part):
+        raised = crash(f"TypeError: {part.name}.__init__() missing required positional argument: {missing[0]!r}")
+        yield Finding(part.place, f"{part.name} is not given {listed(missing)}", raised, f"set {listed(missing)}")
+
+
+def _replaced_section(plan: DynamicPlan, part: Part) -> Finding | None:
+    section = plan.root.at(part.name) if part.kind == "module" and part.spec and not part.is_nested else None
+    if section is None or section.tag:
+        return None
+    spoiler = next((node for node in section.history() if not node.is_plain_mapping), None)
+    if spoiler is None:
+        return None
+    raised = crash(f"ValueError: The module {part.name} is not registered")
+    if spoiler.tag:
+        message = f"this mapping replaces the tagged {part.name} of a base, and is not merged into it"
+        return Finding(section.key_place, message, raised, f"write the section in full, under the tag !{spoiler.tag}")
+    message = (
+        f"{part.name} is {'empty' if spoiler.value is None else 'not a mapping'}, which replaces the module itself"
+    )
+    return Finding(spoiler.key_place, message, raised, f"write {part.name}: {{}}, or remove the line")
+
+
+@rule("names", each=_parts)
+def unregistered_module(run: Run[DynamicPlan], part: Part) -> Iterator[Finding]:
+    """A section has replaced a module in place of configuring it.
+
+    A bare `RPNHead:` is null, and overwrites the module. A plain mapping or an `-o` override after a tagged
+    `!COCODataSet` does not merge into it either.
+    """
+    if finding := _replaced_section(run.plan, part):
+        yield finding

@@ -1,0 +1,147 @@
+"""Settings that are missing, or whose value is of the wrong form."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator
+
+from detcheck import schemas
+from detcheck.config.nodes import Node
+from detcheck.findings import Finding
+from detcheck.frameworks.paddle import downloads
+from detcheck.frameworks.paddle.checkpoints import SUFFIXES
+from detcheck.frameworks.paddle.dynamic import DynamicPlan
+from detcheck.frameworks.paddle.outcomes import crash
+from detcheck.frameworks.paddle.parts import Part
+from detcheck.frameworks.paddle.plan import PREFIXES
+from detcheck.plan import Format, Mode, Role
+from detcheck.rules.engine import rule
+from detcheck.rules.run import Run
+from detcheck.words import listed, near_miss, shown
+
+_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(?P<exponent>[eE][-+]?\d+)?")
+_TRAINING_SECTIONS = ("LearningRate", "OptimizerBuilder", "pretrain_weights", "log_iter", "ema_decay")
+
+
+def _required(plan: DynamicPlan) -> list[str]:
+    mode = plan.launch.mode
+    keys = ["architecture", "num_classes", *(f"{PREFIXES[role]}Dataset" for role in plan.roles)]
+    keys += ["epoch", "snapshot_epoch", "save_dir"] if mode.trains else ["weights"]
+    keys += ["worker_num"] * (mode is not Mode.INFER) + ["metric"] * (mode is not Mode.TRAIN)
+    return keys + ["map_type"] * (mode.evaluates and plan.metric == "VOC")
+
+
+@rule("config")
+def missing_setting(run: Run[DynamicPlan]) -> Iterator[Finding]:
+    """A top-level key that the run reads is set in no file of the chain. Usually a base is missing from `_BASE_`."""
+    plan = run.plan
+    if missing := [key for key in _required(plan) if key not in plan.root.entries]:
+        raised = "KeyError: 'name'" if missing[0].endswith("Dataset") else f"no attribute '{missing[0]}'"
+        if missing[0] in ("architecture", "num_classes"):
+            raised = f"'{missing[0]}' not specified in config file"
+        typo = near_miss(missing[0], map(str, plan.root.entries))
+        place = plan.root.entries[typo].key_place if typo in plan.root.entries else plan.root.place
+        fix = f"write {missing[0]} for {typo}" if typo else "set it, or add the base that sets it to _BASE_"
+        yield Finding(place, f"the config does not set {listed(missing)}", crash(raised), fix)
+
+
+@rule("config")
+def invalid_value(run: Run[DynamicPlan]) -> Iterator[Finding]:
+    """A value is not of the form that PaddleDetection reads, by `schemas/paddle-config.schema.json`.
+
+    An operator without arguments still needs its braces: `- Decode: {}`.
+    """
+    plan = run.plan
+    keys = [
+        *_required(plan),
+        *(reader.name for reader in plan.opened_readers),
+        *_TRAINING_SECTIONS * plan.launch.mode.trains,
+    ]
+    read = {key: plan.root.entries[key].plain() for key in keys if key in plan.root.entries}
+    for error in schemas.validator("paddle-config").iter_errors(read):
+        node = plan.root.at(*error.absolute_path)
+        if node is None or ("number" in error.schema["title"] and _number_in(node)):
+            continue  # number-as-text has the better words for that
+        name = ".".join(str(step) for step in error.absolute_path if not isinstance(step, int))
+        message = f"{name} is {shown(error.instance, 50)}, but must be {error.schema['title']}"
+        raised = error.schema.get("x-error", "a TypeError or ValueError, where it uses the value")
+        yield Finding(node.place, message, crash(raised), error.schema.get("x-fix", ""))
+
+    yield from _invalid_annotation_suffix(plan)
+    yield from _test_normalisation_without_values(plan)
+    for weights in plan.weights:
+        written = weights.setting.value
+        suffix = os.path.splitext(written)[1]
+        if suffix not in SUFFIXES and not downloads.is_url(written):
+            fix = "name a .pdparams file, with that suffix written out"
+            message = f"{weights.setting}, and {suffix} is taken for its suffix"
+            yield Finding(
+                weights.setting.place, message, crash(f"AssertionError: Unknown postfix {suffix} from weights"), fix
+            )
+
+
+def _invalid_annotation_suffix(plan: DynamicPlan) -> Iterator[Finding]:
+    for split in plan.splits:
+        kind = split.known_part and plan.dataset_kinds.get(split.known_part.name)
+        if split.opened and split.role is not Role.TEST and kind and kind.format is Format.COCO and kind.offers:
+            path = split.path("anno_path")
+            if path.value and not path.value.endswith(".json"):
+                message = f"{path}, but a {split.part.name} reads a .json file"
+                fix = "name the COCO file, or use a VOCDataSet for a list of XML files"
+                yield Finding(path.place, message, crash("AssertionError: invalid coco annotation file"), fix)
+
+
+def _test_normalisation_without_values(plan: DynamicPlan) -> Iterator[Finding]:
+    """Every run takes `mean` and `std` from the test reader, and does not fall back on their defaults."""
+    step = next(
+        (step for step in plan.readers[Role.TEST].stages["sample_transforms"] if step.name == "NormalizeImage"), None
+    )
+    if step and (missing := [key for key in ("mean", "std") if key not in step.arguments]):
+        message = f"NormalizeImage of TestReader does not set {listed(missing)}, which every run reads from there"
+        yield Finding(step.place, message, crash(f"KeyError: {missing[0]!r}"), "write mean and std out")
+
+
+def _number_in(node: Node) -> re.Match[str] | None:
+    return _NUMBER.fullmatch(node.value) if isinstance(node.value, str) and not node.tag else None
+
+
+def _numeric_settings(plan: DynamicPlan) -> Iterator[tuple[str, Node]]:
+    """Text that looks like a number, in a place where only a number can be meant."""
+    for key in (*_required(plan), *_TRAINING_SECTIONS * plan.launch.mode.trains):
+        if key in ("num_classes", "epoch", "snapshot_epoch", "worker_num", "log_iter", "ema_decay") and plan.root.at(
+            key
+        ):
+            yield key, plan.root.entries[key]
+    for part in plan.parts:
+        for key, argument in _with_shared(part).items():
+            default = part.spec.defaults.get(key) if part.spec else ""
+            if isinstance(default, str) or (part.kind in ("dataset", "tag") and default is None):
+                continue
+            for name, node in argument.walk(f"{part.label}.{key}" if key in part.arguments else key):
+                number = _number_in(node)
+                if number and (number["exponent"] or type(default) in (int, float)):
+                    yield name, node
+
+
+def _with_shared(part: Part) -> dict[str, Node]:
+    shared = {
+        key: part.root.entries[key] for key in (part.spec.shared if part.spec else ()) if key in part.root.entries
+    }
+    return shared | part.arguments
+
+
+@rule("config")
+def number_as_text(run: Run[DynamicPlan]) -> Iterator[Finding]:
+    """A number is read as text.
+
+    YAML 1.1 takes `1e-3` for text: a number with an exponent needs a point and a sign, as in `1.0e-3`.
+    """
+    seen = set()
+    for name, node in _numeric_settings(run.plan):
+        if (number := _number_in(node)) and node.place not in seen:
+            seen.add(node.place)
+            reason = "YAML 1.1 reads as text" if number["exponent"] else "is in quotes"
+            meant = f"{float(node.value):.12f}".rstrip("0").rstrip(".") if number["exponent"] else node.value
+            raised = crash("TypeError, such as: can't multiply sequence by non-int of type 'float'")
+            yield Finding(node.place, f"{name} is {node.value}, which {reason}", raised, f"write {meant}")

@@ -1,0 +1,1 @@
+"""Reports, resolved configs and statistics as text and as JSON."""

@@ -1,0 +1,96 @@
+"""The result of a check."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from detcheck.findings import Finding, Place, Severity, Skipped
+from detcheck.output import text
+from detcheck.output.terminal import Painter, safe
+from detcheck.words import count
+
+JSON_VERSION = 1
+
+
+@dataclass(frozen=True, repr=False)
+class Report:
+    findings: Sequence[Finding] = ()
+    skipped: Sequence[Skipped] = ()
+    configs: Sequence[str] = ()  # those that were checked
+    frameworks: dict[str, str] = field(default_factory=dict)  # for each, where its class names were taken from
+    datasets: int = 0
+    images: int = 0
+    annotations: int = 0
+    seconds: float = 0.0
+
+    @property
+    def errors(self) -> list[Finding]:
+        return [finding for finding in self.findings if finding.severity is Severity.ERROR]
+
+    @property
+    def warnings(self) -> list[Finding]:
+        return [finding for finding in self.findings if finding.severity is Severity.WARNING]
+
+    def passes(self, *, strict: bool = False) -> bool:
+        return not (self.errors or (strict and self.warnings))
+
+    def raise_on_error(self, *, strict: bool = False) -> None:
+        """Raise `CheckError` if there is an error or, under `strict`, a warning."""
+        if not self.passes(strict=strict):
+            raise CheckError(self)
+
+    def to_text(self, *, concise: bool = False, colour: bool = False) -> str:
+        paint = Painter(colour)
+        several = len({*self.configs, *(item.config for item in self.skipped)}) > 1
+        lines: list[str] = []
+        for finding, configs in text.distinct(self.findings):
+            elsewhere = configs if several and configs != [finding.place.path] else []
+            lines += [text.concise(finding, paint)] if concise else [*text.full(finding, elsewhere, paint), ""]
+        lines += text.not_checked(self.skipped, several)
+        if not concise:
+            lines += (safe(f"names from {origin}") for origin in dict.fromkeys(self.frameworks.values()))
+        scope = count(len(self.configs), "config")
+        if self.datasets:
+            rows = f"{count(self.images, 'image')}, {count(self.annotations, 'box')}"
+            scope += f" and {count(self.datasets, 'dataset')} ({rows})"
+        return "\n".join([*lines, f"{text.tally(self.findings, paint)} in {scope}, {self.seconds:.1f} s"])
+
+    def to_json(self) -> str:
+        """As `schemas/report.schema.json` describes it."""
+        findings = [
+            {
+                "rule": finding.rule,
+                "severity": finding.severity.value,
+                "config": finding.config,
+                **_place(finding.place),
+                "message": finding.message,
+                "consequence": finding.consequence,
+                "fix": finding.fix or None,
+                "related": [{**_place(place), "message": message} for place, message in finding.related],
+            }
+            for finding in self.findings
+        ]
+        configs = [{"config": config, "names_from": self.frameworks.get(config)} for config in self.configs]
+        skipped = [item._asdict() for item in self.skipped]
+        return json.dumps({"version": JSON_VERSION, "findings": findings, "skipped": skipped, "configs": configs})
+
+    def __repr__(self) -> str:
+        return self.to_text()
+
+
+class CheckError(Exception):
+    """Its text is the report."""
+
+    def __init__(self, report: Report) -> None:
+        super().__init__(report)
+        self.report = report
+
+    def __str__(self) -> str:
+        return f"\n{self.report.to_text()}"
+
+
+def _place(place: Place) -> dict[str, Any]:
+    return {"path": place.path, "line": place.line, "column": place.column, "route": place.route}

@@ -1,0 +1,250 @@
+"""What a run intends, in words that belong to no framework.
+
+A framework subclasses `Plan` and `Split`. Any of their properties may raise `Unknown`.
+"""
+
+from __future__ import annotations
+
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import Enum
+from typing import Generic, NamedTuple, TypeVar
+
+from detcheck.defects import Defect
+from detcheck.findings import Outcome, Place, Related
+from detcheck.words import shown
+
+T_co = TypeVar("T_co", covariant=True)
+
+
+class Mode(str, Enum):
+    TRAIN_AND_EVAL = "train+eval"
+    TRAIN = "train"
+    EVAL = "eval"
+    INFER = "infer"
+
+    @property
+    def trains(self) -> bool:
+        return self in (Mode.TRAIN_AND_EVAL, Mode.TRAIN)
+
+    @property
+    def evaluates(self) -> bool:
+        return self in (Mode.TRAIN_AND_EVAL, Mode.EVAL)
+
+
+@dataclass(frozen=True)
+class Launch:
+    """How the run would be started."""
+
+    mode: Mode = Mode.TRAIN_AND_EVAL
+    overrides: Sequence[str] = ()
+    root: str = ""  # the working directory of the run; empty for the current one
+    path_map: Mapping[str, str] = field(default_factory=dict)
+    framework_path: str | None = None
+    resume: str | None = None  # a checkpoint to go on from
+    overlay: str | None = None  # a second config that the command lays over the first
+    devices: int = 1
+
+    def locate(self, written: str) -> str:
+        """Where a path that the run would open is on this machine."""
+        for prefix in sorted(self.path_map, key=len, reverse=True):
+            stem = prefix.rstrip("/\\")
+            rest = written[len(stem) :]
+            if written.startswith(stem) and rest[:1] in ("", "/", "\\"):
+                # A prefix with a drive or backslashes shows that the run is meant for Windows.
+                return self.path_map[prefix] + (rest.replace("\\", "/") if {":", "\\"} & set(prefix) else rest)
+        return os.path.join(self.root, written)
+
+
+@dataclass(frozen=True)
+class Setting(Generic[T_co]):
+    """A config value under the name that the user knows it by."""
+
+    name: str
+    value: T_co
+    place: Place
+    overridden: Sequence[Setting[object]] = ()  # earlier values, the latest first
+
+    def __str__(self) -> str:
+        return f"{self.name} is {shown(self.value)}"
+
+
+class Role(str, Enum):
+    TRAIN = "training"
+    EVAL = "evaluation"
+    TEST = "test"
+
+
+class Format(str, Enum):
+    COCO = "coco"
+    VOC = "voc"
+    LABELS = "labels"  # class names alone, one on each line
+
+
+class Source(NamedTuple):
+    """The files of a dataset, as the run would name them."""
+
+    format: Format
+    annotations: str
+    images: str = ""
+    labels: str | None = None
+
+
+class Category(NamedTuple):
+    id: object
+    name: str
+
+
+class Input(NamedTuple):
+    """A file or folder that the run needs."""
+
+    setting: Setting[str]
+    path: str  # as the run would name it, with any folder that the framework puts in front
+    is_folder: bool
+    if_missing: Outcome
+
+
+class Reaction(NamedTuple):
+    """What a loader or an evaluator does on meeting a defect. Without an outcome, it is not worth a word."""
+
+    defect: Defect
+    outcome: Outcome | None
+    drops: bool = False
+    fix: str = ""  # in place of the defect's own
+
+
+class Split(ABC):
+    """A dataset as one part of the run uses it."""
+
+    name: str
+    role: Role
+    place: Place
+    opened: bool  # if not, the run never touches it, and it only serves for comparison
+
+    @property
+    @abstractmethod
+    def source(self) -> Source: ...
+
+    @property
+    @abstractmethod
+    def inputs(self) -> Sequence[Input]:
+        """What must exist for it to load, a folder before what is in it."""
+
+    @property
+    @abstractmethod
+    def loader(self) -> Sequence[Reaction]:
+        """In the order in which the loader meets them."""
+
+    @property
+    @abstractmethod
+    def evaluator(self) -> Sequence[Reaction]:
+        """Likewise, for a metric that reads the annotations for itself."""
+
+    @property
+    @abstractmethod
+    def limit(self) -> int | None:
+        """How many images are loaded at most."""
+
+    @property
+    @abstractmethod
+    def if_empty(self) -> Outcome: ...
+
+    @abstractmethod
+    def if_unparsable(self, error: str) -> Outcome: ...
+
+    @abstractmethod
+    def labels(self, categories: Sequence[Category]) -> Sequence[int]:
+        """The label that the model sees for each listed category; -1 if it has none."""
+
+
+class Head(NamedTuple):
+    """How many classes the model tells apart."""
+
+    classes: Setting[int]
+    if_too_few: Callable[[Role, int], Outcome]  # given the highest label of a split
+    # Given the first class that the evaluation or test set does not list. None where nothing minds.
+    if_unlisted: Callable[[int], Outcome] | None
+
+
+class Follower(NamedTuple):
+    """Another part of the run that is told a class count of its own."""
+
+    classes: Setting[int]
+    user: str
+    may_exceed: bool
+    if_differs: Outcome
+
+
+class HeadTensor(NamedTuple):
+    """A tensor whose size along one axis is `per_class * classes + extra`."""
+
+    name: str
+    axis: int
+    per_class: int = 1
+    extra: int = 0
+
+
+class Weights(ABC):
+    """A checkpoint that the run loads."""
+
+    setting: Setting[str]
+    fine_tunes: bool  # the head is about to be trained, so it need not fit
+    if_head_differs: Outcome
+    if_nothing_fits: Outcome
+
+    @property
+    @abstractmethod
+    def input(self) -> Input: ...
+
+    @property
+    @abstractmethod
+    def outputs(self) -> Setting[int]:
+        """The count of classes, or of keypoints, that the head is built for."""
+
+    @property
+    @abstractmethod
+    def head_tensors(self) -> Sequence[HeadTensor]: ...
+
+    @abstractmethod
+    def loads_into(self, saved: str, name: str) -> bool:
+        """Whether the loader takes a tensor saved under this name for the model's tensor `name`."""
+
+    @abstractmethod
+    def fits_model(self, saved: Sequence[str]) -> bool:
+        """Whether any of these names is one that the model has."""
+
+    @abstractmethod
+    def if_unreadable(self, error: str) -> Outcome: ...
+
+
+class Plan(ABC):
+    config: str
+    launch: Launch
+
+    @property
+    @abstractmethod
+    def splits(self) -> Sequence[Split]: ...
+
+    @property
+    @abstractmethod
+    def head(self) -> Head | None:
+        """None for a model that does not classify, such as one for keypoints."""
+
+    @property
+    @abstractmethod
+    def followers(self) -> Sequence[Follower]: ...
+
+    @property
+    @abstractmethod
+    def weights(self) -> Sequence[Weights]: ...
+
+    @property
+    @abstractmethod
+    def knowledge(self) -> str:
+        """Where the names of the framework's classes and arguments were taken from."""
+
+    @abstractmethod
+    def included_via(self, path: str) -> Sequence[Related]:
+        """The lines that bring a file into the config, the nearest first."""

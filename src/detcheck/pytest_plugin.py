@@ -1,0 +1,46 @@
+"""The `detcheck` fixture."""
+
+from __future__ import annotations
+
+import os
+from typing import TYPE_CHECKING, Any
+
+import pytest
+
+if TYPE_CHECKING:
+    from detcheck.output.report import Report
+
+
+class Checker:
+    """Takes the options of `detcheck.check`. Paths count from pytest's root folder, wherever pytest is started."""
+
+    def __init__(self, folder: os.PathLike[str]) -> None:
+        self._folder = folder
+
+    def check(self, *paths: str | os.PathLike[str], **options: Any) -> Report:
+        from detcheck.api import check
+
+        folder = self._folder if not os.path.samefile(self._folder, os.curdir) else ""
+        root = os.path.join(folder, options.pop("root", None) or "")
+        return check(*(os.path.join(folder, path) for path in paths), root=root or None, **options)
+
+    def assert_clean(self, *paths: str | os.PathLike[str], strict: bool = False, **options: Any) -> Report:
+        """Fail the test on an error or, under `strict`, on a warning."""
+        __tracebackhide__ = True
+        from detcheck.findings import UsageError
+
+        try:
+            report = self.check(*paths, **options)
+        except UsageError as error:
+            failure = f"detcheck: {error}"
+        else:
+            if report.passes(strict=strict):
+                return report
+            failure = report.to_text()
+        pytest.fail(failure, pytrace=False)
+
+
+@pytest.fixture
+def detcheck(request: pytest.FixtureRequest) -> Checker:
+    """Checks training configs: `detcheck.assert_clean("configs/mine.yml")`."""
+    return Checker(request.config.rootpath)

@@ -1,0 +1,109 @@
+"""The class count of the head against the labels that reach it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from detcheck.defects import Table
+from detcheck.findings import Finding, Outcome, Related, Severity
+from detcheck.plan import Follower, Head, Plan, Role, Setting, Split
+from detcheck.rules.engine import rule
+from detcheck.rules.run import Run, opened_splits
+from detcheck.words import count, have, listed, shown
+
+_SPARE = Outcome(Severity.WARNING, "the spare classes get no examples, and only ever give false detections")
+
+
+@rule("class count")
+def too_few_classes(run: Run[Plan]) -> Iterator[Finding]:
+    """The head has fewer classes than the labels that reach it.
+
+    Labels past the head index out of range, or are trained as background. Every listed category takes a class,
+    whether it has boxes or not, so count the entries of the list.
+    """
+    if (head := run.plan.head) is None:
+        return
+    for split in (split for split in opened_splits(run) if split.role is not Role.TEST):
+        loaded, labels = run.loaded(split), run.labels(split)
+        dataset = loaded.dataset
+        boxes = dataset.per_category(loaded.annotations).tolist()
+        past = [row for row, label in enumerate(labels) if label >= head.classes.value and boxes[row]]
+        if not past:
+            continue
+        lost, names = sum(boxes[row] for row in past), listed(shown(dataset.categories[row].name) for row in past)
+        first = int((loaded.annotations & (dataset.category == past[0])).argmax())
+        example = dataset.rows.show(Table.ANNOTATION, first, "category_id").place
+        related = [Related(example, f"{count(lost, 'box')} {have(lost)} a class past the head ({names})")]
+        if unused := [row for row in range(past[-1]) if not boxes[row]]:
+            name = shown(dataset.categories[unused[0]].name)
+            related.append(Related(dataset.category_place(unused[0]), f"{name} has no boxes, but takes a class"))
+        yield _count_finding(run, head, split, head.if_too_few(split.role, labels[past[-1]]), related)
+        return
+
+
+@rule("class count")
+def too_many_classes(run: Run[Plan]) -> Iterator[Finding]:
+    """The head has more classes than the dataset lists.
+
+    Usually the count was left at a base config's 80, or it counts a background that the model adds by itself. Training
+    runs, but an evaluation that looks up a spare class crashes; where none does, this is a warning.
+    """
+    splits = opened_splits(run)
+    if (head := run.plan.head) is None or not splits:
+        return
+    widest = max([split for split in splits if split.role is splits[0].role], key=run.class_count)
+    if head.classes.value <= run.class_count(widest):
+        return
+    dataset = run.dataset(widest)
+    related = [Related(dataset.category_place(0), f"they are {listed(shown(name) for _, name in dataset.categories)}")]
+    outcome = _SPARE
+    judges = [split for split in splits if split.role is not Role.TRAIN]
+    if head.if_unlisted and judges:
+        # An evaluation set that cannot be read is reported as such; it is taken to list the same classes.
+        listed_there = min(run.class_count(split if run.is_readable(split) else widest) for split in judges)
+        if listed_there < head.classes.value:
+            outcome = head.if_unlisted(listed_there)
+    yield _count_finding(run, head, widest, outcome, related)
+
+
+def _count_finding(run: Run[Plan], head: Head, split: Split, outcome: Outcome, related: list[Related]) -> Finding:
+    classes, needed = head.classes, run.class_count(split)
+    listed_classes = len(run.dataset(split).categories)
+    message = f"{classes}, but the {split.role.value} set has {count(listed_classes, 'class')}"
+    fix = f"set {classes.name}: {needed}"
+    if needed > listed_classes:
+        message += f", which with the background make {needed}"
+    elif classes.value == needed + 1:
+        fix += " (the background is not counted)"
+    for earlier in classes.overridden:
+        if earlier.value == needed:
+            related.append(Related(earlier.place, f"{earlier} here, but that is overridden later"))
+            fix = f"set {classes.name}: {needed} where it is read last, or remove the later setting"
+            break
+    return Finding(classes.place, message, outcome, fix, related)
+
+
+@rule("class count")
+def conflicting_class_counts(run: Run[Plan]) -> Iterator[Finding]:
+    """Parts of the model are given different class counts.
+
+    A module's own count beats the shared one, so setting it in the head alone leaves the loss, the targets and the
+    decoder at the old value. Set the shared count, and no other.
+    """
+    if (head := run.plan.head) is None:
+        return
+    groups: dict[tuple[str, int], list[Follower]] = {}
+    for follower in run.plan.followers:
+        surplus = follower.classes.value - head.classes.value
+        if surplus < 0 or (surplus > 0 and not follower.may_exceed):
+            groups.setdefault((follower.classes.name, follower.classes.value), []).append(follower)
+    for followers in groups.values():
+        other: Setting[int] = followers[0].classes
+        users = listed(dict.fromkeys(follower.user for follower in followers))
+        yield Finding(
+            other.place,
+            f"{other} for {users}, but the head has {count(head.classes.value, 'class')}",
+            followers[0].if_differs,
+            "set the class count once, at the top level, and remove the modules' own values",
+            [Related(head.classes.place, f"{head.classes} for the head")],
+        )

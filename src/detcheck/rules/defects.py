@@ -1,0 +1,207 @@
+"""The defects of a dataset's rows, by kind. What each does to the run comes from the framework's table."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from detcheck.defects import Defect as D
+from detcheck.findings import Finding, Unknown
+from detcheck.plan import Plan, Role, Split
+from detcheck.rules.engine import Rule, rule
+from detcheck.rules.examples import describe
+from detcheck.rules.run import Run, opened_splits
+from detcheck.words import count
+
+
+def _rule(name: str, doc: str, *defects: D) -> Rule:
+    def check(run: Run[Plan], split: Split) -> Iterator[Finding]:
+        loaded = run.loaded(split)
+        for hit in filter(None, map(loaded.hits.get, defects)):
+            if not (hit is loaded.emptied_by and _is_empty(run, split)):
+                yield describe(run, split, hit)
+
+    check.__name__, check.__doc__ = name, doc
+    return rule("annotations", each=opened_splits)(check)
+
+
+def _is_empty(run: Run[Plan], split: Split) -> bool:
+    loaded = run.loaded(split)
+    if split.role is Role.TEST or D.NO_ANNOTATIONS in loaded.hits or D.NO_IMAGES in loaded.hits:
+        return False
+    has_only_images = not split.loader  # such as the unlabelled half of a semi-supervised run
+    return not loaded.images.any() or not (loaded.annotations.any() or has_only_images or split.role is Role.EVAL)
+
+
+@rule("annotations", each=opened_splits)
+def empty_split(run: Run[Plan], split: Split) -> Iterator[Finding]:
+    """Nothing is left of a split once the loader has dropped what it cannot use.
+
+    The finding names the drop that took the most. That is usually an image folder or file names that lead nowhere.
+    """
+    if not _is_empty(run, split):
+        return
+    loaded = run.loaded(split)
+    if loaded.emptied_by:
+        cause = describe(run, split, loaded.emptied_by)
+        yield Finding(
+            cause.place, f"{split.name} ends up empty: {cause.message}", split.if_empty, cause.fix, cause.related
+        )
+    else:
+        held = f"{count(len(loaded.images), 'image')} and {count(len(loaded.annotations), 'annotation')}"
+        yield Finding(split.place, f"{split.name} is empty: {loaded.dataset.path} has {held}", split.if_empty)
+
+
+byte_order_mark = _rule(
+    "byte_order_mark",
+    """A JSON file starts with a byte order mark, which Python's parser refuses.
+
+    Notepad and PowerShell add one when saving as "UTF-8 with BOM".
+    """,
+    D.BYTE_ORDER_MARK,
+)
+
+missing_field = _rule(
+    "missing_field",
+    """The annotation file lacks a field that the loader or the metric reads.
+
+    Converters often leave out `area` or `iscrowd`. A field that nothing in the run reads is never reported.
+    """,
+    *(D.NO_IMAGES, D.NO_ANNOTATIONS, D.NO_CATEGORIES, D.CATEGORY_WITHOUT_ID, D.CATEGORY_WITHOUT_NAME),
+    *(D.IMAGE_WITHOUT_ID, D.NO_FILE_NAME, D.NO_SIZE, D.NO_ID, D.NO_IMAGE_ID, D.NO_CATEGORY, D.NO_BOX, D.NO_AREA),
+    *(D.NO_ISCROWD, D.NO_DIFFICULT, D.NO_KEYPOINTS, D.NO_NUM_KEYPOINTS),
+)
+
+invalid_id = _rule(
+    "invalid_id",
+    """An id is of a type or value that the loader or the metric cannot use.
+
+    Image ids must be numbers. In an evaluated file, annotation id 0 means "not matched" to pycocotools.
+    """,
+    *(D.CATEGORY_ID_NOT_INTEGER, D.IMAGE_ID_NOT_NUMBER, D.IMAGE_ID_HUGE, D.IMAGE_ID_FLOAT, D.IMAGE_ID_FRACTION),
+    *(D.XML_ID_NOT_INTEGER, D.ID_NOT_NUMBER, D.ZERO_ID),
+)
+
+duplicate_id = _rule(
+    "duplicate_id",
+    """Two rows have one id, so the later silently stands in for the earlier.
+
+    It comes of merging files, or of counting annotations from 1 in every image. Images then get each other's boxes.
+    """,
+    *(D.SHARED_CATEGORY_ID, D.REPEATED_IMAGE, D.SHARED_IMAGE_ID, D.SHARED_ID),
+)
+
+dangling_id = _rule(
+    "dangling_id",
+    """An annotation belongs to an image that the file does not list, so it is never loaded.
+
+    The id 7 and the id "7" are different ids.
+    """,
+    D.UNKNOWN_IMAGE,
+)
+
+unlisted_category = _rule(
+    "unlisted_category",
+    """An annotation has a category id, or a VOC name, that the list of categories lacks.
+
+    VOC names must match their line of the label list exactly, letter case included.
+    """,
+    D.UNKNOWN_CATEGORY,
+)
+
+redundant_category = _rule(
+    "redundant_category",
+    """A category is listed twice, or the background is listed. Each entry takes a class of the head.""",
+    *(D.REPEATED_CATEGORY, D.SHARED_CATEGORY_NAME, D.BACKGROUND_CATEGORY),
+)
+
+not_a_number = _rule(
+    "not_a_number",
+    """A number is written in quotes, or is null or text.
+
+    Some of these crash. `"iscrowd": "0"` does not: it makes the object a crowd, which is not trained on.
+    """,
+    *(D.SIZE_IN_QUOTES, D.BOX_IN_QUOTES, D.AREA_NOT_NUMBER, D.ISCROWD_IN_QUOTES, D.ISCROWD_NOT_NUMBER),
+    *(D.TRACK_ID_NOT_NUMBER, D.DIFFICULT_NOT_INTEGER, D.POLYGON_IN_QUOTES),
+)
+
+invalid_box = _rule(
+    "invalid_box",
+    """A box is not four numbers, or has no extent.""",
+    *(D.BLANK_BOX, D.MALFORMED_BOX, D.NAN_BOX, D.ALL_ZERO_BOX, D.EMPTY_BOX, D.ZERO_AREA),
+)
+
+wrong_box_form = _rule(
+    "wrong_box_form",
+    """Boxes are written as two corners or normalised to 0..1, and are read as something else.
+
+    Corner form is reported when at least a fifth of the boxes leave their image as written, and 95% fit it as corners.
+    """,
+    *(D.CORNER_BOX, D.NORMALISED_BOX),
+)
+
+box_outside_image = _rule(
+    "box_outside_image",
+    """A box reaches past its image by more than a pixel and a half.""",
+    *(D.BOX_OUTSIDE, D.BOX_MOSTLY_OUTSIDE, D.BOX_PAST_EDGE),
+)
+
+invalid_mask = _rule(
+    "invalid_mask",
+    """A segmentation is missing, or of a form that the run cannot use. Models that only predict boxes do not mind.""",
+    *(D.NO_SEGMENTATION, D.EMPTY_SEGMENTATION, D.SHORT_POLYGON, D.SHORT_LATER_POLYGON, D.ODD_POLYGON, D.FLAT_POLYGON),
+    *(D.NESTED_POLYGON, D.MALFORMED_SEGMENTATION, D.NOT_QUADRILATERAL, D.RLE, D.BROKEN_RLE, D.RLE_SIZE_DIFFERS),
+    D.BLANK_RLE,
+)
+
+invalid_keypoints = _rule(
+    "invalid_keypoints",
+    """Keypoints are not triples of numbers, or none of them is labelled.""",
+    *(D.MALFORMED_KEYPOINTS, D.UNLABELLED_KEYPOINTS),
+)
+
+left_out = _rule(
+    "left_out",
+    """The loader leaves out sound rows: crowds, ignored objects, or images without objects.""",
+    *(D.CROWD, D.IGNORED, D.NO_OBJECTS, D.NOTHING_LEFT, D.PAST_LIMIT),
+)
+
+invalid_voc_entry = _rule(
+    "invalid_voc_entry",
+    """A line of a VOC list does not lead to an XML file that parses.
+
+    Each line holds the path of an image and the path of its XML file. The bare names of `ImageSets/Main` do not do.
+    """,
+    *(D.SHORT_LIST_LINE, D.XML_MISSING, D.XML_BROKEN),
+)
+
+missing_image = _rule(
+    "missing_image",
+    """An image is not at the path that the image folder and its file name give.""",
+    D.FILE_MISSING,
+)
+
+image_size_mismatch = _rule(
+    "image_size_mismatch",
+    """An image is not of the size that its annotations state, EXIF rotation counted.
+
+    Boxes are not scaled to follow. It is an error when they fit the stated size and not the file.
+    """,
+    *(D.NEGATIVE_SIZE, D.ZERO_SIZE, D.SIZE_DIFFERS, D.BOXES_FIT_OLD_SIZE, D.SIZE_MISSTATED),
+    *(D.TURNED_AWAY, D.TURNED_TO_FIT),
+)
+
+
+@rule("image files", each=opened_splits)
+def unreadable_image(run: Run[Plan], split: Split) -> Iterator[Finding]:
+    """An image file is empty, cut short, or in a format that the loader does not decode.
+
+    The first and last bytes of each file are read. `--images decode` also finds damage in between.
+    """
+    loaded = run.loaded(split)
+    for hit in filter(None, map(loaded.hits.get, (D.FILE_UNREADABLE, D.FILE_CUT, D.RARE_FORMAT))):
+        yield describe(run, split, hit)
+    if not run.facts.store.reads_images and loaded.dataset.file_names:
+        raise Unknown("--images off takes all images to be present and sound")
+    if unread := loaded.dataset.unread_images:
+        left = f"{count(unread, 'image')} of {loaded.dataset.path}"
+        raise Unknown(f"time ran out before the headers of {left}; run again to go on, or pass --images all")

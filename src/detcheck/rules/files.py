@@ -1,0 +1,55 @@
+"""Files that the run needs, and cannot find or cannot parse."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+
+from detcheck.datasets.lost_paths import what_was_meant
+from detcheck.findings import Finding, Related
+from detcheck.plan import Input, Plan, Split, Weights
+from detcheck.rules.engine import rule
+from detcheck.rules.run import Run, Unusable, opened_splits
+from detcheck.words import shown
+
+
+def _needed(run: Run[Plan]) -> Iterator[Split | Weights]:
+    _ = run.facts
+    yield from opened_splits(run)
+    yield from run.plan.weights
+
+
+@rule("paths", each=_needed)
+def missing_path(run: Run[Plan], user: Split | Weights) -> Iterator[Finding]:
+    """A dataset folder, an annotation file or a weights file is not where the config says.
+
+    Paths count from the folder in which the run starts, not from the config: name that folder with `--root`. For a
+    config written for another machine, map its folders with `--path-map`, or check it with `--no-data`.
+    """
+    if missing := run.first_missing(user.inputs if isinstance(user, Split) else [user.input]):
+        yield _not_found(run.plan, missing)
+
+
+def _not_found(plan: Plan, missing: Input) -> Finding:
+    setting, path = missing.setting, missing.path
+    if not path:
+        return Finding(setting.place, f"{setting.name} is not set", missing.if_missing, f"set {setting.name}")
+    if os.path.exists(plan.launch.locate(path)):
+        problem, fix = f"is not a {'folder' if missing.is_folder else 'file'}", f"correct {setting.name}"
+    else:
+        problem, fix = "does not exist", what_was_meant(path, plan.launch, plan.config) or f"correct {setting.name}"
+    subject = "which" if path == setting.value else f"but {path}"
+    message = f"{setting.name} is {shown(setting.value, 200)}, {subject} {problem}"
+    return Finding(setting.place, message, missing.if_missing, fix)
+
+
+@rule("annotations", each=opened_splits)
+def unreadable_annotations(run: Run[Plan], split: Split) -> Iterator[Finding]:
+    """An annotation or list file does not parse: it is cut short, not valid JSON, or not in UTF-8."""
+    try:
+        run.dataset(split)
+    except Unusable as unusable:
+        cause = unusable.cause
+        message = f"{os.path.basename(cause.place.path)} {cause.message}"
+        named = Related(split.place, f"{split.name} reads it")
+        yield Finding(cause.place, message, split.if_unparsable(cause.error), cause.fix, [named])

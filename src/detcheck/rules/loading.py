@@ -1,0 +1,98 @@
+"""Folds a framework's table of reactions over a dataset's rows."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from detcheck.datasets.facts import Column, Dataset
+from detcheck.defects import Defect, Table
+from detcheck.findings import Severity
+from detcheck.plan import Reaction, Split
+
+_MOST_SIZES = 100
+
+
+class Hit(NamedTuple):
+    reaction: Reaction
+    rows: Column
+
+
+@dataclass
+class Loaded:
+    dataset: Dataset
+    images: Column  # which rows survive
+    annotations: Column
+    hits: dict[Defect, Hit]
+    emptied_by: Hit | None  # if no image or no annotation survives, the drop that took the most
+
+    @cached_property
+    def box_counts(self) -> Column:
+        """For each surviving image."""
+        return self.dataset.per_image(self.annotations)[self.images]
+
+    @cached_property
+    def distinct_sizes(self) -> frozenset[tuple[int, int]]:
+        """Height and width, of up to `_MOST_SIZES` surviving images that differ."""
+        sizes = self.dataset.sizes[self.images]
+        usable = sizes[((sizes >= 1) & (sizes < 2**20)).all(axis=1)].astype(np.int64)
+        codes = np.unique(usable[:, 1] << 20 | usable[:, 0])
+        return frozenset(divmod(code, 1 << 20) for code in codes[:: len(codes) // _MOST_SIZES + 1].tolist())
+
+
+def load(dataset: Dataset, split: Split) -> Loaded:
+    past_limit = np.zeros(len(dataset.file_names), bool)
+    kept, hits = _fold(dataset, split.loader, past_limit)
+    if split.limit is not None and np.count_nonzero(kept[Table.IMAGE]) > split.limit:
+        ids = dataset.image_ids
+        kept, hits = _fold(dataset, split.loader, ids > np.sort(ids[kept[Table.IMAGE]])[split.limit - 1])
+
+    emptied_by = None
+    if not kept[Table.IMAGE].any() or (len(dataset.image) and not kept[Table.ANNOTATION].any()):
+        drops = [hit for hit in hits if hit.reaction.drops and hit.reaction.outcome]
+        emptied_by = max(drops, key=lambda hit: len(hit.rows) / len(kept[hit.reaction.defect.table]), default=None)
+
+    worst: dict[Defect, Hit] = {}
+    for hit in sorted(hits + _fold(dataset, split.evaluator, past_limit)[1], key=_rank, reverse=True):
+        if hit.reaction.outcome:
+            worst[hit.reaction.defect] = hit
+    return Loaded(dataset, kept[Table.IMAGE], kept[Table.ANNOTATION], worst, emptied_by)
+
+
+def _rank(hit: Hit) -> int:
+    return hit.reaction.outcome.severity.rank if hit.reaction.outcome else len(Severity)
+
+
+def _fold(dataset: Dataset, reactions: Sequence[Reaction], past_limit: Column) -> tuple[dict[Table, Column], list[Hit]]:
+    """A row that is dropped cannot crash later, and a row that has crashed is not reported again."""
+    kept = {table: np.ones(len(column), bool) for table, column in dataset.defects.items()}
+    unreported = {table: column.copy() for table, column in kept.items()}
+    present = {table: int(np.bitwise_or.reduce(column)) for table, column in dataset.defects.items()}
+    hits = []
+    for reaction in reactions:
+        defect, table = reaction.defect, reaction.defect.table
+        if defect is Defect.PAST_LIMIT:
+            affected = past_limit
+        elif defect is Defect.NOTHING_LEFT:
+            affected = dataset.per_image(kept[Table.ANNOTATION]) == 0
+        elif present[table] & defect.bit:
+            affected = dataset.has(defect)
+        else:
+            continue
+        affected = affected & kept[table] & unreported[table]
+        if not affected.any():
+            continue
+        hits.append(Hit(reaction, np.flatnonzero(affected)))
+        if reaction.drops:
+            kept[table] &= ~affected
+            if table is Table.IMAGE:
+                kept[Table.ANNOTATION] &= ~dataset.of_image(affected, False)
+        elif reaction.outcome and reaction.outcome.severity is Severity.ERROR and table is not Table.FILE:
+            unreported[table] &= ~affected
+        if table is Table.FILE and defect is not Defect.BYTE_ORDER_MARK:
+            break  # with a whole list missing, every row that refers to it is at fault too
+    return kept, hits

@@ -1,0 +1,136 @@
+"""A plan with its facts, read on first use. This is all that a rule sees."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Generic, TypeVar
+
+from detcheck.datasets.store import Store
+from detcheck.findings import Unknown, Unparsable
+from detcheck.plan import Input, Plan, Role, Split, Weights
+
+if TYPE_CHECKING:
+    from detcheck.datasets.facts import Dataset
+    from detcheck.rules.loading import Loaded
+    from detcheck.weights.tensors import Shapes
+
+P_co = TypeVar("P_co", bound=Plan, covariant=True)
+
+
+@dataclass
+class Facts:
+    """What the runs of one call share."""
+
+    store: Store
+    loaded: dict[object, Loaded] = field(default_factory=dict)
+    shapes: dict[str, Shapes] = field(default_factory=dict)
+
+
+class Unusable(Unknown):
+    """A file that does not parse. One rule reports it; for all others it is unknown."""
+
+    def __init__(self, cause: Unparsable) -> None:
+        super().__init__(f"{cause.place.path} {cause.message}")
+        self.cause = cause
+
+
+class Run(Generic[P_co]):
+    def __init__(self, plan: P_co, facts: Facts | None) -> None:
+        self.plan = plan
+        self._facts = facts
+        self._loaded: dict[Split, Loaded] = {}
+
+    @property
+    def facts(self) -> Facts:
+        if self._facts is None:
+            raise Unknown("--no-data opens no dataset and no weights")
+        return self._facts
+
+    def splits(self, role: Role) -> list[Split]:
+        return [split for split in self.plan.splits if split.role is role]
+
+    def exists(self, needed: Input) -> bool:
+        _ = self.facts
+        path = self.plan.launch.locate(needed.path)
+        return bool(needed.path) and (os.path.isdir(path) if needed.is_folder else os.path.isfile(path))
+
+    def first_missing(self, inputs: Sequence[Input]) -> Input | None:
+        return next((needed for needed in inputs if not self.exists(needed)), None)
+
+    def dataset(self, split: Split) -> Dataset:
+        """The annotations as they stand in their files."""
+        store, source = self.facts.store, split.source
+        for path in filter(None, (source.annotations, source.labels)):
+            if not os.path.isfile(self.plan.launch.locate(path)):
+                raise Unknown(f"{path} is missing")
+        try:
+            return store.annotations(source)
+        except Unparsable as error:
+            raise Unusable(error) from None
+
+    def inspected(self, split: Split) -> Dataset:
+        """The same, with the defects of the image files that the run opens."""
+        dataset = self.dataset(split)
+        # Without its image folder the run stops there; the annotations can still be judged.
+        opens_images = split.opened and split.role is not Role.TEST and not self.first_missing(split.inputs)
+        return self.facts.store.with_images(split.source) if opens_images else dataset
+
+    def is_readable(self, split: Split) -> bool:
+        try:
+            return bool(self.dataset(split).categories)
+        except Unknown:
+            return False
+
+    def same_file(self, first: Split, second: Split) -> bool:
+        """Whether two splits take their categories from one file."""
+        if not (self.is_readable(first) and self.is_readable(second)):
+            return False
+        paths = {os.path.normpath(split.source.labels or split.source.annotations) for split in (first, second)}
+        return len(paths) == 1
+
+    def loaded(self, split: Split) -> Loaded:
+        """What is left of a split once the framework has loaded it."""
+        if split not in self._loaded:
+            dataset = self.inspected(split)
+            key = (id(dataset), tuple(split.loader), tuple(split.evaluator), split.limit)
+            if key not in self.facts.loaded:
+                from detcheck.rules.loading import load
+
+                self.facts.loaded[key] = load(dataset, split)
+            self._loaded[split] = self.facts.loaded[key]
+        return self._loaded[split]
+
+    def labels(self, split: Split) -> list[int]:
+        return list(split.labels(self.dataset(split).categories))
+
+    def class_count(self, split: Split) -> int:
+        """How many classes a head needs for all the categories that the split lists."""
+        labels = self.labels(split)
+        if not labels:
+            raise Unknown(f"{split.source.annotations} lists no categories")
+        return max(labels) + 1
+
+    def shapes(self, weights: Weights) -> Shapes:
+        from detcheck.weights.tensors import read_shapes
+
+        known = self.facts.shapes
+        if not self.exists(weights.input):
+            raise Unknown(f"{weights.input.path} is missing")
+        path = self.plan.launch.locate(weights.input.path)
+        if path not in known:
+            try:
+                known[path] = read_shapes(path)
+            except Unparsable as error:
+                raise Unusable(error) from None
+        return known[path]
+
+
+def opened_splits(run: Run[Plan]) -> list[Split]:
+    return [split for split in run.plan.splits if split.opened]
+
+
+def loaded_weights(run: Run[Plan]) -> list[Weights]:
+    _ = run.facts
+    return list(run.plan.weights)

@@ -1,0 +1,90 @@
+"""A checkpoint against the model that it is loaded into."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from detcheck.findings import Finding, Place, Related
+from detcheck.plan import Plan, Role, Weights
+from detcheck.rules.engine import rule
+from detcheck.rules.run import Run, Unusable, loaded_weights
+from detcheck.words import count, listed
+
+
+@rule("weights", each=loaded_weights)
+def unreadable_weights(run: Run[Plan], weights: Weights) -> Iterator[Finding]:
+    """A weights file is cut short, or is something else, such as the web page that a failed download saved."""
+    try:
+        run.shapes(weights)
+    except Unusable as unusable:
+        cause = unusable.cause
+        message = f"{weights.setting.name} names {cause.place.path}, which {cause.message}"
+        related = [Related(cause.place, f"this file {cause.message}")]
+        yield Finding(weights.setting.place, message, weights.if_unreadable(cause.error), cause.fix, related)
+
+
+@rule("weights", each=loaded_weights)
+def foreign_weights(run: Run[Plan], weights: Weights) -> Iterator[Finding]:
+    """No tensor of a weights file has a name that the model knows, so nothing is loaded.
+
+    The file is of another architecture, or a wrapper put a prefix such as `student_model.` before every name.
+    """
+    names = list(run.shapes(weights))
+    if weights.fits_model(names):
+        return
+    fix = "use weights of this architecture"
+    prefix = names[0].partition(".")[0] + "." if names else ""
+    if weights.fits_model([name.removeprefix(prefix) for name in names if name.startswith(prefix)]):
+        fix = f"remove the prefix {prefix} from the names, and save the file again"
+    yield Finding(
+        weights.setting.place,
+        f"{weights.setting.name} names {weights.input.path}, of which no tensor fits the model",
+        weights.if_nothing_fits,
+        fix,
+        [Related(_place(run, weights), f"it holds {listed(names, 3) or 'no tensors at its top level'}")],
+    )
+
+
+@rule("pretrained head", each=loaded_weights)
+def head_mismatch(run: Run[Plan], weights: Weights) -> Iterator[Finding]:
+    """The head in a weights file was trained for another number of classes.
+
+    On fine-tuning that is expected: the head starts afresh, the log lists the shapes that were skipped, and this is a
+    note. To evaluate, predict or resume, the head must fit.
+    """
+    shapes, head = run.shapes(weights), run.plan.head
+    if not weights.fits_model(list(shapes)):
+        return
+    classes = weights.outputs
+    setting, file = weights.setting, weights.input.path
+    found = [
+        (tensor, saved, shapes[saved])
+        for tensor in weights.head_tensors
+        for saved in shapes
+        if weights.loads_into(saved, tensor.name) and len(shapes[saved]) > tensor.axis
+    ]
+    if not found and not weights.fine_tunes:
+        message = f"{setting.name} names {file}, which holds no head for this model"
+        lacking = Related(_place(run, weights), f"it lacks {weights.head_tensors[0].name}")
+        yield Finding(setting.place, message, weights.if_head_differs, "name a checkpoint of your training", [lacking])
+
+    related, counts = [], []
+    for tensor, saved, shape in found:
+        expected = list(shape)
+        expected[tensor.axis] = tensor.per_class * classes.value + tensor.extra
+        if expected != list(shape):
+            related.append(Related(_place(run, weights, saved), f"{list(shape)}, where the model has {expected}"))
+            counts.append((shape[tensor.axis] - tensor.extra) / tensor.per_class)
+    if not counts:
+        return
+    trained = count(int(counts[0]), "class" if head else "keypoint") if counts[0].is_integer() else "another layout"
+    fix = "" if weights.fine_tunes else "name a checkpoint of your training"
+    datasets = [split for split in run.plan.splits if split.role is not Role.TEST and run.is_readable(split)]
+    if head and fix and datasets and run.class_count(datasets[0]) == counts[0]:
+        fix = f"set {classes.name}: {int(counts[0])}, which the dataset has too"
+    message = f"{setting.name} names {file}, whose head is for {trained}, but {classes}"
+    yield Finding(setting.place, message, weights.if_head_differs, fix, related[:3])
+
+
+def _place(run: Run[Plan], weights: Weights, tensor: str | None = None) -> Place:
+    return Place(run.plan.launch.locate(weights.input.path), route=tensor)

@@ -1,0 +1,65 @@
+"""Small pieces of English that messages share."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable
+
+
+def count(number: int, noun: str) -> str:
+    """`1 box`, `4,210 boxes`."""
+    if number == 1:
+        return f"1 {noun}"
+    if noun.endswith("y"):
+        return f"{number:,} {noun[:-1]}ies"
+    return f"{number:,} {noun}{'es' if noun.endswith(('s', 'x')) else 's'}"
+
+
+def have(number: int) -> str:
+    return "has" if number == 1 else "have"
+
+
+def shown(value: object, most: int = 80) -> str:
+    """A user's value as JSON and YAML both spell it, cut to a length that fits a message."""
+    text = json.dumps(value, ensure_ascii=False, default=str)
+    return text if len(text) <= most else f"{text[: most - 3]}..."
+
+
+def listed(items: Iterable[str], most: int = 5) -> str:
+    """`a, b and c`, or the first few and how many more there are."""
+    names = list(items)
+    if len(names) > most:
+        return f"{', '.join(names[:most])} and {len(names) - most:,} more"
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+
+
+def near_miss(name: str, known: Iterable[str]) -> str | None:
+    """The known name that `name` is a slip of: other case or separators, or a letter or two."""
+    typed = _bare(name)
+    allowed = 0 if len(typed) < 4 else 1 if len(typed) < 10 else 2
+    close = [
+        (_edits(typed, bare), candidate)
+        for candidate in known
+        if candidate != name and abs(len(bare := _bare(candidate)) - len(typed)) <= allowed
+    ]
+    edits, best = min(close, default=(allowed + 1, None))
+    return best if edits <= allowed else None
+
+
+def _bare(name: str) -> str:
+    return "".join(filter(str.isalnum, name)).casefold()
+
+
+def _edits(first: str, second: str) -> int:
+    """Insertions, deletions, replacements and swaps of neighbours that turn one into the other."""
+    before: list[int] = []
+    above = list(range(len(second) + 1))
+    for i, letter in enumerate(first):
+        row = [i + 1]
+        for j, other in enumerate(second):
+            cost = min(row[j] + 1, above[j + 1] + 1, above[j] + (letter != other))
+            if i and j and letter == second[j - 1] and first[i - 1] == other:
+                cost = min(cost, before[j - 1] + 1)
+            row.append(cost)
+        before, above = above, row
+    return above[-1]

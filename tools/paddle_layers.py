@@ -1,0 +1,49 @@
+"""Generates the bundled table of layer names, by building every upstream model. Needs Paddle and ppdet.
+
+usage: python tools/paddle_layers.py PADDLEDETECTION/configs
+"""
+
+import json
+import multiprocessing
+import re
+import sys
+from pathlib import Path
+
+from ppdet.core import workspace
+
+TABLE = Path(__file__).parents[1] / "src/detcheck/frameworks/paddle/registry/tables/layers.json"
+
+
+def layers_of(config):
+    """For the architecture and each of its direct parts, the layers that hold tensors, with # for any number."""
+    try:
+        settings = workspace.load_config(str(config))
+        for section in settings.values():
+            if isinstance(section, dict) and section.get("pretrained"):
+                section["pretrained"] = None  # some backbones would download it while being built
+        model = workspace.create(settings.architecture)
+    except Exception:
+        return {}  # a fragment, or a model that needs an extension
+    parts = {name: type(part).__name__ for name, part in model.named_children()}
+    found = {type(model).__name__: set()}
+    for name in model.state_dict():
+        part = parts.get(name.partition(".")[0])
+        owner = part if part in settings else type(model).__name__
+        found.setdefault(owner, set()).add(re.sub(r"\d+", "#", name.rpartition(".")[0] or name))
+    return found
+
+
+def main(folder):
+    # Trackers wrap whole detectors, whose layers are already listed.
+    configs = sorted(path for path in Path(folder).rglob("*.yml") if not {"_base_", "mot", "slim"} & set(path.parts))
+    table = {}
+    with multiprocessing.get_context("fork").Pool(maxtasksperchild=1) as pool:  # loading changes global state
+        for found in pool.imap_unordered(layers_of, configs):
+            for owner, layers in found.items():
+                table.setdefault(owner, set()).update(layers)
+    rows = (f" {json.dumps(owner)}: {json.dumps(sorted(table[owner]))}" for owner in sorted(table))
+    TABLE.write_text("{\n" + ",\n".join(rows) + "\n}\n", "utf-8")
+
+
+if __name__ == "__main__":
+    main(sys.argv[1]) if len(sys.argv) == 2 else sys.exit(__doc__)

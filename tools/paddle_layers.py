@@ -9,6 +9,7 @@ import re
 import sys
 from pathlib import Path
 
+import paddle
 from ppdet.core import workspace
 
 TABLE = Path(__file__).parents[1] / "src/detcheck/frameworks/paddle/registry/tables/layers.json"
@@ -16,14 +17,18 @@ TABLE = Path(__file__).parents[1] / "src/detcheck/frameworks/paddle/registry/tab
 
 def layers_of(config):
     """For the architecture and each of its direct parts, the layers that hold tensors, with # for any number."""
+    paddle.disable_static()  # the mode is kept by thread, and the pool forks from one of its own
     try:
         settings = workspace.load_config(str(config))
+        if "architecture" not in settings:
+            return {}
         for section in settings.values():
             if isinstance(section, dict) and section.get("pretrained"):
                 section["pretrained"] = None  # some backbones would download it while being built
         model = workspace.create(settings.architecture)
-    except Exception:
-        return {}  # a fragment, or a model that needs an extension
+    except Exception as error:
+        print(f"left out {config}: {error!r:.100}", flush=True)
+        return {}
     parts = {name: type(part).__name__ for name, part in model.named_children()}
     found = {type(model).__name__: set()}
     for name in model.state_dict():

@@ -10,7 +10,7 @@ from enum import Enum
 from typing import TypeVar
 
 from detcheck.config.documents import display_path
-from detcheck.config.nodes import ConfigError
+from detcheck.config.nodes import LOADING_RULES, ConfigError
 from detcheck.datasets.parallel import Workers
 from detcheck.datasets.store import Images, Store
 from detcheck.findings import Finding, Outcome, Progress, Severity, Skipped, Unknown, Unparsable, UsageError
@@ -26,8 +26,6 @@ from detcheck.words import listed, near_miss, shown
 
 Path = str | os.PathLike[str]
 E = TypeVar("E", bound=Enum)
-
-_CONFIG_RULES = ("unreadable-config", "invalid-base")
 
 
 def check(
@@ -239,7 +237,7 @@ def _choice(kind: type[E], value: str, name: str) -> E:
 def _rule_names(names: Sequence[str]) -> set[str]:
     known = {rule.name for rule in SHARED_RULES}.union(rule.name for kind in FRAMEWORKS for rule in kind.rules)
     for name in _several(names):
-        if name in _CONFIG_RULES:
+        if name in LOADING_RULES:
             raise UsageError(f"{name} cannot be ignored: nothing is checked in a config that does not resolve")
         if name not in known:
             meant = near_miss(name, known)

@@ -38,6 +38,7 @@ class Defect(Enum):
 
     CATEGORY_WITHOUT_ID = _CATEGORY, "id", "no usable id", "give each category an integer id"
     CATEGORY_ID_NOT_INTEGER = _CATEGORY, "id", "an id that is not an integer", "write the id without quotes or a point"
+    CATEGORY_ID_IN_QUOTES = _CATEGORY, "id", "an id in quotes", "write all category ids without quotes"
     CATEGORY_WITHOUT_NAME = _CATEGORY, "name", "no name", "give each category a name"
     REPEATED_CATEGORY = _CATEGORY, "name", "an identical entry further down", "list each category once"
     SHARED_CATEGORY_ID = _CATEGORY, "id", "the id of another category", "give each category an id of its own"
@@ -57,10 +58,10 @@ class Defect(Enum):
     NEGATIVE_SIZE = _IMAGE, "width", "a negative width or height", _SIZE
     ZERO_SIZE = _IMAGE, "width", "a width or height of 0", _SIZE
     SHORT_LIST_LINE = _IMAGE, "", "a line without two paths", "write IMAGE_PATH XML_PATH on each line, none blank"
-    XML_MISSING = _IMAGE, "", "no XML file at its path", "correct the path, or remove the line"
+    XML_MISSING = _IMAGE, "", "a missing XML file", "correct the path, or remove the line"
     XML_BROKEN = _IMAGE, "", "an XML file that does not parse", "repair the file, and save it as UTF-8"
     XML_ID_NOT_INTEGER = _IMAGE, "id", "an <id> that is not an integer", "remove <id> from the XML file"
-    FILE_MISSING = _IMAGE, "file_name", "no file at its path", "restore the file, or remove the image's entry"
+    FILE_MISSING = _IMAGE, "file_name", "a missing file", "restore the file, or remove the image's entry"
     FILE_UNREADABLE = _IMAGE, "file_name", "a file that does not decode", "replace the file, or remove its entry"
     FILE_CUT = _IMAGE, "file_name", "a JPEG file that is cut short", "copy or download the file again"
     RARE_FORMAT = _IMAGE, "file_name", "a format that OpenCV does not read", "convert the file to JPEG or PNG"
@@ -81,7 +82,12 @@ class Defect(Enum):
     NO_IMAGE_ID = _ANNOTATION, "image_id", "no usable image_id", "write the id of the annotation's image"
     UNKNOWN_IMAGE = _ANNOTATION, "image_id", "an image_id that no image has", "correct the id, or add the image"
     NO_CATEGORY = _ANNOTATION, "category_id", "no category", "give each annotation its category_id (in VOC, <name>)"
-    UNKNOWN_CATEGORY = _ANNOTATION, "category_id", "a category that is not listed", "correct it, or list it"
+    UNKNOWN_CATEGORY = (
+        _ANNOTATION,
+        "category_id",
+        "a category that is not listed",
+        "correct the annotation, or list the category",
+    )
     NO_BOX = _ANNOTATION, "bbox", "no bbox", _BOX
     BLANK_BOX = _ANNOTATION, "bbox", "an empty list for a bbox", _BOX
     MALFORMED_BOX = _ANNOTATION, "bbox", "a box that is not four numbers", _BOX
@@ -89,7 +95,7 @@ class Defect(Enum):
     NAN_BOX = _ANNOTATION, "bbox", "NaN or infinity in its box", _BOX
     ALL_ZERO_BOX = _ANNOTATION, "bbox", "a box of four zeros", "draw the box, or remove the annotation"
     EMPTY_BOX = _ANNOTATION, "bbox", "a box of zero or negative width or height", "correct the box, or remove it"
-    CORNER_BOX = _ANNOTATION, "bbox", "a bbox in corner form, [x1, y1, x2, y2]", "write [x1, y1, x2 - x1, y2 - y1]"
+    CORNER_BOX = _ANNOTATION, "bbox", "a bbox that seems to be [x1, y1, x2, y2]", "write [x1, y1, x2 - x1, y2 - y1]"
     NORMALISED_BOX = _ANNOTATION, "bbox", "a box normalised to 0..1", "multiply by the image's width and height"
     BOX_OUTSIDE = _ANNOTATION, "bbox", "a box wholly outside its image", "correct the box or the image's size"
     BOX_MOSTLY_OUTSIDE = _ANNOTATION, "bbox", "a box mostly outside its image", "correct the box or the image's size"

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum
 from typing import Generic, NamedTuple, TypeVar
@@ -113,6 +113,7 @@ class Reaction(NamedTuple):
     outcome: Outcome | None
     drops: bool = False
     fix: str = ""  # in place of the defect's own
+    empties: bool = False  # an image stays, and its annotations are dropped
 
 
 class Split(ABC):
@@ -147,9 +148,8 @@ class Split(ABC):
     def limit(self) -> int | None:
         """How many images are loaded at most."""
 
-    @property
     @abstractmethod
-    def if_empty(self) -> Outcome: ...
+    def if_empty(self, has_images: bool) -> Outcome: ...
 
     @abstractmethod
     def if_unparsable(self, error: str) -> Outcome: ...
@@ -175,6 +175,7 @@ class Follower(NamedTuple):
     user: str
     may_exceed: bool
     if_differs: Outcome
+    fix: str = "set the class count once, at the top level, and remove the modules' own values"
 
 
 class HeadTensor(NamedTuple):
@@ -244,6 +245,11 @@ class Plan(ABC):
     @abstractmethod
     def knowledge(self) -> str:
         """Where the names of the framework's classes and arguments were taken from."""
+
+    @property
+    @abstractmethod
+    def unchecked(self) -> Iterable[tuple[str, str]]:
+        """What the run does that no rule looks at, each with the reason."""
 
     @abstractmethod
     def included_via(self, path: str) -> Sequence[Related]:

@@ -84,7 +84,7 @@ def _common(
 @app.command()
 def check(
     context: typer.Context,
-    paths: Annotated[list[str] | None, typer.Argument(metavar="PATH...", help="Configs, or folders of them.")] = None,
+    paths: Annotated[list[str] | None, typer.Argument(metavar="PATH", help="Configs, or folders of them.")] = None,
     overrides: Overrides = None,
     mode: Annotated[
         RunMode | None, typer.Option(help="The run that is meant; by default training with --eval.")
@@ -136,7 +136,7 @@ def check(
 
 @app.command()
 def resolve(
-    paths: Annotated[list[str], typer.Argument(metavar="PATH...", help="Configs or fragments, or folders of them.")],
+    paths: Annotated[list[str], typer.Argument(metavar="PATH", help="Configs or fragments, or folders of them.")],
     overrides: Overrides = None,
     config_format: Annotated[
         ConfigFormat, typer.Option("--format", help="JSON is one line a file.")

@@ -12,6 +12,12 @@ from detcheck.plan import Setting
 MAX_DEPTH = 64
 MAX_VALUES = 200_000  # with every alias written out
 
+# The findings of a config that does not resolve. They stop its check, so they cannot be ignored.
+LOADING_RULES = {
+    "unreadable-config": "A config file is not UTF-8, is not valid YAML, or is past a limit of size or nesting.",
+    "invalid-base": "A base file is missing or empty, includes itself, or is not named in a list.",
+}
+
 
 class ConfigError(Exception):
     """A config that cannot be resolved. `error` is what Python raises on it, if it gets that far."""

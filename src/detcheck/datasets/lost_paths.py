@@ -12,7 +12,7 @@ from detcheck.plan import Launch
 from detcheck.words import near_miss
 
 _MOST_ENTRIES = 20_000  # looked at in one folder
-_FOREIGN = re.compile(r"/|[A-Za-z]:[\\/]")
+_ABSOLUTE = re.compile(r"/|[A-Za-z]:[\\/]")
 
 
 def what_was_meant(written: str, launch: Launch, config: str | None) -> str | None:
@@ -28,10 +28,12 @@ def what_was_meant(written: str, launch: Launch, config: str | None) -> str | No
         except (OSError, ValueError):
             return []
 
+    if config and (elsewhere := _under_another_root(written, launch, config)):
+        return elsewhere
     for candidate, slip in _respellings(written, exists, entries):
         if candidate != written and exists(candidate):
             return f"{candidate} exists: {slip}"
-    return _elsewhere(written, launch, config) if config else None
+    return _from_another_machine(written, launch) if config else None
 
 
 def _respellings(
@@ -80,16 +82,16 @@ def _joined(parts: list[str]) -> str:
     return str(PurePosixPath(*parts)) if parts else ""
 
 
-def _elsewhere(written: str, launch: Launch, config: str) -> str | None:
-    if _FOREIGN.match(written):
-        for separator in re.finditer(r"[\\/]", written.rstrip("\\/")):
-            prefix, tail = written[: separator.start()], written[separator.end() :].replace("\\", "/")
-            if prefix and os.path.exists(os.path.join(launch.root, tail)):
-                return (
-                    f"{tail} exists: if the run is for another machine, pass --path-map '{prefix}={launch.root or '.'}'"
-                )
-        return None
+def _under_another_root(written: str, launch: Launch, config: str) -> str | None:
     for folder in (*Path(config).absolute().parents, *Path(launch.root).absolute().parents):
-        if os.path.exists(folder / written):
+        if not _ABSOLUTE.match(written) and os.path.exists(folder / written):
             return f"it exists under {folder}: start the run there, and pass --root {folder} to check from here"
+    return None
+
+
+def _from_another_machine(written: str, launch: Launch) -> str | None:
+    for separator in re.finditer(r"[\\/]", written.rstrip("\\/")) if _ABSOLUTE.match(written) else ():
+        prefix, tail = written[: separator.start()], written[separator.end() :].replace("\\", "/")
+        if prefix and os.path.exists(os.path.join(launch.root, tail)):
+            return f"{tail} exists: if the run is for another machine, pass --path-map '{prefix}={launch.root or '.'}'"
     return None

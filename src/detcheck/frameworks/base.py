@@ -14,6 +14,7 @@ from detcheck.rules.engine import Rule
 class Framework(ABC):
     """An instance lives for one call, and may keep the files that it has read."""
 
+    name: str
     suffixes: tuple[str, ...]
     rules: Sequence[Rule]  # all of its own
 

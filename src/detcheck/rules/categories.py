@@ -41,6 +41,13 @@ def _names(run: Run[Plan], split: Split) -> dict[int, tuple[int, str]]:
     return {label: (row, category.name) for row, (label, category) in pairs if label >= 0}
 
 
+def _lists_too_few(run: Run[Plan], train: Split, other: Split) -> bool:
+    head = run.plan.head
+    if not (head and head.if_unlisted and train.opened and other.opened):
+        return False
+    return run.class_count(other) < head.classes.value <= run.class_count(train)
+
+
 def _same(name: str) -> str:
     return "".join(filter(str.isalnum, name)).casefold() or name
 
@@ -53,6 +60,8 @@ def category_mismatch(run: Run[Plan], pair: tuple[Split, Split]) -> Iterator[Fin
     same list, in the same order.
     """
     train, other = pair
+    if _lists_too_few(run, train, other):
+        return  # missing-category reports it, with the same fix
     trained, judged = _names(run, train), _names(run, other)
     train_set, other_set = run.dataset(train), run.dataset(other)
     train_boxes, other_boxes = train_set.per_category(), other_set.per_category()
@@ -89,17 +98,14 @@ def missing_category(run: Run[Plan], pair: tuple[Split, Split]) -> Iterator[Find
     """
     train, other = pair
     head = run.plan.head
-    if not (head and head.if_unlisted and train.opened and other.opened):
-        return
-    listed_there = run.class_count(other)
-    if listed_there < head.classes.value <= run.class_count(train):
+    if head and head.if_unlisted and _lists_too_few(run, train, other):
         known = {_same(name) for _, name in _names(run, other).values()}
         trained = _names(run, train).values()
         absent = [(row, name) for row, name in trained if _same(name) not in known] or list(trained)[-1:]
         yield Finding(
             run.dataset(other).category_place(0),
             f"{other.name} lists {count(len(run.dataset(other).categories), 'category')}, but {head.classes}",
-            head.if_unlisted(listed_there),
+            head.if_unlisted(run.class_count(other)),
             f"list the categories of {train.name} here, in the same order",
             [
                 Related(

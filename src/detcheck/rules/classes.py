@@ -70,7 +70,7 @@ def _count_finding(run: Run[Plan], head: Head, split: Split, outcome: Outcome, r
     classes, needed = head.classes, run.class_count(split)
     listed_classes = len(run.dataset(split).categories)
     message = f"{classes}, but the {split.role.value} set has {count(listed_classes, 'class')}"
-    fix = f"set {classes.name}: {needed}"
+    fix = f"set {classes.name}: {needed}" + f" in {run.plan.config}" * (classes.place.path != run.plan.config)
     if needed > listed_classes:
         message += f", which with the background make {needed}"
     elif classes.value == needed + 1:
@@ -78,7 +78,6 @@ def _count_finding(run: Run[Plan], head: Head, split: Split, outcome: Outcome, r
     for earlier in classes.overridden:
         if earlier.value == needed:
             related.append(Related(earlier.place, f"{earlier} here, but that is overridden later"))
-            fix = f"set {classes.name}: {needed} where it is read last, or remove the later setting"
             break
     return Finding(classes.place, message, outcome, fix, related)
 
@@ -104,6 +103,6 @@ def conflicting_class_counts(run: Run[Plan]) -> Iterator[Finding]:
             other.place,
             f"{other} for {users}, but the head has {count(head.classes.value, 'class')}",
             followers[0].if_differs,
-            "set the class count once, at the top level, and remove the modules' own values",
+            followers[0].fix,
             [Related(head.classes.place, f"{head.classes} for the head")],
         )

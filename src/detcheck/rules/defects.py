@@ -28,8 +28,9 @@ def _is_empty(run: Run[Plan], split: Split) -> bool:
     loaded = run.loaded(split)
     if split.role is Role.TEST or D.NO_ANNOTATIONS in loaded.hits or D.NO_IMAGES in loaded.hits:
         return False
-    has_only_images = not split.loader  # such as the unlabelled half of a semi-supervised run
-    return not loaded.images.any() or not (loaded.annotations.any() or has_only_images or split.role is Role.EVAL)
+    # A metric that reads the annotations for itself does not miss those that the loader dropped.
+    objects = len(loaded.annotations) if split.evaluator else loaded.annotations.any()
+    return not (loaded.images.any() and objects)
 
 
 @rule("annotations", each=opened_splits)
@@ -41,14 +42,13 @@ def empty_split(run: Run[Plan], split: Split) -> Iterator[Finding]:
     if not _is_empty(run, split):
         return
     loaded = run.loaded(split)
+    outcome = split.if_empty(has_images=bool(loaded.images.any()))
     if loaded.emptied_by:
         cause = describe(run, split, loaded.emptied_by)
-        yield Finding(
-            cause.place, f"{split.name} ends up empty: {cause.message}", split.if_empty, cause.fix, cause.related
-        )
+        yield Finding(cause.place, f"{split.name} ends up empty: {cause.message}", outcome, cause.fix, cause.related)
     else:
         held = f"{count(len(loaded.images), 'image')} and {count(len(loaded.annotations), 'annotation')}"
-        yield Finding(split.place, f"{split.name} is empty: {loaded.dataset.path} has {held}", split.if_empty)
+        yield Finding(split.place, f"{split.name} is empty: {loaded.dataset.path} has {held}", outcome)
 
 
 byte_order_mark = _rule(
@@ -78,7 +78,7 @@ invalid_id = _rule(
     Image ids must be numbers. In an evaluated file, annotation id 0 means "not matched" to pycocotools.
     """,
     *(D.CATEGORY_ID_NOT_INTEGER, D.IMAGE_ID_NOT_NUMBER, D.IMAGE_ID_HUGE, D.IMAGE_ID_FLOAT, D.IMAGE_ID_FRACTION),
-    *(D.XML_ID_NOT_INTEGER, D.ID_NOT_NUMBER, D.ZERO_ID),
+    *(D.CATEGORY_ID_IN_QUOTES, D.XML_ID_NOT_INTEGER, D.ID_NOT_NUMBER, D.ZERO_ID),
 )
 
 duplicate_id = _rule(

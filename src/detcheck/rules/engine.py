@@ -41,7 +41,7 @@ def rules_in(*modules: ModuleType) -> list[Rule]:
 def apply(rules: Sequence[Rule], run: Run[Any], ignored: Container[str]) -> tuple[list[Finding], list[Skipped]]:
     plan = run.plan
     findings: dict[object, Finding] = {}
-    skipped: dict[Skipped, None] = {}
+    skipped = dict.fromkeys(Skipped(plan.config, *blind_spot) for blind_spot in plan.unchecked)
 
     def attempt(current: Rule, produce: Callable[..., Iterable[Any]], *subject: object) -> Iterator[Any]:
         try:

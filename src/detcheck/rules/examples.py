@@ -44,5 +44,5 @@ def describe(run: Run[Plan], split: Split, hit: Hit) -> Finding:
         written = dataset.file_names[rows[0]] if defect is Defect.FILE_MISSING else dataset.xml_names[rows[0]]
         path = os.path.join(split.source.images, written)
         fix = what_was_meant(path, run.plan.launch, run.plan.config) or finding.fix
-        return replace(finding, message=f"{message}, such as {path}", fix=fix)
+        return replace(finding, message=f"{message}, such as {os.path.normpath(path)}", fix=fix)
     return finding

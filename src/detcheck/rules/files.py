@@ -9,25 +9,27 @@ from detcheck.datasets.lost_paths import what_was_meant
 from detcheck.findings import Finding, Related
 from detcheck.plan import Input, Plan, Split, Weights
 from detcheck.rules.engine import rule
-from detcheck.rules.run import Run, Unusable, opened_splits
+from detcheck.rules.run import Run, Unusable, loaded_weights, opened_splits
 from detcheck.words import shown
 
 
-def _needed(run: Run[Plan]) -> Iterator[Split | Weights]:
-    _ = run.facts
-    yield from opened_splits(run)
-    yield from run.plan.weights
-
-
-@rule("paths", each=_needed)
-def missing_path(run: Run[Plan], user: Split | Weights) -> Iterator[Finding]:
-    """A dataset folder, an annotation file or a weights file is not where the config says.
+@rule("annotations", each=opened_splits)
+def missing_dataset(run: Run[Plan], split: Split) -> Iterator[Finding]:
+    """A dataset folder, an annotation file or a label list is not where the config says.
 
     Paths count from the folder in which the run starts, not from the config: name that folder with `--root`. For a
     config written for another machine, map its folders with `--path-map`, or check it with `--no-data`.
     """
-    if missing := run.first_missing(user.inputs if isinstance(user, Split) else [user.input]):
+    _ = run.facts
+    if missing := run.first_missing(split.inputs):
         yield _not_found(run.plan, missing)
+
+
+@rule("pretrained head", each=loaded_weights)
+def missing_weights(run: Run[Plan], weights: Weights) -> Iterator[Finding]:
+    """A weights file that the run loads is not where the config says. A URL is looked up locally, never fetched."""
+    if not run.exists(weights.input):
+        yield _not_found(run.plan, weights.input)
 
 
 def _not_found(plan: Plan, missing: Input) -> Finding:

@@ -53,7 +53,7 @@ def load(dataset: Dataset, split: Split) -> Loaded:
 
     emptied_by = None
     if not kept[Table.IMAGE].any() or (len(dataset.image) and not kept[Table.ANNOTATION].any()):
-        drops = [hit for hit in hits if hit.reaction.drops and hit.reaction.outcome]
+        drops = [hit for hit in hits if (hit.reaction.drops or hit.reaction.empties) and hit.reaction.outcome]
         emptied_by = max(drops, key=lambda hit: len(hit.rows) / len(kept[hit.reaction.defect.table]), default=None)
 
     worst: dict[Defect, Hit] = {}
@@ -89,9 +89,9 @@ def _fold(dataset: Dataset, reactions: Sequence[Reaction], past_limit: Column) -
         hits.append(Hit(reaction, np.flatnonzero(affected)))
         if reaction.drops:
             kept[table] &= ~affected
-            if table is Table.IMAGE:
-                kept[Table.ANNOTATION] &= ~dataset.of_image(affected, False)
-        elif reaction.outcome and reaction.outcome.severity is Severity.ERROR and table is not Table.FILE:
+        if table is Table.IMAGE and (reaction.drops or reaction.empties):
+            kept[Table.ANNOTATION] &= ~dataset.of_image(affected, False)
+        if reaction.outcome and reaction.outcome.severity is Severity.ERROR and table is not Table.FILE:
             unreported[table] &= ~affected
         if table is Table.FILE and defect is not Defect.BYTE_ORDER_MARK:
             break  # with a whole list missing, every row that refers to it is at fault too

@@ -11,7 +11,7 @@ from detcheck.rules.run import Run, Unusable, loaded_weights
 from detcheck.words import count, listed
 
 
-@rule("weights", each=loaded_weights)
+@rule("pretrained head", each=loaded_weights)
 def unreadable_weights(run: Run[Plan], weights: Weights) -> Iterator[Finding]:
     """A weights file is cut short, or is something else, such as the web page that a failed download saved."""
     try:
@@ -23,7 +23,7 @@ def unreadable_weights(run: Run[Plan], weights: Weights) -> Iterator[Finding]:
         yield Finding(weights.setting.place, message, weights.if_unreadable(cause.error), cause.fix, related)
 
 
-@rule("weights", each=loaded_weights)
+@rule("pretrained head", each=loaded_weights)
 def foreign_weights(run: Run[Plan], weights: Weights) -> Iterator[Finding]:
     """No tensor of a weights file has a name that the model knows, so nothing is loaded.
 

@@ -179,6 +179,7 @@ def _join(path: str, lists: dict[str, _List]) -> Dataset:
     )
     dataset.mark(Defect.UNKNOWN_IMAGE, (dataset.image < 0) & ~dataset.has(Defect.NO_IMAGE_ID))
     dataset.mark(Defect.UNKNOWN_CATEGORY, (dataset.category < 0) & ~dataset.has(Defect.NO_CATEGORY))
+    _mark_text_category_ids(dataset)
     _mark_shared_ids(dataset, category_ids, annotations.take("id"))
 
     mask_sizes = annotations.take("mask_size")
@@ -188,6 +189,16 @@ def _join(path: str, lists: dict[str, _List]) -> Dataset:
         dataset.mark(Defect.RLE_SIZE_DIFFERS, rows[differs.any(axis=1)])
     geometry.judge(dataset, may_be_corners=True)
     return dataset
+
+
+def _mark_text_category_ids(dataset: Dataset) -> None:
+    """pycocotools takes a text id for a list of ids, one a character, and gets by as long as each of those exists."""
+    texts = {row: written for row, (written, _) in enumerate(dataset.categories) if isinstance(written, str)}
+    known = set(texts.values())
+    for row, text in texts.items():
+        dataset.mark(
+            Defect.CATEGORY_ID_IN_QUOTES if text and known >= set(text) else Defect.CATEGORY_ID_NOT_INTEGER, row
+        )
 
 
 def _mark_shared_ids(dataset: Dataset, category_ids: Column, annotation_ids: Column) -> None:

@@ -64,7 +64,7 @@ def reduce_categories(rows: list[CategoryRow]) -> dict[str, Any]:
     defects = no_defects(len(rows))
     keys, kinds = ids([row.id for row in rows])
     mark(defects, Defect.CATEGORY_WITHOUT_ID, among(kinds, _UNUSABLE_ID))
-    mark(defects, Defect.CATEGORY_ID_NOT_INTEGER, among(kinds, NULL | TEXT | QUOTED_NUMBER | WHOLE_FLOAT | FRACTION))
+    mark(defects, Defect.CATEGORY_ID_NOT_INTEGER, among(kinds, NULL | WHOLE_FLOAT | FRACTION))
     mark(defects, Defect.CATEGORY_WITHOUT_NAME, np.array([row.name is UNSET for row in rows], bool))
     return {
         "defects": defects,

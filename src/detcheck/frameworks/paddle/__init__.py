@@ -16,7 +16,6 @@ from detcheck.frameworks.paddle.rules import DYNAMIC_RULES, MIXED_RULES, STATIC_
 from detcheck.frameworks.paddle.static import StaticPlan
 from detcheck.plan import Launch, Plan
 from detcheck.rules.engine import Rule
-from detcheck.words import listed
 
 # A file that sets fewer than three of these is taken for a piece of a config, not for a config with a gap.
 _PIECES = {
@@ -29,6 +28,7 @@ _TRACKERS = ("ByteTrack", "DeepSORT")
 
 
 class Paddle(Framework):
+    name = "PaddleDetection"
     suffixes = (".yml", ".yaml")
     rules = tuple(dict.fromkeys([*DYNAMIC_RULES, *STATIC_RULES]))
 
@@ -44,7 +44,9 @@ class Paddle(Framework):
         if len(absent) == len(_PIECES):
             raise Unknown("it is not a PaddleDetection config")
         if len(absent) > 1:
-            raise Unknown(f"it is a fragment with no {listed(absent)}; check a config that includes it")
+            raise Unknown(
+                "it is a fragment: a config has at least three of a model, a dataset, a reader and a schedule"
+            )
         if config.root.get("architecture") in _TRACKERS:
             raise Unknown("it describes a tracker, which is not trained; check the config of its detector")
         plan = self.datasets(config, launch)

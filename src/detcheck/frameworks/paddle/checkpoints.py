@@ -66,7 +66,7 @@ class Checkpoint(Weights):
         if downloads.is_url(written):
             written = downloads.cached_weights(written)
             if not os.path.isfile(os.path.splitext(written)[0] + ".pdparams"):
-                raise Unknown(f"{self.setting.name} is a URL that is not in the local weights cache")
+                raise Unknown(f"{self.setting.name} is a URL that is not in ~/.cache/paddle/weights yet")
         stem, suffix = os.path.splitext(written)
         if suffix not in SUFFIXES:
             raise Unknown(f"{self.setting.name} has a suffix that PaddleDetection refuses")

@@ -11,7 +11,7 @@ from detcheck.frameworks.paddle.checkpoints import Checkpoint, checkpoints
 from detcheck.frameworks.paddle.loaders import Usage
 from detcheck.frameworks.paddle.outcomes import crash, wrong
 from detcheck.frameworks.paddle.parts import Builder, Part
-from detcheck.frameworks.paddle.plan import PREFIXES, PaddlePlan
+from detcheck.frameworks.paddle.plan import PREFIXES, TRACKING_METRICS, PaddlePlan
 from detcheck.frameworks.paddle.readers import Reader, read_reader
 from detcheck.frameworks.paddle.splits import DatasetKind, PaddleSplit
 from detcheck.plan import Follower, Format, Head, Reaction, Role, Setting
@@ -42,6 +42,13 @@ class DynamicPlan(PaddlePlan):
     @property
     def knowledge(self) -> str:
         return self.registry.origin
+
+    @property
+    def unchecked(self) -> Iterator[tuple[str, str]]:
+        if self.metric in TRACKING_METRICS:
+            yield "evaluation", "detcheck does not follow the evaluation of trackers"
+        if self.launch.overlay:
+            yield "slim config", "detcheck does not follow teachers, pruning or quantisation"
 
     @cached_property
     def model(self) -> Part:
@@ -134,17 +141,21 @@ class DynamicPlan(PaddlePlan):
     def _followers(self) -> Iterator[Follower]:
         if not any(kind.is_main for _, kind in self.described_heads):
             return
-        for part in self.modules:
-            follows = heads.FOLLOWERS.get(part.name)
-            if follows and part.takes("num_classes") and follows.role in (None, *self.roles):
-                yield Follower(
-                    part.setting("num_classes", int), part.name, follows.may_exceed, follows.outcome or _MISMATCH
-                )
+        table = heads.SSD_FOLLOWERS if self.model.name in ("SSD", "BlazeFace") else heads.FOLLOWERS
+        for part in (part for part in self.modules if part.name in table and part.takes("num_classes")):
+            role, may_exceed, outcome, only_with = table[part.name]
+            is_used = role is None or (self.launch.mode.trains if role is Role.TRAIN else self.roles != [Role.TRAIN])
+            if is_used and (not only_with or part.get(only_with)):
+                yield Follower(part.setting("num_classes", int), part.name, may_exceed, outcome or _MISMATCH)
         train = self.readers[Role.TRAIN]
         if Role.TRAIN in self.roles:
-            # The reader overwrites the num_classes of its operators with its own.
             for step in (step for step in train.steps if step.name in heads.CLASS_SIZED_TARGETS):
-                yield Follower(train.part.setting("num_classes", int), step.name, False, _MISMATCH)
+                may_exceed = heads.CLASS_SIZED_TARGETS[step.name]
+                if step.spec and step.spec.keeps_num_classes:  # then the reader overwrites it with its own
+                    yield Follower(train.part.setting("num_classes", int), step.name, may_exceed, _MISMATCH)
+                else:
+                    fix = f"give {step.name} its own num_classes: it does not take the shared one"
+                    yield Follower(step.setting("num_classes", int), step.name, may_exceed, _MISMATCH, fix)
         if self.metric == "VOC" and Role.EVAL in self.roles:
             yield Follower(
                 self.top("num_classes", int), "the VOC metric", True, crash("IndexError: list index out of range")

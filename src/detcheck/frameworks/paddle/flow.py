@@ -113,7 +113,8 @@ class _Follower:
             options = self.run.loaded(self.split).distinct_sizes or None
         except Unknown:
             options = None
-        return Sample(frozenset(fields), Sizes(options, options and len(options) == 1), ragged=PER_OBJECT & fields)
+        sizes = Sizes(options, None if options is None else len(options) == 1)
+        return Sample(frozenset(fields), sizes, self.batch_size.value < 2, ragged=PER_OBJECT & fields)
 
     # Operators
 
@@ -151,7 +152,7 @@ class _Follower:
         usual = table("classes")["classes"].get(step.name, {}).get("parameters", ())
         if step.name not in OPERATORS or step.spec is None:
             raise Unknown(f"detcheck has no description of the operator {step.name}, nor of what follows it")
-        if other := [key for key in step.arguments if key not in usual]:
+        if other := [key for key in step.arguments if key not in (*usual, *OPERATORS[step.name].tolerates)]:
             raise Unknown(f"detcheck does not know what {step.name}.{other[0]} does, nor what follows it")
         return OPERATORS[step.name]
 
@@ -218,7 +219,8 @@ class _Follower:
             collates = Setting(f"{self.reader.name}.collate_batch", True, part.place)
         if role is Role.EVAL and self.plan.metric == "VOC":
             return  # the trainer turns it off
-        wanted = [(head, kind.batch) for head, kind in self.plan.known_heads if kind.batch and role is Role.TRAIN]
+        heads = self.plan.known_heads if role is Role.TRAIN else []
+        wanted = [(head, kind.batch) for head, kind in heads if kind.batch and kind.batch_matters_with in sample.fields]
         for head, batch in wanted:
             if bool(collates.value) != (batch is Batch.STACKED):
                 message = f"{collates}, but {head.name} takes the boxes of a batch as {batch.value}"
@@ -227,7 +229,7 @@ class _Follower:
                 raise Fault("unbatchable-samples", Finding(collates.place, message, raised, fix))
 
         ragged = sorted(sample.ragged & sample.fields)
-        if not (collates.value and ragged and self.batch_size.value > 1):
+        if not (collates.value and ragged) or sample.alone:
             return
         if not sample.thinned:
             counts = self.run.loaded(self.split).box_counts
@@ -292,6 +294,9 @@ class _Follower:
         if late := next((step for step in reader.steps if step.name == name and step not in self.done), None):
             message = f"{need}, but {name} comes only after it"
             return Fault("misplaced-step", Finding(late.place, message, outcome, f"move {name} before {user.name}"))
+        if idle := next((step for step in self.done if step.name == name), None):
+            message = f"{need}, which {name} does not add with these arguments"
+            return Fault("missing-step", Finding(idle.place, message, outcome, f"look up the arguments of {name}"))
         stage = (OPERATORS[name].stage if name in OPERATORS else BATCH) or user.stage
         if name == "Decode":
             stage, where = SAMPLE, "first in"
@@ -336,7 +341,7 @@ class _Follower:
 
     def _require_equal_sizes(self, sample: Sample, user: _User) -> None:
         sizes = sample.sizes
-        if sizes.equal or self.batch_size.value < 2:
+        if sizes.equal or sample.alone:
             return
         if sizes.equal is None:
             raise Unknown(f"whether the images of {self.reader.name} can be batched depends on their sizes")

@@ -7,7 +7,7 @@ from enum import Enum
 from typing import Any, NamedTuple
 
 from detcheck.findings import Outcome, Unknown
-from detcheck.frameworks.paddle.outcomes import loss, wrong
+from detcheck.frameworks.paddle.outcomes import crash, loss, wrong
 from detcheck.frameworks.paddle.parts import Part
 from detcheck.frameworks.paddle.samples import Boxes
 from detcheck.plan import HeadTensor, Role
@@ -32,6 +32,7 @@ class HeadKind(NamedTuple):
     always_reads: tuple[str, ...] = ()
     boxes: Boxes | None = Boxes()
     batch: Batch | None = None
+    batch_matters_with: str = "gt_bbox"  # without this field, either form will do
     is_main: bool = True
     predicts_masks: bool = False
     one_too_few_is_silent: bool = False  # its background is the label after the last class
@@ -111,7 +112,7 @@ def _one_hot(label: int, classes: int) -> str:
 
 _LABELS = ("gt_bbox", "gt_class")
 _PADDED = (*_LABELS, "pad_gt_mask")
-_RCNN = HeadKind(_rcnn, _LABELS, batch=Batch.LISTED, one_too_few_is_silent=True)
+_RCNN = HeadKind(_rcnn, _LABELS, batch=Batch.LISTED, batch_matters_with="is_crowd", one_too_few_is_silent=True)
 _ALIGNED = HeadKind(_one("pred_cls.0"), _PADDED, batch=Batch.STACKED, one_too_few_is_silent=True, strides="fpn_strides")
 _ROTATED = HeadKind(_one("pred_cls.0"), (*_PADDED, "gt_rbox"), batch=Batch.STACKED)
 _GFL = HeadKind(
@@ -123,6 +124,7 @@ _GFL = HeadKind(
 _DETR = HeadKind(
     _one("score_head", 1), (*_LABELS, "pad_mask"), (), Boxes(True, True), Batch.LISTED, one_too_few_is_silent=True
 )
+_DINO = _DETR._replace(tensors=_one("enc_score_head", 1))
 _SSD = HeadKind(_ssd, _LABELS, boxes=Boxes(True, False), batch=Batch.STACKED, one_too_few_is_silent=True)
 _NO_TILES = "ValueError: (InvalidArgument) Every element of the input 'repeat_times' for tile op must be greater than 0"
 _NO_ANCHOR_MATCH = "ValueError: (InvalidArgument) The dims of Input(X) should be greater than 0"
@@ -138,7 +140,7 @@ HEADS = {
     "PPYOLOEContrastHead": _ALIGNED,
     "SimpleConvHead": HeadKind(_one("gfl_cls"), is_main=False),
     "TOODHead": _ALIGNED._replace(tensors=_one("tood_cls")),
-    "PicoHeadV2": _ALIGNED._replace(tensors=_one("head_cls0"), one_too_few_is_silent=False, strides="fpn_stride"),
+    "PicoHeadV2": _ALIGNED._replace(tensors=_one("head_cls0"), strides="fpn_stride"),
     "PicoHead": HeadKind(_pico, _LABELS, overflow=_out_of_bounds(1)),
     "OTAHead": HeadKind(_GFL.tensors, _LABELS, overflow=_out_of_bounds(1)),
     "OTAVFLHead": HeadKind(_GFL.tensors, _LABELS, overflow=_out_of_bounds(1)),
@@ -165,7 +167,10 @@ HEADS = {
     "FaceHead": _SSD,
     "DETRHead": _DETR._replace(tensors=lambda head: _one("score_head", 1, int(not head.get("use_focal_loss")))(head)),
     "DeformableDETRHead": _DETR,
-    "DINOTransformer": _DETR._replace(tensors=_one("enc_score_head", 1)),
+    "DINOTransformer": _DINO,
+    "GroupDINOTransformer": _DINO._replace(tensors=_one("dec_score_head.0", 1)),
+    "RTDETRTransformer": _DINO._replace(reads=_LABELS),
+    "RTDETRTransformerv2": _DINO._replace(reads=_LABELS),
     "SparseRCNNHead": HeadKind(_one("head_series.0.class_logits", 1), _LABELS, ("img_whwh",), if_no_objects=_NO_TILES),
     "DIIHead": HeadKind(lambda _: [HeadTensor("0.fc_cls.weight", 1)], _LABELS, ("img_whwh",)),
     "DynamicMaskHead": HeadKind(lambda _: [], ("gt_segm",), is_main=False, predicts_masks=True),
@@ -199,8 +204,8 @@ ARCHITECTURES = {
 WITHOUT_CLASSES = {"TopDownHRNet", "HigherHRNet", "METRO_Body", "TinyPose3DHRNet", "TinyPose3DHRHeatmapNet", "PETR"}
 WITHOUT_CLASSES |= {"VitPose_TopDown", "VitPose_TopDown_WholeBody", "CLRNet"}
 
-# Operators that build a target with a channel or a label for each class.
-CLASS_SIZED_TARGETS = {"Gt2YoloTarget", "Gt2GFLTarget", "Gt2TTFTarget", "Gt2CenterNetTarget"}
+# Operators that build a target with a channel or a label for each class, and whether their count may be higher.
+CLASS_SIZED_TARGETS = {"Gt2YoloTarget": False, "Gt2GFLTarget": True, "Gt2TTFTarget": False, "Gt2CenterNetTarget": False}
 
 
 class Follows(NamedTuple):
@@ -209,12 +214,14 @@ class Follows(NamedTuple):
     role: Role | None = None  # the only part of the run that uses it
     may_exceed: bool = False
     outcome: Outcome | None = None  # if it is not a crash on unequal shapes
+    only_with: str = ""  # an argument of its own that must be true
 
 
 _IN_TRAINING = Follows(Role.TRAIN)
 _BACKGROUND = Follows(
     Role.TRAIN, outcome=wrong("takes another label for the background than the head does, or crashes")
 )
+_DECODER = Follows(Role.EVAL, outcome=wrong("decodes the wrong class for each detection, or crashes"))
 
 FOLLOWERS = {
     **dict.fromkeys(("BBoxAssigner", "BBoxLibraAssigner", "MaskAssigner", "SimOTAAssigner"), _BACKGROUND),
@@ -222,17 +229,26 @@ FOLLOWERS = {
     **dict.fromkeys(("QueryInstLoss", "SimpleConvHead"), _IN_TRAINING),
     **dict.fromkeys(("RCNNBox", "YOLOBox"), Follows(Role.EVAL)),
     **dict.fromkeys(("MaskHead", "DynamicMaskHead"), Follows(may_exceed=True)),
-    "SparsePostProcess": Follows(Role.EVAL, outcome=wrong("decodes the wrong class for each detection")),
+    "SparsePostProcess": _DECODER,
+    **dict.fromkeys(("DETRBBoxPostProcess", "DETRPostProcess"), _DECODER._replace(only_with="use_focal_loss")),
     "BBoxPostProcess": Follows(
         Role.EVAL, True, loss("suppresses the class of that number as if it were the background")
     ),
 }
 
-# Necks that double a feature map and add it to the next finer one, with the finest stride at which they do.
-UPSAMPLING_NECKS = dict.fromkeys(("FPN", "TTFFPN", "PPYOLOPAN", "CustomCSPPAN", "YOLOCSPPAN", "CSPPAN", "LCPAN"), 8)
-UPSAMPLING_NECKS |= dict.fromkeys(("YOLOv3FPN", "PPYOLOFPN", "PPYOLOTinyFPN"), 16)  # these may have only two levels
-# Backbones that round up when they halve a side.
-ROUNDING_UP = {"ResNet", "Res2Net", "DarkNet", "CSPDarkNet", "CSPResNet", "MobileNet", "MobileNetV3", "LCNet", "ESNet"}
+# SSD scores the background too, and relies on BBoxPostProcess to leave it out.
+SSD_FOLLOWERS = FOLLOWERS | {"BBoxPostProcess": Follows(Role.EVAL, outcome=crash("KeyError, on the background class"))}
+
+# Necks that double each feature map and join it to the next finer one.
+UPSAMPLING_NECKS = {"FPN", "TTFFPN", "YOLOv3FPN", "PPYOLOFPN", "PPYOLOTinyFPN", "PPYOLOPAN", "CustomCSPPAN"}
+UPSAMPLING_NECKS |= {"YOLOCSPPAN", "CSPPAN", "LCPAN"}
+# Backbones that round up when they halve a side: the argument that lists their outputs, and the stride of output 0.
+# Where the argument counts blocks and not stages, there is no such stride, and the last output is at 32.
+BACKBONE_LEVELS: dict[str, tuple[str, int | None]] = {
+    **dict.fromkeys(("ResNet", "Res2Net", "CSPResNet"), ("return_idx", 4)),
+    **dict.fromkeys(("DarkNet", "CSPDarkNet"), ("return_idx", 2)),
+    **dict.fromkeys(("MobileNet", "MobileNetV3", "LCNet", "ESNet"), ("feature_maps", None)),
+}
 
 # An argument of an operator, and the argument of a module that must be equal to it.
 MUST_AGREE = {
@@ -240,6 +256,5 @@ MUST_AGREE = {
     "Gt2FCOSTarget": ("downsample_ratios", "FCOSHead", "fpn_stride"),
     "Gt2GFLTarget": ("downsample_ratios", "GFLHead", "fpn_stride"),
     "Gt2TTFTarget": ("down_ratio", "TTFHead", "down_ratio"),
-    "Gt2CenterNetTarget": ("down_ratio", "CenterNetDLAFPN", "down_ratio"),
     "Gt2Solov2Target": ("num_grids", "SOLOv2Head", "num_grids"),
 }

@@ -18,6 +18,7 @@ _NOT_A_POLYGON = "TypeError: Argument 'bb' has incorrect type (expected numpy.nd
 _NO_POLYGON = "AssertionError: Invalid segm type: <class 'NoneType'>"
 _INVALID_BOX = 'logs "Found an invalid bbox" and drops them'
 _BOXES_AS_MASKS = "or take gt_poly out of data_fields and use a model without a mask head"
+_CLIPPED_TO_NOTHING = Reaction(D.ZERO_SIZE, loss("clips their boxes to that size, which drops them all"), empties=True)
 
 
 @dataclass(frozen=True)
@@ -63,7 +64,10 @@ def _coco_images(trains: bool) -> Iterator[Reaction]:
     yield from _index()
     if trains:
         yield Reaction(D.NO_ANNOTATIONS, wrong("loads the images alone, and there is nothing to train on"))
-    yield _crashes(D.CATEGORY_ID_NOT_INTEGER, "TypeError: 'NoneType' object is not subscriptable")
+    else:
+        yield Reaction(D.NO_ANNOTATIONS, loss("can only write its detections to a file, and not score them"))
+    yield _crashes(D.CATEGORY_ID_NOT_INTEGER, "KeyError or TypeError, in loadCats")
+    yield Reaction(D.CATEGORY_ID_IN_QUOTES, expected('these work by chance; an id such as "10" would crash'))
     yield _crashes(D.CATEGORY_WITHOUT_NAME, "KeyError: 'name'")
     yield Reaction(D.SHARED_CATEGORY_ID, wrong("takes the boxes of both for the later category"))
     yield from _redundant_categories()
@@ -83,7 +87,7 @@ def _redundant_categories() -> Iterator[Reaction]:
 
 def _shared_ids() -> Reaction:
     return Reaction(
-        D.SHARED_ID, wrong("gives their images the box of the last annotation with that id, in their place")
+        D.SHARED_ID, wrong("loads the last annotation with that id in place of each, so images get other images' boxes")
     )
 
 
@@ -132,10 +136,8 @@ def coco(usage: Usage) -> Iterator[Reaction]:
     yield _crashes(D.BOX_IN_QUOTES, "TypeError: unsupported operand type(s) for -: 'str' and 'str'")
     yield _crashes(D.NO_AREA, "KeyError: 'area'")
     yield _crashes(D.AREA_NOT_NUMBER, _NOT_COMPARABLE)
-    for defect in (D.EMPTY_BOX, D.NAN_BOX):
+    for defect in (D.EMPTY_BOX, D.NAN_BOX, D.ZERO_AREA):
         yield _drops(defect, _INVALID_BOX)
-    # The COCO metric takes its boxes from the file, and does not mind an area of 0.
-    yield Reaction(D.ZERO_AREA, loss(_INVALID_BOX), drops=True)
     yield from _empty_images(usage)
     if not usage.keeps_empty:
         yield _skips(D.NOTHING_LEFT)
@@ -179,7 +181,6 @@ def _rotated_boxes() -> Iterator[Reaction]:
 
 def _evaluated_rows() -> Iterator[Reaction]:
     """`COCOeval`, which takes every annotation of a listed image and category, whatever the loader dropped."""
-    yield Reaction(D.NO_ANNOTATIONS, wrong("has no objects to score the detections against"))
     for defect in (D.NO_IMAGE_ID, D.NO_CATEGORY, D.UNKNOWN_IMAGE, D.UNKNOWN_CATEGORY):
         yield _skips(defect)
     yield _crashes(D.IMAGE_ID_FRACTION, "AssertionError: Results do not correspond to current coco set")
@@ -220,7 +221,7 @@ def _voc_files() -> Iterator[Reaction]:
     yield _crashes(D.XML_ID_NOT_INTEGER, "ValueError: invalid literal for int() with base 10")
     yield _crashes(D.NO_SIZE, f"{_NO_FIND}, or {_NO_NUMBER}")
     yield _drops(D.NEGATIVE_SIZE, 'logs "Illegal width or height" and drops them')
-    yield _drops(D.ZERO_SIZE, "clips their boxes to that size, which drops them all")
+    yield _CLIPPED_TO_NOTHING
     yield _crashes(D.NO_CATEGORY, _NO_TEXT)
     yield _crashes(D.DIFFICULT_NOT_INTEGER, "ValueError: invalid literal for int() with base 10")
 
@@ -260,7 +261,7 @@ def top_down_keypoints(usage: Usage) -> Iterator[Reaction]:
     yield _crashes(D.SIZE_IN_QUOTES, "TypeError: unsupported operand type(s) for -: 'str' and 'int'")
     yield _crashes(D.NO_AREA, "KeyError: 'area'")
     yield _crashes(D.AREA_NOT_NUMBER, _NOT_COMPARABLE)
-    yield _drops(D.ZERO_SIZE, "clips their boxes to that size, which drops them all")
+    yield _CLIPPED_TO_NOTHING
     yield _drops(D.ZERO_AREA, "drops them, and says nothing")
     yield _crashes(
         D.NO_KEYPOINTS, "KeyError: 'keypoints'", "give every object its keypoints, zeros if none is labelled"
@@ -291,7 +292,7 @@ def static_coco(usage: Usage) -> Iterator[Reaction]:
     yield _crashes(D.NO_BOX, "KeyError: 'bbox'")
     for defect in (D.BLANK_BOX, D.MALFORMED_BOX, D.BOX_IN_QUOTES):
         yield _crashes(defect, "ValueError or TypeError, on unpacking the box")
-    yield _drops(D.ZERO_SIZE, "clips their boxes to that size, which drops them all")
+    yield _CLIPPED_TO_NOTHING
     for defect in (D.EMPTY_BOX, D.ALL_ZERO_BOX):
         yield Reaction(defect, loss("keeps them as boxes without extent"))
     yield _crashes(D.UNKNOWN_CATEGORY, "KeyError, on that category_id")

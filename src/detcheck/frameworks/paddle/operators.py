@@ -28,6 +28,7 @@ class Operator(NamedTuple):
     thins: bool = False
     needs_equal_sizes: bool = False
     effect: Effect | None = None
+    tolerates: tuple[str, ...] = ()  # arguments of later versions that change none of this
 
 
 def _resized(step: Part, sample: Sample, targets: Iterable[Size], keep_ratio: bool, per_batch: bool) -> Sample:
@@ -97,7 +98,11 @@ def _mosaic(step: Part, sample: Sample) -> Sample:
 
 def _pad_batch(step: Part, sample: Sample) -> Sample:
     stride, before = max(step.get("pad_to_stride", int), 1), sample.sizes
-    options = before.options and frozenset((h + -h % stride, w + -w % stride) for h, w in before.options)
+    options = before.options
+    if options and not (before.equal or sample.alone):
+        # Which images share a batch is not known; only the greatest height and width are sure to occur.
+        options = frozenset({(max(h for h, _ in options), max(w for _, w in options))})
+    options = options and frozenset((h + -h % stride, w + -w % stride) for h, w in options)
     arbitrary = before.arbitrary and stride == 1
     sizes = Sizes(options, True, arbitrary, max(stride, before.multiple), step if stride > 1 else before.set_by)
     masks = {"pad_mask"} if step.takes("return_pad_mask") and step.get("return_pad_mask") else set()
@@ -153,7 +158,7 @@ _JOINTS = ("image", "joints", "joints_vis")
 _SIZES = ("im_shape", "scale_factor")
 
 _DECODE = Operator(("im_file",), ("image", "h", "w", *_SIZES), ("im_file",), layout=None)
-_COLOUR = Operator()
+_COLOUR = Operator(tolerates=("prob",))
 _GEOMETRY = Operator(boxes=_CORNERS)
 _CROP = Operator(_LABELS, boxes=_CORNERS, thins=True, effect=_any_size)
 _MIX = Operator(adds=("gt_score",), stage=SAMPLE, joins=2, thins=True)
@@ -186,7 +191,7 @@ OPERATORS = {
     "LetterBoxResize": Operator(boxes=_CORNERS, effect=_fixed("target_size")),
     "Pad": Operator(effect=_fixed("size")),
     "RandomExpand": _GEOMETRY._replace(effect=_maybe_any_size("prob", never=1)),
-    "RandomCrop": _CROP,
+    "RandomCrop": _CROP._replace(tolerates=("prob",)),
     "RandomResizeCrop": _CROP._replace(effect=_maybe_any_size("prob", never=0)),
     "RandomSizeCrop": _CROP._replace(reads=("image",)),
     "CropWithDataAchorSampling": _CROP,

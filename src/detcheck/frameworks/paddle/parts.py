@@ -43,7 +43,7 @@ class Part:
     def setting(self, key: str, kind: Any = Any) -> Setting[Any]:
         """Its own value, else the shared one, else the default."""
         own, name = self.arguments.get(key), f"{self.label}.{key}"
-        is_shared = self.spec is not None and key in self.spec.shared
+        is_shared = self.kind == "module" and self.spec is not None and key in self.spec.shared
         if own is not None and not (is_shared and own.value is None):
             return typed(own.setting(name), kind)
         if is_shared and key in self.root.entries:

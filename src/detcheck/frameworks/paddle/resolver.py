@@ -14,6 +14,8 @@ from detcheck.plan import Launch
 from detcheck.words import shown
 
 MAX_FILES = 500  # in one chain, a file counted each time that it is included
+_DISTILLATIONS = ("Distill", "DistillPrune")
+_READ_AFTER_BUILDING = ("Reader", "Dataset", "metric", "epoch", "LearningRate", "OptimizerBuilder")
 
 
 def is_static_graph(root: Node) -> bool:
@@ -27,11 +29,6 @@ def is_static_graph(root: Node) -> bool:
     )
 
 
-def distils(overlay: Node) -> bool:
-    """The slim config of a distillation describes the teacher, and leaves the student as it is."""
-    return overlay.get("slim") in ("Distill", "DistillPrune")
-
-
 class Resolver:
     def __init__(self) -> None:
         self._documents: dict[str, Document] = {}
@@ -43,8 +40,10 @@ class Resolver:
         if launch.overlay:
             overlay, named = launch.locate(launch.overlay), whole._replace(route=f"--slim_config {launch.overlay}")
             chain.require(overlay, named, launch.overlay)
-            if not distils(self.document(display_path(overlay)).root):
+            if self.document(display_path(overlay)).root.get("slim") not in _DISTILLATIONS:
                 chain.include(overlay)
+            elif launch.mode.trains:
+                chain.include_teacher(overlay)
         merge(chain.config.root, _parse_overrides(chain.config, launch))
         chain.config.root.plain()  # refuses a merge that has grown past the limits
         return chain.config
@@ -80,6 +79,15 @@ class _Chain:
             self._include_base(os.path.dirname(name), base, key)
         self.open_files.pop()
         merge(self.config.root, own)
+
+    def include_teacher(self, path: str) -> None:
+        """The student is built before this file is merged, so only its data and its schedule affect the run."""
+        student = self.config.root
+        self.config.root = teacher = Node({}, student.place, student.place)
+        self.include(path)
+        teacher.value = {key: node for key, node in teacher.value.items() if str(key).endswith(_READ_AFTER_BUILDING)}
+        self.config.root = student
+        merge(student, teacher)
 
     def require(self, path: str, named: Place, written: str, folder: str | None = None) -> None:
         if not os.path.isfile(path):

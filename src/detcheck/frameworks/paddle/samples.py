@@ -43,6 +43,7 @@ class Sizes(NamedTuple):
 class Sample(NamedTuple):
     fields: frozenset[str]
     sizes: Sizes
+    alone: bool  # in its batch
     layout: Layout = Layout.HWC
     boxes: Boxes = Boxes()
     ragged: frozenset[str] = frozenset()  # fields with one row for each object

@@ -71,7 +71,7 @@ class PaddleSplit(Split):
     @cached_property
     def source(self) -> Source:
         if self.role is Role.TEST and self.kind.format is not Format.VOC:
-            is_json = self.path("anno_path").value.endswith("json") and self.plan.metric != "VOC"
+            is_json = self.path("anno_path").value.endswith("json")
             return Source(Format.COCO if is_json else Format.LABELS, self._inside("anno_path"))
         if self.kind.format is None:
             raise Unknown(f"detcheck does not read the files of a {self.part.name}")
@@ -131,8 +131,11 @@ class PaddleSplit(Split):
         limit = self.part.get("sample_num", int) if self.part.takes("sample_num") else 0
         return limit if limit > 0 else None
 
-    @property
-    def if_empty(self) -> Outcome:
+    def if_empty(self, has_images: bool) -> Outcome:
+        if has_images:
+            return wrong(
+                f"has no object to {'train on' if self.role is Role.TRAIN else 'score the detections against'}"
+            )
         return crash(f"AssertionError: not found any {self.source.format.value} record in {self.source.annotations}")
 
     def if_unparsable(self, error: str) -> Outcome:

@@ -28,6 +28,7 @@ _VOC_DEFAULTS = _DATASET_DEFAULTS | {"label_list": "label_list.txt"}
 class StaticPlan(PaddlePlan):
     dataset_kinds = _DATASET_KINDS
     knowledge = "the table of PaddleDetection 0.5"
+    unchecked = (("operators and modules", "detcheck does not follow those of the static graph"),)
     followers: Sequence[Follower] = ()
 
     @cached_property

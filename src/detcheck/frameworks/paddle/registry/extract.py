@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -37,6 +38,7 @@ class ClassSpec:
     required: list[str] = field(default_factory=list)
     defaults: dict[str, Any] = field(default_factory=dict)  # those that are literals
     takes_any: bool = False  # it has **kwargs
+    keeps_num_classes: bool = False  # under that name, where a reader overwrites it
     shared: list[str] = field(default_factory=list)  # taken from the top level unless set
     inject: list[str] = field(default_factory=list)  # name a module that is built for it
     creates: list[str] = field(default_factory=list)  # likewise, but built by from_config
@@ -86,12 +88,13 @@ class SourceTree:
         if name not in self.kinds:
             return None
         spec = ClassSpec(self.kinds[name])
-        lineage = list(self._lineage(name, ""))
+        lineage = list(islice(self._lineage(name, ""), _MOST_ANCESTORS))
         members: dict[str, ast.stmt] = {}
-        for definition in reversed(lineage[:_MOST_ANCESTORS]):
+        for definition in reversed(lineage):
             members.update((_member_name(member), member) for member in definition.body)
         if isinstance(constructor := members.get("__init__"), ast.FunctionDef):
             _read_signature(constructor.args, spec)
+            spec.keeps_num_classes = "operator" in spec.kinds and "self.num_classes =" in ast.unparse(constructor)
         else:
             spec.takes_any = True  # inherited from outside the package, or the class does not parse
         spec.shared, spec.inject = _names_in(members.get("__shared__")), _names_in(members.get("__inject__"))

@@ -35,13 +35,17 @@ class Registry:
 
     def spec(self, name: str, kind: str) -> ClassSpec | None:
         if name not in self._specs:
-            row = table("classes")["classes"].get(name)
+            row = table("classes")["classes"].get(name) or table("classes")["later_classes"].get(name)
             self._specs[name] = self._tree.spec(name) if self._tree else row and ClassSpec(**row)
         spec = self._specs[name]
         return spec if spec and kind in spec.kinds else None
 
     def names(self, kind: str) -> list[str]:
         return [name for name, kinds in self._kinds.items() if kind in kinds]
+
+    def is_later(self, name: str) -> bool:
+        """Whether only a version after the table's has this class."""
+        return self._tree is None and name in table("classes")["later_classes"]
 
     def knows(self, name: str) -> bool:
         return name in self._kinds

@@ -1,8 +1,21 @@
 """The rules that only PaddleDetection needs."""
 
-from detcheck.frameworks.paddle.rules import agreement, generations, keys, metrics, names, reading, static, values
+from detcheck.frameworks.paddle.rules import (
+    agreement,
+    generations,
+    keys,
+    metrics,
+    names,
+    optimisation,
+    reading,
+    static,
+    values,
+)
 from detcheck.rules.engine import rules_in
 
-DYNAMIC_RULES = [generations.mixed_generations, *rules_in(values, names, metrics, reading, agreement, keys)]
+DYNAMIC_RULES = [
+    generations.mixed_generations,
+    *rules_in(values, names, metrics, reading, agreement, optimisation, keys),
+]
 MIXED_RULES = [generations.mixed_generations]
 STATIC_RULES = [generations.wrong_generation, *rules_in(static, metrics), keys.duplicate_key, keys.lost_override]

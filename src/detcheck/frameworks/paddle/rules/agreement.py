@@ -110,12 +110,17 @@ def _size_faults(
             ]:
                 yield size, str(fixed), _UNEQUAL_SHAPES, "resize to eval_size, with keep_ratio: false", related
 
-    if (exact := _exact_stride(plan, reader)) and sizes.multiple % exact[0]:
-        stride, user = exact
+    for user, strides in _exact_strides(plan, reader):
+        coarsest = max(strides)
+        for size in _candidates(reader, sizes) if sizes.multiple % coarsest else ():
+            if size is None or not all(_halves_evenly(side, strides) for side in size):
+                fix = f"resize to a multiple of {coarsest}, or add PadBatch: {{pad_to_stride: {coarsest}}}"
+                yield size, f"{user.name} needs a multiple of {coarsest}", _UNEQUAL_SHAPES, fix, []
+
+    if any(step.name == "Gt2TTFTarget" for step in reader.steps):
         for size in _candidates(reader, sizes):
-            if size is None or not all(_halves_evenly(side, stride, user) for side in size):
-                fix = f"resize to a multiple of {stride}, or add PadBatch: {{pad_to_stride: {stride}}}"
-                yield size, f"{user.name} needs a multiple of {stride}", _UNEQUAL_SHAPES, fix, []
+            if size is None or size[0] != size[1]:
+                yield size, "Gt2TTFTarget builds square targets", _UNEQUAL_SHAPES, "resize to a square", []
 
     assigner = head.children.get("static_assigner")
     if (
@@ -144,28 +149,25 @@ def _candidates(reader: Reader, sizes: Sizes) -> list[Size | None]:
     return [None] if sizes.options is None else [*sorted(sizes.options)]
 
 
-def _exact_stride(plan: DynamicPlan, reader: Reader) -> tuple[int, Part] | None:
-    """The stride of which the sides should be a multiple, and who needs that."""
+def _exact_strides(plan: DynamicPlan, reader: Reader) -> Iterator[tuple[Part, list[int]]]:
+    """Who needs the feature map at each of these strides to be exactly double the next."""
     for step in (step for step in reader.steps if step.name == "Gt2YoloTarget"):
-        return max([1, *step.get("downsample_ratios", list[int])]), step
+        yield step, [1, *(ratio for ratio in step.get("downsample_ratios", list[int]) if ratio > 1)]
     neck, backbone = (plan.model.children.get(key) for key in ("neck", "backbone"))
-    resizes_itself = plan.model.name == "YOLOX" and reader.role is Role.TRAIN
-    if (
-        neck
-        and backbone
-        and neck.name in heads.UPSAMPLING_NECKS
-        and backbone.name in heads.ROUNDING_UP
-        and not resizes_itself
-    ):
-        return 32, neck
-    return None
+    if not (neck and backbone and neck.name in heads.UPSAMPLING_NECKS and backbone.name in heads.BACKBONE_LEVELS):
+        return
+    if plan.model.name == "YOLOX" and reader.role is Role.TRAIN:
+        return  # it resizes each batch itself
+    key, first_stride = heads.BACKBONE_LEVELS[backbone.name]
+    outputs = backbone.get(key, list[int])
+    if 1 < len(outputs) < 6 and (first_stride is None or set(outputs) <= set(range(6))):
+        yield neck, [first_stride << index if first_stride else 32 >> level for level, index in enumerate(outputs)]
 
 
-def _halves_evenly(side: int, stride: int, user: Part) -> bool:
-    if user.name == "Gt2YoloTarget":
-        return side % stride == 0
-    # Each level is half the finer one, rounded up, and doubling it must give that one back.
-    return all(math.ceil(side / finer) % 2 == 0 for finer in (8, 16) if finer >= heads.UPSAMPLING_NECKS[user.name])
+def _halves_evenly(side: int, strides: list[int]) -> bool:
+    """Each level is rounded up, and scaling up the coarsest must give every finer one back."""
+    coarsest = max(strides)
+    return all(math.ceil(side / stride) * stride == math.ceil(side / coarsest) * coarsest for stride in strides)
 
 
 def _keypoint_readers(run: Run[DynamicPlan]) -> list[Reader]:

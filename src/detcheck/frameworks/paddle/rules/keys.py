@@ -61,6 +61,7 @@ def unread_key(run: Run[DynamicPlan]) -> Iterator[Finding]:
     plan = run.plan
     for reader in plan.opened_readers:
         known = _READER_KEYS.union(reader.part.spec.parameters if reader.part.spec else ())
+        known.update((plan.registry.in_other_versions(reader.name) or {}).get("parameters", ()))
         for key, node in reader.part.arguments.items():
             if key not in known and not node.anchored and not plan.registry.fork_reads(str(key)):
                 meant = near_miss(str(key), known)

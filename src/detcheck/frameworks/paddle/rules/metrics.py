@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from detcheck.findings import Finding, Related, Unknown
 from detcheck.frameworks.paddle.dynamic import DynamicPlan
 from detcheck.frameworks.paddle.outcomes import crash, loss
-from detcheck.frameworks.paddle.plan import TRACKING_METRICS, PaddlePlan
+from detcheck.frameworks.paddle.plan import PaddlePlan
 from detcheck.plan import Format, Role
 from detcheck.rules.engine import rule
 from detcheck.rules.run import Run
@@ -26,8 +26,6 @@ def metric_mismatch(run: Run[PaddlePlan]) -> Iterator[Finding]:
     label list from the training set.
     """
     plan = run.plan
-    if plan.metric in TRACKING_METRICS:
-        raise Unknown("detcheck does not follow the evaluation of trackers")
     if Role.EVAL not in plan.roles:
         return
     metric = plan.top("metric", str)
@@ -41,7 +39,9 @@ def metric_mismatch(run: Run[PaddlePlan]) -> Iterator[Finding]:
         yield Finding(metric.place, f"{metric}, which PaddleDetection does not know", outcome, f"set metric: {meant}")
         return
 
-    has_labels = plan.split(plan.roles[0]) if metric.value == "VOC" and isinstance(plan, DynamicPlan) else None
+    if metric.value == "VOC" and not isinstance(plan, DynamicPlan):
+        return  # the static graph's VOC metric reads only the batches, which any dataset can fill
+    has_labels = plan.split(plan.roles[0]) if metric.value == "VOC" else None
     for split in filter(None, (plan.split(Role.EVAL), has_labels)):
         found = split.kind.format
         if found not in (None, _FORMATS[metric.value]):

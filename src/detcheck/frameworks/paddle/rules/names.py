@@ -55,7 +55,7 @@ def unknown_name(run: Run[DynamicPlan], part: Part) -> Iterator[Finding]:
     not checked, unless it is a near miss or an operator of the static graph.
     """
     registry, name = run.plan.registry, part.name
-    if part.spec:
+    if part.spec and not registry.is_later(name):
         return
     if name.startswith("python/"):
         raise Unknown(f"the tag !!{name} would run code")

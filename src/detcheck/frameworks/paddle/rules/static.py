@@ -45,7 +45,6 @@ def missing_input_field(run: Run[StaticPlan], role: Role) -> Iterator[Finding]:
             message = f"{reader}.inputs_def.fields lacks {listed(missing)}"
             raised = crash(f"KeyError or AssertionError, on {missing[0]!r}")
             yield Finding(fields.place, message, raised, f"add {listed(missing)}")
-    raise Unknown("detcheck does not follow the operators and modules of the static graph")
 
 
 @rule("class count")

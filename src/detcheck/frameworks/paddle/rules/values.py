@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from detcheck import schemas
 from detcheck.config.nodes import Node
-from detcheck.findings import Finding
+from detcheck.findings import Finding, Place
 from detcheck.frameworks.paddle import downloads
 from detcheck.frameworks.paddle.checkpoints import SUFFIXES
 from detcheck.frameworks.paddle.dynamic import DynamicPlan
@@ -21,6 +21,7 @@ from detcheck.rules.run import Run
 from detcheck.words import listed, near_miss, shown
 
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(?P<exponent>[eE][-+]?\d+)?")
+_USUAL_ERROR = "a TypeError or ValueError, where it uses the value"
 _TRAINING_SECTIONS = ("LearningRate", "OptimizerBuilder", "pretrain_weights", "log_iter", "ema_decay")
 
 
@@ -58,16 +59,22 @@ def invalid_value(run: Run[DynamicPlan]) -> Iterator[Finding]:
         *(reader.name for reader in plan.opened_readers),
         *_TRAINING_SECTIONS * plan.launch.mode.trains,
     ]
+    keys += (part.name for part in plan.parts if part.route)
     read = {key: plan.root.entries[key].plain() for key in keys if key in plan.root.entries}
+    reported: dict[str, Place] = {}
     for error in schemas.validator("paddle-config").iter_errors(read):
         node = plan.root.at(*error.absolute_path)
         if node is None or ("number" in error.schema["title"] and _number_in(node)):
             continue  # number-as-text has the better words for that
         name = ".".join(str(step) for step in error.absolute_path if not isinstance(step, int))
+        if name in reported:
+            continue
+        reported[name] = node.place
         message = f"{name} is {shown(error.instance, 50)}, but must be {error.schema['title']}"
-        raised = error.schema.get("x-error", "a TypeError or ValueError, where it uses the value")
+        raised = error.schema.get("x-error", _USUAL_ERROR)
         yield Finding(node.place, message, crash(raised), error.schema.get("x-fix", ""))
 
+    yield from (finding for finding in _text_for_numbers(plan) if finding.place not in reported.values())
     yield from _invalid_annotation_suffix(plan)
     yield from _test_normalisation_without_values(plan)
     for weights in plan.weights:
@@ -79,6 +86,19 @@ def invalid_value(run: Run[DynamicPlan]) -> Iterator[Finding]:
             yield Finding(
                 weights.setting.place, message, crash(f"AssertionError: Unknown postfix {suffix} from weights"), fix
             )
+
+
+def _text_for_numbers(plan: DynamicPlan) -> Iterator[Finding]:
+    """An argument whose default is a number, or a list of numbers, takes no text."""
+    for part in plan.parts:
+        for key, node in _with_shared(part).items():
+            default = part.spec.defaults.get(key) if part.spec else None
+            first = default[0] if isinstance(default, list) and default else default
+            if type(first) in (int, float) and isinstance(node.value, str) and not (node.tag or _number_in(node)):
+                kind = "a list of numbers" if isinstance(default, list) else "a number"
+                message = f"{part.label}.{key} is the text {shown(node.value, 50)}, but must be {kind}"
+                fix = "YAML has no tuples and no arithmetic: write a list as [1, 2], and nothing as null"
+                yield Finding(node.place, message, crash(_USUAL_ERROR), fix)
 
 
 def _invalid_annotation_suffix(plan: DynamicPlan) -> Iterator[Finding]:

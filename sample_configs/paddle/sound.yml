@@ -1,0 +1,2 @@
+# Nothing is wrong here.
+_BASE_: [_base_/schedule.yml, _base_/shapes_coco.yml, _base_/yolo.yml]

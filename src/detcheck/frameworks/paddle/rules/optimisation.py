@@ -1,0 +1,67 @@
+"""The learning-rate schedule and the optimizer."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from detcheck.findings import Finding, Related
+from detcheck.frameworks.paddle.dynamic import DynamicPlan
+from detcheck.frameworks.paddle.outcomes import crash
+from detcheck.rules.engine import rule
+from detcheck.rules.run import Run
+from detcheck.words import near_miss
+
+_WARM_UPS = ("LinearWarmup", "ExpWarmup")
+_DECAYS = ("PiecewiseDecay", "CosineDecay")
+# Of the arguments that only some of paddle's optimizers take, those that each does.
+_OWN_ARGUMENTS = {
+    "Momentum": ("momentum", "use_nesterov"),
+    "RMSProp": ("momentum", "epsilon"),
+    "SGD": (),
+    **dict.fromkeys(("Adam", "AdamW", "Adamax"), ("beta1", "beta2", "epsilon")),
+    **dict.fromkeys(("Adagrad", "Adadelta"), ("epsilon",)),
+}
+_TYPES = {"optimizer": (*_OWN_ARGUMENTS, "AdamWDL", "Lamb", "NAdam", "RAdam", "ASGD"), "regularizer": ("L1", "L2")}
+
+
+@rule("optimizer")
+def invalid_schedule(run: Run[DynamicPlan]) -> Iterator[Finding]:
+    """`LearningRate.schedulers` is not a decay followed by a warm-up. Without a warm-up, set `use_warmup: false`."""
+    plan = run.plan
+    node = plan.root.at("LearningRate", "schedulers")
+    if not (
+        plan.launch.mode.trains and node and node.items and (first := plan.builder.named(node.items[0], "scheduler"))
+    ):
+        return
+    if first.name in _WARM_UPS:
+        raised = crash(f"AttributeError: {first.name!r} object has no attribute 'use_warmup'")
+        yield Finding(first.place, f"{first.name} is the first scheduler", raised, "list the decay first")
+    elif first.name in _DECAYS and len(node.items) == 1 and first.get("use_warmup"):
+        message, fix = f"{first.name} expects a warm-up after it", "add a !LinearWarmup, or set use_warmup: false"
+        yield Finding(first.place, message, crash("IndexError: list index out of range"), fix)
+
+
+@rule("optimizer")
+def invalid_optimizer(run: Run[DynamicPlan]) -> Iterator[Finding]:
+    """The optimizer's type is misspelt, or it is given an argument of another optimizer.
+
+    Mappings merge, so changing only `type` to Adam keeps the `momentum` of the base.
+    """
+    section = run.plan.root.at("OptimizerBuilder")
+    if section is None or not run.plan.launch.mode.trains:
+        return
+    for key, names in _TYPES.items():
+        node = section.at(key, "type")
+        if node and node.value not in names and (meant := near_miss(str(node.value), names)):
+            raised = crash("AttributeError or TypeError, on looking it up in paddle")
+            yield Finding(node.place, f"paddle has no {key} {node.value}", raised, f"did you mean {meant}?")
+
+    chosen = section.at("optimizer", "type")
+    if chosen and isinstance(chosen.value, str) and chosen.value in _OWN_ARGUMENTS:
+        foreign = {key for keys in _OWN_ARGUMENTS.values() for key in keys} - set(_OWN_ARGUMENTS[chosen.value])
+        for key, node in section.entries["optimizer"].entries.items():
+            if key in foreign:
+                raised = crash(f"TypeError: {chosen.value}.__init__() got an unexpected keyword argument {key!r}")
+                fix = "remove it; if it is inherited, use a base without it, since a key cannot be unset"
+                related = [Related(chosen.place, f"the type is {chosen.value}")]
+                yield Finding(node.key_place, f"{chosen.value} takes no argument {key}", raised, fix, related)

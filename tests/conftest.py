@@ -1,0 +1,78 @@
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+import detcheck
+from detcheck.cli import main
+
+REPOSITORY = Path(__file__).parents[1]
+BASES = {
+    "yolo": ["schedule", "shapes_coco", "yolo"],
+    "voc": ["schedule", "shapes_voc", "yolo"],
+    "rcnn": ["schedule", "shapes_coco", "rcnn", "rcnn_readers"],
+    "mask": ["schedule", "shapes_coco", "rcnn", "rcnn_readers", "mask_head", "polygons"],
+}
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
+settings.load_profile("seeded")
+
+
+class Project:
+    """A copy of the samples as the current folder, to be spoilt in one way by each test."""
+
+    data = Path("sample_configs/data")
+    bases = Path("sample_configs/paddle/_base_")
+
+    def __init__(self, capsys):
+        self._capsys = capsys
+
+    def write(self, path, content):
+        path = Path(path)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return str(path)
+
+    def replace(self, path, old, new):
+        text = Path(path).read_text("utf-8")
+        assert old in text
+        self.write(path, text.replace(old, new, 1))
+
+    def config(self, text="", model="yolo"):
+        bases = ", ".join(f"{self.bases.as_posix()}/{name}.yml" for name in BASES[model])
+        return self.write("mine.yml", f"_BASE_: [{bases}]\n{text}\n")
+
+    def edit_coco(self, split, edit):
+        path = self.data / f"coco/{split}.json"
+        coco = json.loads(path.read_text("utf-8"))
+        edit(coco)
+        self.write(path, json.dumps(coco, indent=1))
+
+    def expect(self, expected, text="", model="yolo", path=None, **options):
+        """Demands exactly these findings, as in "error too-few-classes, note left-out"."""
+        report = detcheck.check(path or self.config(text, model), **options)
+        assert not [item for item in report.skipped if "internal error" in item.reason], report.to_text()
+        found = sorted(f"{finding.severity.value} {finding.rule}" for finding in report.findings)
+        assert found == sorted(filter(None, expected.split(", "))), report.to_text()
+        return report
+
+    def run(self, *arguments):
+        """The exit status, standard output and standard error of the command."""
+        with pytest.raises(SystemExit) as stop:
+            main([str(argument) for argument in arguments])
+        return (stop.value.code, *self._capsys.readouterr())
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch, capsys):
+    shutil.copytree(REPOSITORY / "sample_configs", tmp_path / "work" / "sample_configs")
+    monkeypatch.chdir(tmp_path / "work")
+    for variable in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(variable, str(tmp_path / "home"))
+    monkeypatch.setenv("DETCHECK_CACHE_DIR", str(tmp_path / "cache"))
+    monkeypatch.delenv("FORCE_COLOR", raising=False)
+    made = Project(capsys)
+    made.write(made.bases / "polygons.yml", "TrainDataset: {data_fields: [image, gt_bbox, gt_class, gt_poly]}")
+    return made

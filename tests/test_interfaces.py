@@ -1,0 +1,151 @@
+import json
+import os
+import pickle
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import jsonschema
+import pytest
+
+import detcheck
+
+REPOSITORY = Path(__file__).parents[1]
+SAMPLES = "sample_configs/paddle"
+
+
+def validate(output, schema):
+    parsed = json.loads(output)
+    jsonschema.validate(parsed, json.loads((REPOSITORY / f"schemas/{schema}.schema.json").read_text()))
+    return parsed
+
+
+@pytest.mark.parametrize(
+    ("status", "arguments"),
+    [
+        (0, "sound.yml"),
+        (1, "left_at_80.yml"),
+        (0, "left_at_80.yml --exit-zero"),
+        (0, "left_at_80.yml --mode train"),
+        (1, "left_at_80.yml --mode train --strict"),
+        (0, "left_at_80.yml --ignore too-many-classes"),
+        (0, "left_at_80.yml --no-data"),
+        (0, "left_at_80.yml -o epoch=3 num_classes=4 --images off"),
+        (2, "sound.yml -o epoch"),
+        (2, "sound.yml --ignore no-such-rule"),
+        (2, "sound.yml --root nowhere"),
+        (2, "sound.yml --path-map /content"),
+        (2, "sound.yml --framework-path sample_configs"),
+        (2, "sound.yml --no-such-option"),
+        (2, "nowhere.yml --exit-zero"),
+        (2, "_base_/schedule.yml"),
+        (2, "../data/coco/train.json"),
+    ],
+)
+def test_exit_status(project, status, arguments):
+    found, output, error = project.run(*f"{SAMPLES}/{arguments}".split())
+    assert found == status
+    assert bool(error) == (status == 2) == (not output)
+
+
+@pytest.mark.parametrize(
+    ("rules", "command"),
+    [
+        ([], "python tools/train.py -c CONFIG --eval --amp --use_vdl=true"),
+        (["error too-many-classes"], "python3 -u tools/train.py --config=CONFIG --eval -o epoch=1 num_classes=9"),
+        (["warning too-many-classes"], "python tools/train.py -o num_classes=9 -c CONFIG"),
+        ([], "python tools/train.py -c CONFIG -o num_classes=1 -o epoch=1"),
+        (["error no-full-batch"], "python -m paddle.distributed.launch --gpus 0,1,2,3 tools/train.py -c CONFIG"),
+        (["error missing-weights"], "CUDA_VISIBLE_DEVICES=0 python tools/eval.py -c CONFIG -o weights=best"),
+        (["error too-few-classes"], "python tools/train.py -c CONFIG --slim_config prune.yml"),
+        (["error no-full-batch"], "python tools/train.py -c CONFIG --slim_config teacher.yml"),
+    ],
+)
+def test_the_training_command_is_read(project, rules, command):
+    project.write("prune.yml", "slim: Pruner\nnum_classes: 2")
+    project.write("teacher.yml", "slim: Distill\narchitecture: SSD\nTrainReader: {batch_size: 9}")
+    _, output, _ = project.run("--format", "json", "--", *command.replace("CONFIG", project.config()).split())
+    assert [f"{finding['severity']} {finding['rule']}" for finding in json.loads(output)["findings"]] == rules
+
+
+def test_a_folder_gives_one_report_that_fits_its_schema(project):
+    status, output, _ = project.run("check", SAMPLES, "--format", "json")
+    report = validate(output, "report")
+    assert status == 1
+    assert len(report["configs"]) == len(list(Path(SAMPLES).glob("*.yml")))
+    assert "yolo.yml" in [Path(item["config"]).name for item in report["skipped"]]
+
+
+def test_configs_that_share_a_dataset_read_and_report_it_once(project):
+    project.edit_coco("train", lambda coco: coco["annotations"][0].pop("area"))
+    reads = []
+    report = detcheck.check(project.config(), f"{SAMPLES}/sound.yml", progress=lambda *step: reads.append(step))
+    assert len(report.errors) == 2
+    assert report.to_text().count("error[missing-field]") == 1
+    assert len(reads) == len(set(reads))
+
+
+def test_statistics_of_a_config_fragment(project):
+    project.edit_coco("val", lambda coco: coco["annotations"][0].update(bbox=[1, 1, 0, 0]))
+    train, val = validate(project.run("stats", project.bases / "shapes_coco.yml", "--format", "json")[1], "stats")[
+        "datasets"
+    ]
+    assert (train["images"], train["annotations"], train["defects"]) == (4, 8, [])
+    assert train["categories"][0] == {"id": 1, "name": "square", "annotations": 2}
+    assert [(defect["defect"], defect["count"]) for defect in val["defects"]] == [("empty-box", 1)]
+    assert "1 annotation has a box of zero or negative width" in project.run("stats", project.data / "coco/val.json")[1]
+
+
+def test_the_editor_task_matches_the_concise_format(project):
+    task = json.loads(re.search(r"```json\n(.+?)```", (REPOSITORY / "docs/editor.md").read_text(), re.DOTALL)[1])
+    pattern = task["tasks"][0]["problemMatcher"]["pattern"]
+    _, output, _ = project.run(project.config("num_classes: 2"), "--format", "concise")
+    (found,) = filter(None, (re.match(pattern["regexp"], line) for line in output.splitlines()))
+    fields = [found[pattern[name]] for name in ("file", "line", "column", "severity", "code")]
+    assert fields == ["mine.yml", "2", "14", "error", "too-few-classes"]
+
+
+@pytest.mark.parametrize("arguments", [["check"], ["check", "--format", "concise"], ["stats"], ["resolve"]])
+def test_users_text_cannot_steer_the_terminal(project, arguments):
+    project.edit_coco("train", lambda coco: coco["categories"][3].update(name="\x1b[2J\nerror[fake]: \u202e"))
+    _, output, _ = project.run(*arguments, project.config('num_classes: 3\n"\\e[2J\\nerror[fake]": 1'))
+    assert "fake" in output
+    assert not re.search(r"\x1b|\u202e|^error\[fake", output, re.MULTILINE)
+
+
+def test_the_caret_allows_for_wide_characters(project):
+    _, output, _ = project.run(project.config("TrainDataset: {image_dir: 图片/../images, sample_num: x}"), "--no-data")
+    source, caret = output.splitlines()[3:5]
+    assert caret.index("^") == source.index("x}") + 2
+
+
+def test_a_console_that_is_not_utf_8(project):
+    command = [sys.executable, "-m", "detcheck", project.config("num_classes: 1  # 类别")]
+    result = subprocess.run(command, capture_output=True, env=os.environ | {"PYTHONIOENCODING": "ascii"})
+    assert (result.returncode, result.stderr) == (1, b"")
+    assert rb"\u7c7b" in result.stdout
+
+
+def test_raise_on_error(project):
+    report = detcheck.check(project.config("num_classes: 9"), mode="train")
+    report.raise_on_error()
+    with pytest.raises(detcheck.CheckError, match=r"warning\[too-many-classes\]") as raised:
+        report.raise_on_error(strict=True)
+    assert pickle.loads(pickle.dumps(raised.value)).report.warnings == report.warnings
+
+
+def test_the_fixture_fails_with_the_report_from_any_folder(project, pytester, monkeypatch):
+    (pytester.path / "sample_configs").symlink_to(REPOSITORY / "sample_configs")
+    pytester.makeini("[pytest]")
+    pytester.makepyfile(f"""
+        def test_sound(detcheck):
+            assert detcheck.assert_clean("{SAMPLES}/sound.yml").datasets == 2
+
+        def test_spoilt(detcheck):
+            detcheck.assert_clean("{SAMPLES}/sound.yml", overrides=["num_classes=1"])
+    """)
+    monkeypatch.chdir(pytester.mkdir("elsewhere"))
+    result = pytester.runpytest_subprocess(pytester.path)
+    result.assert_outcomes(passed=1, failed=1)
+    result.stdout.fnmatch_lines(["error[[]too-few-classes[]]: num_classes is 1*", "*fix: set num_classes: 4"])

@@ -1,0 +1,66 @@
+import shutil
+from pathlib import Path
+
+import pytest
+
+COCO_FOLDER = "{dataset_dir: dataset/coco, image_dir: val2017, anno_path: annotations/instances_val2017.json}"
+
+
+@pytest.mark.parametrize(
+    ("setting", "meant"),
+    [
+        ("anno_path: sample_configs/data/coco/train.json", "sample_configs/data is in the path twice"),
+        ("anno_path: coco/trian.json", "coco/train.json exists: the spelling differs"),
+        ("anno_path: train.json", "lacks the folder coco"),
+        ("anno_path: annotations/coco/train.json", "no folder annotations"),
+        ("image_dir: 'images '", "stray spaces"),
+        ("dataset_dir: /home/aistudio/sample_configs/data", "--path-map '/home/aistudio=.'"),
+        ("dataset_dir: null", "set TrainDataset.dataset_dir"),
+    ],
+)
+def test_a_missing_path_says_what_was_meant(project, setting, meant):
+    (finding,) = project.expect("error missing-dataset", f"TrainDataset: {{{setting}}}").findings
+    assert meant in finding.fix
+    assert finding.place[:2] == ("mine.yml", 2)
+
+
+@pytest.mark.parametrize(
+    ("name", "meant"),
+    [("images/{}.png", "twice"), ("{}.jpg", "extension"), ("{}.PNG", "letter case"), (".\\{}.png", "backslashes")],
+)
+def test_file_names_that_lead_nowhere_give_one_error(project, name, meant):
+    if (project.data / "images" / name.format(1)).exists():
+        pytest.skip("this file system takes that name")
+    project.edit_coco("train", lambda coco: [row.update(file_name=name.format(row["id"])) for row in coco["images"]])
+    assert meant in project.expect("error empty-split").findings[0].fix
+
+
+def test_the_wrong_working_directory_is_recognised(project, monkeypatch):
+    config, root = Path(project.config()).absolute(), Path.cwd()
+    monkeypatch.chdir("sample_configs")
+    assert f"--root {root}" in project.expect("error missing-dataset", path=config, mode="train").findings[0].fix
+    project.expect("", path=config, root="..")
+
+
+@pytest.mark.parametrize(("folder", "prefix"), [("/content/my/data", "/content/my/"), ("E:\\my\\data", "E:\\my")])
+def test_path_map(project, folder, prefix):
+    project.expect("", f"TrainDataset:\n  dataset_dir: {folder}", path_map={prefix: "sample_configs"})
+
+
+def test_a_folder_named_coco_starts_a_download(project):
+    stock = f"num_classes: 80\nEvalDataset: {COCO_FOLDER}\nTrainDataset: {COCO_FOLDER}"
+    project.expect("warning missing-dataset, warning missing-dataset", stock)
+    (finding,) = project.expect("error missing-dataset", f"EvalDataset: {COCO_FOLDER}").findings
+    assert "in place of yours" in finding.consequence
+
+
+def test_a_dataset_that_paddle_has_downloaded_is_used(project):
+    cached = Path("~/.cache/paddle/dataset/coco").expanduser()
+    shutil.copytree(project.data / "images", cached / "val2017")
+    project.write(cached / "annotations/instances_val2017.json", (project.data / "coco/val_reordered.json").read_text())
+    project.expect("error category-mismatch", f"EvalDataset: {COCO_FOLDER}")
+
+
+def test_chinese_names_and_spaces(project):
+    shutil.copytree(project.data, "数据 集")
+    project.expect("", "TrainDataset: {dataset_dir: 数据 集}")

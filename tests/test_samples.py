@@ -1,0 +1,46 @@
+import re
+from pathlib import Path
+
+import pytest
+
+SAMPLES = {
+    "sound": "",
+    "batch_too_large": "error no-full-batch",
+    "duplicate_ids": "error duplicate-id",
+    "learning_rate_as_text": "error number-as-text",
+    "left_at_80": "error too-many-classes",
+    "masks_not_loaded": "error missing-data-field",
+    "reader_without_decode": "error missing-step",
+    "reordered_categories": "error category-mismatch",
+    "static_reader": "error mixed-generations, note head-mismatch",
+    "static_too_few_classes": "error too-few-classes",
+    "too_few_classes": "error too-few-classes",
+    "voc_label_case": "error unlisted-category",
+}
+REPOSITORY = Path(__file__).parents[1]
+
+
+@pytest.mark.parametrize(
+    "path", sorted((REPOSITORY / "sample_configs/paddle").glob("*.yml")), ids=lambda path: path.stem
+)
+def test_each_sample_shows_its_mistake(project, path):
+    project.expect(SAMPLES[path.stem], path=f"sample_configs/paddle/{path.name}")
+
+
+def test_the_readme_shows_what_its_first_command_prints(project):
+    readme = (REPOSITORY / "README.md").read_text("utf-8")
+    arguments = re.search(r"bin/detcheck (.+)", readme)[1].split()
+    status, output, _ = project.run(*arguments)
+    assert status == 0
+    assert re.sub(r"[\d.]+ s\n$", "", output.replace("\\", "/")) in readme
+
+
+def test_the_static_reader_report_names_each_key_to_move(project):
+    report = project.expect(SAMPLES["static_reader"], path="sample_configs/paddle/static_reader.yml")
+    mixed, head = report.findings
+    assert "_READER_, max_iters and TrainReader.dataset" in mixed.message
+    assert "KeyError: 'image'" in mixed.consequence
+    assert [message for _, message in head.related] == [
+        "[16, 81], where the model has [16, 5]",
+        "[16, 320], where the model has [16, 16]",
+    ]

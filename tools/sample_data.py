@@ -1,0 +1,106 @@
+"""Draws the tiny datasets and the checkpoint in sample_configs/data.
+
+usage: python tools/sample_data.py
+"""
+
+import json
+import pickle
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageDraw
+
+DATA = Path(__file__).parents[1] / "sample_configs" / "data"
+# Each outline is in units of its box.
+SHAPES = {
+    "square": ("tomato", [(0, 0), (1, 0), (1, 1), (0, 1)]),
+    "triangle": ("seagreen", [(0.5, 0), (1, 1), (0, 1)]),
+    "diamond": ("royalblue", [(0.5, 0), (1, 0.5), (0.5, 1), (0, 0.5)]),
+    "house": ("orange", [(0.5, 0), (1, 0.5), (1, 1), (0, 1), (0, 0.5)]),
+}
+SCENES = [
+    ((160, 96), [("square", 8, 10, 40), ("house", 90, 30, 52)]),
+    ((96, 144), [("triangle", 10, 8, 48), ("diamond", 40, 84, 44), ("square", 4, 100, 28)]),
+    ((128, 128), [("diamond", 36, 40, 60)]),
+    ((144, 112), [("house", 12, 50, 44), ("triangle", 80, 14, 56)]),
+    ((128, 96), [("triangle", 6, 30, 44), ("square", 76, 20, 36)]),
+    ((112, 128), [("house", 8, 6, 48), ("diamond", 52, 70, 52)]),
+]
+SPLITS = {"train": range(4), "val": range(4, 6)}
+
+
+def outline(name, x, y, side):
+    return [round(value) for across, down in SHAPES[name][1] for value in (x + across * side, y + down * side)]
+
+
+def write(name, text):
+    (DATA / name).parent.mkdir(parents=True, exist_ok=True)
+    (DATA / name).write_text(text, "utf-8")
+
+
+def write_coco(name, scenes, order=tuple(SHAPES), ids_restart=False):
+    lists = {
+        "categories": [{"id": n, "name": shape} for n, shape in enumerate(order, 1)],
+        "images": [],
+        "annotations": [],
+    }
+    for scene in scenes:
+        (width, height), objects = SCENES[scene]
+        lists["images"].append({"id": scene + 1, "file_name": f"{scene + 1}.png", "width": width, "height": height})
+        for position, (shape, x, y, side) in enumerate(objects):
+            lists["annotations"].append(
+                {
+                    "id": 1 + (position if ids_restart else len(lists["annotations"])),
+                    "image_id": scene + 1,
+                    "category_id": order.index(shape) + 1,
+                    "bbox": [x, y, side, side],
+                    "area": side * side,
+                    "iscrowd": 0,
+                    "segmentation": [outline(shape, x, y, side)],
+                }
+            )
+    blocks = (
+        f' "{key}": [\n' + ",\n".join(f"  {json.dumps(row)}" for row in rows) + "\n ]" for key, rows in lists.items()
+    )
+    write(f"coco/{name}.json", "{\n" + ",\n".join(blocks) + "\n}\n")
+
+
+def write_scene(scene):
+    (width, height), objects = SCENES[scene]
+    image = Image.new("RGB", (width, height), "white")
+    lines = ["<annotation>", f"  <size><width>{width}</width><height>{height}</height></size>"]
+    for shape, x, y, side in objects:
+        ImageDraw.Draw(image).polygon(outline(shape, x, y, side), SHAPES[shape][0])
+        box = f"<xmin>{x}</xmin><ymin>{y}</ymin><xmax>{x + side}</xmax><ymax>{y + side}</ymax>"
+        lines.append(f"  <object><name>{shape}</name><difficult>0</difficult><bndbox>{box}</bndbox></object>")
+    write(f"voc/{scene + 1}.xml", "\n".join([*lines, "</annotation>\n"]))
+    (DATA / "images").mkdir(exist_ok=True)
+    image.save(DATA / "images" / f"{scene + 1}.png", optimize=True)
+
+
+def write_coco_head():
+    """Only the head of an 80-class Faster R-CNN, with 16 features in place of 1024."""
+    tensors = {}
+    for layer, outputs in (("bbox_score", 81), ("bbox_delta", 320)):
+        tensors[f"bbox_head.{layer}.weight"] = np.zeros((16, outputs), np.float32)
+        tensors[f"bbox_head.{layer}.bias"] = np.zeros(outputs, np.float32)
+    # Paddle's usual NumPy 1 has no numpy._core; in protocol 3 the name is a plain line of text.
+    pickled = pickle.dumps(tensors, 3).replace(b"numpy._core.", b"numpy.core.")
+    (DATA / "coco_head.pdparams").write_bytes(pickled)
+
+
+def main():
+    for scene in range(len(SCENES)):
+        write_scene(scene)
+    for split, scenes in SPLITS.items():
+        write_coco(split, scenes)
+        write(f"voc/{split}.txt", "".join(f"images/{n + 1}.png voc/{n + 1}.xml\n" for n in scenes))
+    write_coco("val_reordered", SPLITS["val"], order=("triangle", "square", "house", "diamond"))
+    write_coco("train_ids_restart", SPLITS["train"], ids_restart=True)
+    write("voc/labels.txt", "".join(f"{shape}\n" for shape in SHAPES))
+    write("voc/labels_capitalised.txt", "".join(f"{shape.replace('house', 'House')}\n" for shape in SHAPES))
+    write_coco_head()
+
+
+if __name__ == "__main__":
+    main()

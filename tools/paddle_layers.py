@@ -9,7 +9,6 @@ import re
 import sys
 from pathlib import Path
 
-import paddle
 from ppdet.core import workspace
 
 TABLE = Path(__file__).parents[1] / "src/detcheck/frameworks/paddle/registry/tables/layers.json"
@@ -17,6 +16,8 @@ TABLE = Path(__file__).parents[1] / "src/detcheck/frameworks/paddle/registry/tab
 
 def layers_of(config):
     """For the architecture and each of its direct parts, the layers that hold tensors, with # for any number."""
+    import paddle  # only after ppdet: the other order crashes on two copies of zlib
+
     paddle.disable_static()  # the mode is kept by thread, and the pool forks from one of its own
     try:
         settings = workspace.load_config(str(config))

@@ -17,6 +17,11 @@ _FIRST_WINDOW = 1 << 16
 _WINDOW_END = 32  # a value or an error this close to the end of a window may come of the cut
 _BLOCK = 1 << 22
 _CONTINUATION_BYTES = bytes(range(0x80, 0xC0))
+_USUAL_SLIPS = {
+    **dict.fromkeys((b"]", b"}"), "JSON allows no comma before a closing bracket"),
+    **dict.fromkeys((b"/", b"#"), "JSON has no comments"),
+    b"'": "JSON needs double quotes: write the file with json.dump, not str",
+}
 
 
 class Fault(Exception):
@@ -143,4 +148,5 @@ def unparsable(text: JsonText, fault: Fault) -> Unparsable:
         return Unparsable(place, "is empty", raised, "export the annotations again")
     if fault.offset >= text.size - 1 or cause.startswith("Unterminated"):
         return Unparsable(place, "is cut short: the JSON does not end", raised, "copy or export the file again")
-    return Unparsable(place, f"is not valid JSON: {cause}", raised, "correct the JSON here")
+    fix = _USUAL_SLIPS.get(text.read(fault.offset, fault.offset + 1), "correct the JSON here")
+    return Unparsable(place, f"is not valid JSON: {cause}", raised, fix)

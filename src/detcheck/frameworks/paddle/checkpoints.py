@@ -19,8 +19,8 @@ if TYPE_CHECKING:
     from detcheck.frameworks.paddle.dynamic import DynamicPlan
 
 SUFFIXES = ("", ".pdparams", ".pdopt", ".pdmodel")
-# Attributes whose name is not the config's key for them.
-_ATTRIBUTES = {"roi_head.bbox_head": "roi_head.bbox_heads"}
+# Heads that the model does not keep under the config's key for them.
+_ATTRIBUTES = {"DIIHead": "roi_head.bbox_heads", "S2ANetHead": "s2anet_head"}
 
 
 def checkpoints(plan: DynamicPlan) -> Iterator[Checkpoint]:
@@ -83,7 +83,7 @@ class Checkpoint(Weights):
         if self.plan.launch.overlay:
             raise Unknown("a slim config may prune or rename the layers of the head")
         return [
-            tensor._replace(name=f"{_ATTRIBUTES.get(part.route, part.route)}.{tensor.name}".lstrip("."))
+            tensor._replace(name=f"{_ATTRIBUTES.get(part.name, part.route)}.{tensor.name}".lstrip("."))
             for part, kind in self.plan.known_heads
             for tensor in kind.tensors(part)
         ]

@@ -1,6 +1,9 @@
 """The chunked reader against Python's own parser and pycocotools, for any layout and chunk size."""
 
 import json
+import multiprocessing
+import os
+import signal
 import subprocess
 import sys
 from collections import Counter
@@ -93,3 +96,11 @@ def test_workers_do_not_run_a_script_that_has_no_main_guard(project, large_file)
     script = f"import detcheck\nprint('once', detcheck.stats({large_file!r}).datasets[0]['annotations'])"
     result = subprocess.run([sys.executable, project.write("script.py", script)], capture_output=True, text=True)
     assert (result.stdout, result.stderr) == ("once 13000\n", "")
+
+
+def test_the_work_goes_on_when_the_workers_are_killed(project, large_file):
+    def kill_workers(*_):
+        for worker in multiprocessing.active_children():
+            os.kill(worker.pid, signal.SIGTERM)
+
+    assert detcheck.stats(large_file, progress=kill_workers).datasets[0]["annotations"] == 13_000

@@ -90,3 +90,11 @@ def test_the_cache_is_used_and_never_hides_a_change(project, monkeypatch, tmp_pa
     for entry in (tmp_path / "cache").rglob("*.headers"):
         entry.write_bytes(b"\x93 damaged")
     project.expect("error unreadable-image")
+
+
+def test_cached_images_do_not_use_up_the_time_of_unread_ones(project, monkeypatch):
+    monkeypatch.setattr(images, "_WORTH_CACHING", -1)
+    project.expect("", mode="train")
+    monkeypatch.setattr(store, "RECHECK_SECONDS", -1)
+    project.write(project.data / "images/6.png", b"")
+    assert "whether 4 images" in project.expect("error unreadable-image").skipped[0].reason

@@ -55,7 +55,7 @@ def test_exit_status(project, status, arguments):
         ([], "python tools/train.py -c CONFIG --eval --amp --use_vdl=true"),
         (["error too-many-classes"], "python3 -u tools/train.py --config=CONFIG --eval -o epoch=1 num_classes=9"),
         (["warning too-many-classes"], "python tools/train.py -o num_classes=9 -c CONFIG"),
-        ([], "python tools/train.py -c CONFIG -o num_classes=1 -o epoch=1"),
+        (["warning lost-override"], "python tools/train.py -c CONFIG -o num_classes=1 -o epoch=1"),
         (["error no-full-batch"], "python -m paddle.distributed.launch --gpus 0,1,2,3 tools/train.py -c CONFIG"),
         (["error missing-weights"], "CUDA_VISIBLE_DEVICES=0 python tools/eval.py -c CONFIG -o weights=best"),
         (["error too-few-classes"], "python tools/train.py -c CONFIG --slim_config prune.yml"),
@@ -109,7 +109,7 @@ def test_the_editor_task_matches_the_concise_format(project):
 @pytest.mark.parametrize("arguments", [["check"], ["check", "--format", "concise"], ["stats"], ["resolve"]])
 def test_users_text_cannot_steer_the_terminal(project, arguments):
     project.edit_coco("train", lambda coco: coco["categories"][3].update(name="\x1b[2J\nerror[fake]: \u202e"))
-    _, output, _ = project.run(*arguments, project.config('num_classes: 3\n"\\e[2J\\nerror[fake]": 1'))
+    _, output, _ = project.run(*arguments, project.config('num_classes: 3\n"\\e[2J\\nerror[fake]": "\\u202e"'))
     assert "fake" in output
     assert not re.search(r"\x1b|\u202e|^error\[fake", output, re.MULTILINE)
 
@@ -149,3 +149,40 @@ def test_the_fixture_fails_with_the_report_from_any_folder(project, pytester, mo
     result = pytester.runpytest_subprocess(pytester.path)
     result.assert_outcomes(passed=1, failed=1)
     result.stdout.fnmatch_lines(["error[[]too-few-classes[]]: num_classes is 1*", "*fix: set num_classes: 4"])
+
+
+def test_a_folder_may_hold_links_and_yaml_for_other_tools(project):
+    project.write("folder/deploy.yaml", "kind: Job\n---\nkind: Service")
+    project.write("folder/broken.yml", "TrainReader: [")
+    project.write("elsewhere/linked.yml", "_BASE_: nowhere.yml")
+    Path("folder/more").symlink_to("../elsewhere")
+    Path("folder/loop").symlink_to(".")
+    report = detcheck.check("folder")
+    assert [Path(finding.config).name for finding in report.errors] == ["broken.yml", "linked.yml"]
+    assert [Path(item.config).name for item in report.skipped] == ["deploy.yaml"]
+    assert not detcheck.check("folder/deploy.yaml").passes()
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    ["-- train.py -c CONFIG --evla", "-- eval.py -c CONFIG --json_eval", "-- ls", "resolve CONFIG -- train.py"],
+)
+def test_commands_that_cannot_be_checked(project, arguments):
+    assert project.run(*arguments.replace("CONFIG", project.config()).split())[0] == 2
+
+
+def test_a_command_as_one_string(project):
+    assert not detcheck.check(command=f"python -m tools.train -c {project.config()} -o 'num_classes=1'").passes()
+
+
+def test_a_bug_in_a_rule_is_no_all_clear(project, monkeypatch):
+    monkeypatch.setattr("detcheck.rules.loading.load", None)
+    status, output, _ = project.run(project.config())
+    assert status == 2
+    assert "internal error" in output
+    assert "incomplete" in output.splitlines()[-1]
+
+
+def test_json_stays_json_for_values_that_only_yaml_has(project):
+    _, output, _ = project.run("resolve", project.write("odd.yml", "a: .nan\nb: 2024-01-05"), "--format", "json")
+    assert json.loads(output)["resolved"] == {"a": "NaN", "b": "2024-01-05"}

@@ -64,3 +64,26 @@ def test_a_dataset_that_paddle_has_downloaded_is_used(project):
 def test_chinese_names_and_spaces(project):
     shutil.copytree(project.data, "数据 集")
     project.expect("", "TrainDataset: {dataset_dir: 数据 集}")
+
+
+def test_windows_paths_that_are_absolute_throughout(project):
+    text = "TrainDataset:\n  dataset_dir: E:/my/data\n  anno_path: E:\\my\\data\\coco\\train.json"
+    project.expect("", text, path_map={"E:\\my": "sample_configs"})
+
+
+def test_a_path_that_leaves_a_linked_folder(project):
+    Path("pictures").symlink_to(project.data / "images")
+    project.expect("", "TrainDataset: {dataset_dir: pictures, image_dir: ., anno_path: ../coco/train.json}")
+
+
+def test_a_folder_named_like_a_date_needs_quotes(project):
+    shutil.copytree(project.data, "2024-01-05")
+    project.expect("error invalid-value", "TrainDataset: {dataset_dir: 2024-01-05}")
+    project.expect("", "TrainDataset: {dataset_dir: '2024-01-05'}")
+
+
+def test_images_that_a_missing_folder_hides_are_listed(project):
+    config = project.config("TrainDataset: {image_dir: nowhere}")
+    report = project.expect("", path=config, ignore=["missing-dataset"])
+    assert [item.check for item in report.skipped] == ["image files"]
+    assert "nowhere is missing" in project.run("stats", config)[1]

@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import os
+import shlex
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from enum import Enum
 from typing import TypeVar
 
-from detcheck.config.documents import display_path
 from detcheck.config.nodes import LOADING_RULES, ConfigError
 from detcheck.datasets.parallel import Workers
 from detcheck.datasets.store import Images, Store
+from detcheck.discovery import AnyPath, Finder, existing
 from detcheck.findings import Finding, Outcome, Progress, Severity, Skipped, Unknown, Unparsable, UsageError
 from detcheck.frameworks import FRAMEWORKS
 from detcheck.frameworks.base import Framework
@@ -24,18 +25,17 @@ from detcheck.rules import SHARED_RULES, engine
 from detcheck.rules.run import Facts, Run, Unusable
 from detcheck.words import listed, near_miss, shown
 
-Path = str | os.PathLike[str]
 E = TypeVar("E", bound=Enum)
 
 
 def check(
-    *paths: Path,
-    command: Sequence[str] = (),
+    *paths: AnyPath,
+    command: Sequence[AnyPath] = (),
     overrides: Sequence[str] = (),
     mode: str | None = None,
-    root: Path | None = None,
+    root: AnyPath | None = None,
     path_map: Mapping[str, str] | None = None,
-    framework_path: Path | None = None,
+    framework_path: AnyPath | None = None,
     data: bool = True,
     images: str = "auto",
     ignore: Sequence[str] = (),
@@ -47,12 +47,14 @@ def check(
     Raises `UsageError` if nothing could be checked. `docs/python.md` describes the arguments.
     """
     started = time.perf_counter()
-    frameworks = _Frameworks()
+    finder = Finder()
     launch = _launch(overrides, root, path_map, framework_path)
     if command:
         if paths:
             raise UsageError("give either configs or a training command, not both")
-        config, launch = frameworks.read_command(command, launch)
+        words = [command] if isinstance(command, str) else [os.fspath(word) for word in command]
+        words = _split_command(words[0]) if len(words) == 1 else words
+        config, launch = finder.read_command(words, launch)
         paths = (config,)
     launch = replace(launch, mode=_choice(Mode, mode, "mode")) if mode else launch
     ignored = _rule_names(ignore)
@@ -61,15 +63,20 @@ def check(
     skipped: list[Skipped] = []
     knowledge: dict[str, str] = {}
     checked: list[str] = []
-    configs = frameworks.configs_in(paths)
+    configs = finder.configs_in(paths)
     with Workers() as workers:
         store = Store(launch, workers, _choice(Images, images, "images"), cache, progress)
         facts = Facts(store) if data else None
         for path in configs:
-            framework = frameworks.for_file(path)
+            framework = finder.framework_of(path)
             try:
                 plan, own_rules = framework.plan(framework.resolve(path, launch), launch)
             except ConfigError as error:
+                if not finder.is_meant_as_config(path):
+                    skipped.append(
+                        Skipped(path, "config", "it does not parse, and does not look like a training config")
+                    )
+                    continue
                 findings.append(_as_finding(error, path, framework))
             except Unknown as unknown:
                 skipped.append(Skipped(path, "config", str(unknown)))
@@ -107,18 +114,22 @@ class NothingChecked(UsageError):
         self.report = report
 
 
-def resolve(path: Path, *, overrides: Sequence[str] = ()) -> Resolution:
+def resolve(path: AnyPath, *, overrides: Sequence[str] = (), path_map: Mapping[str, str] | None = None) -> Resolution:
     """The effective config of a file, which may be a fragment. Raises `CheckError` if it cannot be resolved."""
-    found = next(resolve_all([path], overrides))
+    if os.path.isdir(path):
+        raise UsageError(f"{os.fspath(path)} is a folder, and resolve takes one file")
+    found = next(resolve_all([path], overrides, path_map))
     if isinstance(found, CheckError):
         raise found
     return found
 
 
-def resolve_all(paths: Iterable[Path], overrides: Sequence[str]) -> Iterator[Resolution | CheckError]:
-    frameworks, launch = _Frameworks(), _launch(overrides)
-    for path in frameworks.configs_in(paths):
-        framework = frameworks.for_file(path)
+def resolve_all(
+    paths: Iterable[AnyPath], overrides: Sequence[str], path_map: Mapping[str, str] | None
+) -> Iterator[Resolution | CheckError]:
+    finder, launch = Finder(), _launch(overrides, path_map=path_map)
+    for path in finder.configs_in(paths):
+        framework = finder.framework_of(path)
         try:
             yield Resolution(framework.resolve(path, launch))
         except ConfigError as error:
@@ -126,10 +137,10 @@ def resolve_all(paths: Iterable[Path], overrides: Sequence[str]) -> Iterator[Res
 
 
 def stats(
-    path: Path,
+    path: AnyPath,
     *,
     overrides: Sequence[str] = (),
-    root: Path | None = None,
+    root: AnyPath | None = None,
     path_map: Mapping[str, str] | None = None,
     images: str = "auto",
     cache: bool = True,
@@ -138,15 +149,15 @@ def stats(
     """Statistics of a config's datasets, or of bare annotations: a COCO file, a VOC list, an XML file or a folder."""
     from detcheck.datasets.statistics import statistics
 
-    frameworks, launch, name = _Frameworks(), _launch(overrides, root, path_map), _existing(path)
+    finder, launch, name = Finder(), _launch(overrides, root, path_map), existing(path)
     with Workers() as workers:
         store = Store(launch, workers, _choice(Images, images, "images"), cache, progress)
-        if not name.endswith(frameworks.suffixes):
+        if not name.endswith(finder.suffixes):
             try:
                 return Statistics([statistics(store.bare(name), name)])
             except Unparsable as error:
                 raise UsageError(f"{error.place}: the file {error.message}") from None
-        framework = frameworks.for_file(name)
+        framework = finder.framework_of(name)
         try:
             run = Run(framework.datasets(framework.resolve(name, launch), launch), Facts(store))
         except ConfigError as error:
@@ -155,6 +166,7 @@ def stats(
         for split in (split for split in run.plan.splits if split.role is not Role.TEST):
             try:
                 datasets.append(statistics(run.inspected(split), split.name))
+                run.require_all_images(split)
             except Unknown as unknown:
                 place = f" ({unknown.cause.place})" if isinstance(unknown, Unusable) else ""
                 skipped.append(Skipped(name, split.name, f"{unknown}{place}"))
@@ -164,63 +176,31 @@ def stats(
     return Statistics(datasets, skipped)
 
 
-class _Frameworks:
-    def __init__(self) -> None:
-        self.all = [framework() for framework in FRAMEWORKS]
-        self.suffixes = tuple(suffix for framework in self.all for suffix in framework.suffixes)
-
-    def for_file(self, path: str) -> Framework:
-        return next(framework for framework in self.all if path.endswith(framework.suffixes))
-
-    def read_command(self, words: Sequence[str], launch: Launch) -> tuple[str, Launch]:
-        for framework in self.all:
-            if found := framework.read_command(words, launch):
-                return found
-        raise UsageError("the command names no script with a config, as in: python tools/train.py -c CONFIG")
-
-    def configs_in(self, paths: Iterable[Path]) -> list[str]:
-        found: list[str] = []
-        for path in map(_existing, paths):
-            if os.path.isdir(path):
-                found += (file for file in _files_under(path) if file.endswith(self.suffixes))
-            elif path.endswith(self.suffixes):
-                found.append(path)
-            else:
-                kinds = " or ".join(self.suffixes)
-                raise UsageError(f"{path} is not a config ({kinds}); for an annotation file, use `detcheck stats`")
-        if not found:
-            raise UsageError("no config was given, and none was found")
-        return list(dict.fromkeys(found))
-
-
-def _files_under(folder: str) -> Iterator[str]:
-    for parent, folders, names in os.walk(folder):
-        folders[:] = sorted(name for name in folders if not name.startswith("."))
-        paths = (os.path.normpath(os.path.join(parent, name)) for name in sorted(names) if not name.startswith("."))
-        yield from filter(os.path.isfile, paths)
-
-
-def _existing(path: Path) -> str:
-    name = os.fspath(path)
-    if not (os.path.isfile(name) or os.path.isdir(name)):
-        raise UsageError(f"{name} is not a regular file" if os.path.exists(name) else f"there is no file {name}")
-    return display_path(name)
-
-
 def _launch(
     overrides: Sequence[str],
-    root: Path | None = None,
+    root: AnyPath | None = None,
     path_map: Mapping[str, str] | None = None,
-    framework_path: Path | None = None,
+    framework_path: AnyPath | None = None,
 ) -> Launch:
     if root is not None and not os.path.isdir(root):
         raise UsageError(f"the root {os.fspath(root)} is not a folder")
+    targets = {os.fspath(prefix): os.path.expanduser(target) for prefix, target in (path_map or {}).items()}
+    for prefix, target in targets.items():
+        if not os.path.exists(target):
+            raise UsageError(f"{prefix} is mapped to {target}, which does not exist")
     return Launch(
         overrides=_several(overrides),
         root=os.fspath(root or ""),
-        path_map={prefix: os.fspath(folder) for prefix, folder in (path_map or {}).items()},
+        path_map=targets,
         framework_path=None if framework_path is None else os.fspath(framework_path),
     )
+
+
+def _split_command(line: str) -> list[str]:
+    try:
+        return shlex.split(line)
+    except ValueError as error:
+        raise UsageError(f"the training command: {error}") from None
 
 
 def _several(texts: Sequence[str]) -> list[str]:

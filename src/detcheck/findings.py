@@ -8,6 +8,7 @@ from enum import Enum
 from typing import NamedTuple
 
 Progress = Callable[[str, int, int], None]  # what is being done, how much is done, and of how much
+INTERNAL_ERROR = "internal error"
 
 
 class Severity(str, Enum):
@@ -74,6 +75,10 @@ class Skipped(NamedTuple):
     config: str
     check: str
     reason: str
+
+    @property
+    def is_bug(self) -> bool:
+        return self.reason.startswith(INTERNAL_ERROR)
 
 
 class Unknown(Exception):

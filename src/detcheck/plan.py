@@ -5,13 +5,13 @@ A framework subclasses `Plan` and `Split`. Any of their properties may raise `Un
 
 from __future__ import annotations
 
-import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum
 from typing import Generic, NamedTuple, TypeVar
 
+from detcheck import paths
 from detcheck.defects import Defect
 from detcheck.findings import Outcome, Place, Related
 from detcheck.words import shown
@@ -40,6 +40,7 @@ class Launch:
 
     mode: Mode = Mode.TRAIN_AND_EVAL
     overrides: Sequence[str] = ()
+    discarded_overrides: Sequence[str] = ()  # given in the command, but never applied
     root: str = ""  # the working directory of the run; empty for the current one
     path_map: Mapping[str, str] = field(default_factory=dict)
     framework_path: str | None = None
@@ -49,13 +50,7 @@ class Launch:
 
     def locate(self, written: str) -> str:
         """Where a path that the run would open is on this machine."""
-        for prefix in sorted(self.path_map, key=len, reverse=True):
-            stem = prefix.rstrip("/\\")
-            rest = written[len(stem) :]
-            if written.startswith(stem) and rest[:1] in ("", "/", "\\"):
-                # A prefix with a drive or backslashes shows that the run is meant for Windows.
-                return self.path_map[prefix] + (rest.replace("\\", "/") if {":", "\\"} & set(prefix) else rest)
-        return os.path.join(self.root, written)
+        return (self.path_map and paths.mapped(written, self.path_map)) or paths.join(self.root, written)
 
 
 @dataclass(frozen=True)

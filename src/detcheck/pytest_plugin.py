@@ -22,7 +22,11 @@ class Checker:
 
         folder = self._folder if not os.path.samefile(self._folder, os.curdir) else ""
         root = os.path.join(folder, options.pop("root", None) or "")
-        return check(*(os.path.join(folder, path) for path in paths), root=root or None, **options)
+        if options.get("framework_path"):
+            options["framework_path"] = os.path.join(folder, options["framework_path"])
+        targets = (options.pop("path_map", None) or {}).items()
+        path_map = {prefix: os.path.join(folder, os.path.expanduser(target)) for prefix, target in targets}
+        return check(*(os.path.join(folder, path) for path in paths), root=root or None, path_map=path_map, **options)
 
     def assert_clean(self, *paths: str | os.PathLike[str], strict: bool = False, **options: Any) -> Report:
         """Fail the test on an error or, under `strict`, on a warning."""

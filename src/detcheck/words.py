@@ -41,6 +41,7 @@ def near_miss(name: str, known: Iterable[str]) -> str | None:
         (_edits(typed, bare), candidate)
         for candidate in known
         if candidate != name and abs(len(bare := _bare(candidate)) - len(typed)) <= allowed
+        if len(set(bare) ^ set(typed)) <= 2 * allowed  # far cheaper than counting edits
     ]
     edits, best = min(close, default=(allowed + 1, None))
     return best if edits <= allowed else None

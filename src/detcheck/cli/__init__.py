@@ -6,7 +6,7 @@ import io
 import sys
 from collections.abc import Sequence
 
-from detcheck.cli.commands import COMMAND_NAMES, app
+from detcheck.cli.commands import COMMAND_NAMES, NOTHING_CHECKED, app
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
@@ -18,7 +18,17 @@ def main(arguments: Sequence[str] | None = None) -> None:
     own, command = _spread_overrides(words[:cut]), words[cut + 1 :]
     if words and words[0] not in (*COMMAND_NAMES, "--help", "-h", "--version"):
         own.insert(0, "check")
-    app(own, prog_name="detcheck", obj=command)
+    try:
+        if command and own[0] != "check":
+            _give_up(f"only check reads a training command, not {own[0]}")
+        app(own, prog_name="detcheck", obj=command)
+    except OSError as error:  # such as a full disk under the report
+        _give_up(str(error))
+
+
+def _give_up(reason: str) -> None:
+    print(f"detcheck: {reason}", file=sys.stderr)
+    sys.exit(NOTHING_CHECKED)
 
 
 def _spread_overrides(words: Sequence[str]) -> list[str]:

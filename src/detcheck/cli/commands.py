@@ -131,6 +131,8 @@ def check(
         print(report.to_json())
     else:
         print(report.to_text(concise=report_format is ReportFormat.CONCISE, colour=_wants_colour()))
+    if report.broke_down and not report.errors:
+        raise typer.Exit(NOTHING_CHECKED)
     raise typer.Exit(0 if exit_zero or report.passes(strict=strict) else FOUND_ERRORS)
 
 
@@ -138,6 +140,7 @@ def check(
 def resolve(
     paths: Annotated[list[str], typer.Argument(metavar="PATH", help="Configs or fragments, or folders of them.")],
     overrides: Overrides = None,
+    path_map: PathMap = None,
     config_format: Annotated[
         ConfigFormat, typer.Option("--format", help="JSON is one line a file.")
     ] = ConfigFormat.YAML,
@@ -147,10 +150,12 @@ def resolve(
     several = len(paths) > 1 or os.path.isdir(paths[0])
     status = 0
     with _exit_on_failure():
-        for found in api.resolve_all(paths, overrides or ()):
+        for found in api.resolve_all(paths, overrides or (), _pairs(path_map)):
             if isinstance(found, CheckError):
                 print(found.report.to_text(), file=sys.stderr)
                 status = FOUND_ERRORS
+            elif why and several and not found.sets(why):
+                continue
             elif config_format is ConfigFormat.JSON:
                 print(found.to_json(why))
             else:

@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 import yaml
@@ -14,11 +12,12 @@ from detcheck.config.nodes import MAX_DEPTH, MAX_VALUES, ConfigError, Node, too_
 from detcheck.findings import Place
 
 MAX_BYTES = 2_000_000
+_LONGEST_NUMBER = 300
 
 _STANDARD = "tag:yaml.org,2002:"
 _TRANSPARENT = {None, "!", *(_STANDARD + name for name in ("map", "seq", "python/tuple", "python/list", "python/dict"))}
-_SCALARS = {_STANDARD + name for name in ("int", "float", "bool", "null")}
-_TEXTS = {_STANDARD + name for name in ("str", "timestamp", "value", "merge", "python/str")}
+_SCALARS = {_STANDARD + name for name in ("int", "float", "bool", "null", "timestamp")}
+_TEXTS = {_STANDARD + name for name in ("str", "value", "merge", "python/str")}
 _FAST_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _RESOLVER = yaml.resolver.Resolver()
 _CONSTRUCTOR = yaml.constructor.SafeConstructor()
@@ -29,14 +28,6 @@ class Document:
     root: Node
     tagged: list[Node] = field(default_factory=list)
     repeats: list[tuple[str, Node]] = field(default_factory=list)  # a key set twice in one mapping
-
-
-def display_path(path: str) -> str:
-    """The shortest spelling that still names the file: `a/../b` is not `b` if `a` is a link."""
-    short = os.path.normpath(path)
-    if ".." in Path(path).parts and os.path.realpath(short) != os.path.realpath(path):
-        return os.path.realpath(path)
-    return short
 
 
 def read_document(path: str) -> Document:
@@ -150,9 +141,11 @@ class _Composer:
         tag = tag or _RESOLVER.resolve(yaml.ScalarNode, event.value, event.implicit)
         if tag not in _SCALARS:
             return event.value, None if tag in _TEXTS else tag
+        if len(event.value) > _LONGEST_NUMBER:
+            raise self.error(f"a number is past the limit of {_LONGEST_NUMBER} characters", event)
         try:
             return _CONSTRUCTOR.yaml_constructors[tag](_CONSTRUCTOR, yaml.ScalarNode(tag, event.value)), None
-        except (ValueError, LookupError):
+        except (ValueError, LookupError, AttributeError):
             raise self.error(f"{event.value[:40]!r} is not a valid {tag.removeprefix(_STANDARD)}", event) from None
 
     def children(self, depth: int) -> Iterator[Node]:

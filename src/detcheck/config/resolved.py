@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from detcheck.config.documents import Document
 from detcheck.config.nodes import Node
-from detcheck.findings import Related
+from detcheck.findings import Place, Related
 
 
 @dataclass
@@ -15,7 +15,7 @@ class Config:
     root: Node
     documents: dict[str, Document] = field(default_factory=dict)  # by path; an override by its text
     inclusions: dict[str, Related] = field(default_factory=dict)  # for each file, the line that last brought it in
-    lost_overrides: list[Node] = field(default_factory=list)  # undone by a later one that did not mean to
+    lost_overrides: list[Place] = field(default_factory=list)  # undone by a later one that did not mean to
 
     def included_via(self, path: str) -> list[Related]:
         chain: list[Related] = []

@@ -55,6 +55,7 @@ class Dataset:
     # What was seen in an image's file, for images with a defect there:
     image_remarks: dict[int, str] = field(default_factory=dict)
     unread_images: int = 0
+    unconfirmed_images: int = 0  # sound on an earlier run, and not looked at since
 
     def has(self, *any_of: Defect) -> Column:
         """Which rows of their table have one of these defects."""

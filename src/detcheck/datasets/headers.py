@@ -49,8 +49,7 @@ def _read_header(request: Request, decode: bool) -> Header:
     except (OSError, ValueError):
         return Header((0, 0, 0), defect=Defect.FILE_MISSING.name)
     stamp = (status.st_size, status.st_mtime_ns, status.st_ctime_ns)
-    # A fault is always looked at again, since it may have been the drive's.
-    if request.cached and request.cached.stamp == stamp and not request.cached.defect:
+    if request.cached and request.cached.stamp == stamp:
         return request.cached
     if not stat.S_ISREG(status.st_mode) or not status.st_size:
         remark = "the file is empty" if stat.S_ISREG(status.st_mode) else "it is not a file"

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import os
 import time
 from collections.abc import Callable, Sequence
@@ -30,7 +29,8 @@ class ImageReader:
     progress: Progress
     decode: bool
     use_cache: bool
-    seconds_left: float = math.inf  # for headers, over all datasets
+    seconds_to_read: float  # left for headers, over all datasets
+    seconds_to_recheck: float  # likewise, for seeing that cached files have not changed
 
     def inspect(self, dataset: Dataset, locate: Callable[[str], str]) -> Dataset:
         """A copy of the dataset with the defects of its image files."""
@@ -41,8 +41,7 @@ class ImageReader:
         dataset.mark(Defect.FILE_MISSING, missing)
         for row in missing:
             del paths[row]
-        headers = self._read(dataset, paths, cache_key=(os.path.abspath(dataset.path), os.path.abspath(locate(""))))
-        dataset.unread_images = len(paths) - len(headers)
+        headers = self._headers(dataset, paths, cache_key=(os.path.abspath(dataset.path), os.path.abspath(locate(""))))
         for row, header in headers.items():
             if header.defect:
                 dataset.mark(Defect[header.defect], row)
@@ -50,34 +49,43 @@ class ImageReader:
         _compare_sizes(dataset, {row: header for row, header in headers.items() if header.width})
         return dataset
 
-    def _read(self, dataset: Dataset, paths: dict[int, str], cache_key: object) -> dict[int, Header]:
+    def _headers(self, dataset: Dataset, paths: dict[int, str], cache_key: object) -> dict[int, Header]:
         use_cache = self.use_cache and not self.decode
         cached = header_cache.load(cache_key) if use_cache else {}
         sizes = dataset.sizes.tolist()
         requests = {row: Request(path, tuple(sizes[row]), cached.get(path)) for row, path in paths.items()}
-        # Known faults first, then what has never been read, so that each run on a slow drive gets further.
-        rows = sorted(requests, key=lambda row: _urgency(requests[row].cached))
-        batches = [rows[start : start + _FILES_PER_JOB] for start in range(0, len(rows), _FILES_PER_JOB)]
-        started = time.time()
-        jobs = (([requests[row] for row in batch], self.decode, started + self.seconds_left) for batch in batches)
-        large = len(rows) - len(cached) > (2 * _FILES_PER_JOB if self.decode else _WORTH_WORKERS)
+        new = {row: request for row, request in requests.items() if not request.cached}
+        old = {row: request for row, request in requests.items() if request.cached}
+        label = f"the images of {os.path.basename(dataset.path)}"
 
+        # Each has its own time, so that on a slow drive every run gets further, up to the last split.
+        read, spent = self._read(f"reading {label}", new, self.seconds_to_read)
+        self.seconds_to_read -= spent
+        confirmed, spent_again = self._read(f"looking for changes in {label}", old, self.seconds_to_recheck)
+        self.seconds_to_recheck -= spent_again
+        dataset.unread_images, dataset.unconfirmed_images = len(new) - len(read), len(old) - len(confirmed)
+
+        headers = read | confirmed
+        if use_cache and (spent + spent_again > _WORTH_CACHING or len(headers) < len(requests)):
+            latest = ((request.path, headers.get(row, request.cached)) for row, request in requests.items())
+            # A fault is not kept, since it may have been the drive's.
+            sound = {path: header for path, header in latest if header and not header.defect}
+            if sound != cached:
+                header_cache.save(cache_key, sound)
+        return headers
+
+    def _read(self, label: str, requests: dict[int, Request], seconds: float) -> tuple[dict[int, Header], float]:
+        """What there was time for, and the time that it took."""
+        rows, started = list(requests), time.time()
+        batches = [rows[start : start + _FILES_PER_JOB] for start in range(0, len(rows), _FILES_PER_JOB)]
+        jobs = (([requests[row] for row in batch], self.decode, started + seconds) for batch in batches)
+        is_new = bool(rows) and not requests[rows[0]].cached
+        large = is_new and len(rows) > (2 * _FILES_PER_JOB if self.decode else _WORTH_WORKERS)
         headers: dict[int, Header] = {}
         for batch, read in zip(batches, self.workers.map(read_headers, jobs, large=large), strict=True):
             headers.update(zip(batch, read, strict=False))
-            self.progress(f"reading the images of {os.path.basename(dataset.path)}", len(headers), len(rows))
-        spent = time.time() - started
-        self.seconds_left -= spent
-
-        if use_cache and (spent > _WORTH_CACHING or len(headers) < len(rows)):
-            known = {paths[row]: header for row in rows if (header := headers.get(row, requests[row].cached))}
-            if known != cached:
-                header_cache.save(cache_key, known)
-        return headers
-
-
-def _urgency(cached: Header | None) -> int:
-    return 1 if cached is None else 0 if cached.defect else 2
+            self.progress(label, len(headers), len(rows))
+        return headers, time.time() - started
 
 
 def _missing(paths: dict[int, str]) -> Sequence[int]:

@@ -8,11 +8,11 @@ from collections.abc import Callable, Iterator
 from itertools import islice
 from pathlib import Path, PurePosixPath
 
+from detcheck.paths import is_absolute
 from detcheck.plan import Launch
 from detcheck.words import near_miss
 
 _MOST_ENTRIES = 20_000  # looked at in one folder
-_ABSOLUTE = re.compile(r"/|[A-Za-z]:[\\/]")
 
 
 def what_was_meant(written: str, launch: Launch, config: str | None) -> str | None:
@@ -84,13 +84,13 @@ def _joined(parts: list[str]) -> str:
 
 def _under_another_root(written: str, launch: Launch, config: str) -> str | None:
     for folder in (*Path(config).absolute().parents, *Path(launch.root).absolute().parents):
-        if not _ABSOLUTE.match(written) and os.path.exists(folder / written):
+        if not is_absolute(written) and os.path.exists(folder / written):
             return f"it exists under {folder}: start the run there, and pass --root {folder} to check from here"
     return None
 
 
 def _from_another_machine(written: str, launch: Launch) -> str | None:
-    for separator in re.finditer(r"[\\/]", written.rstrip("\\/")) if _ABSOLUTE.match(written) else ():
+    for separator in re.finditer(r"[\\/]", written.rstrip("\\/")) if is_absolute(written) else ():
         prefix, tail = written[: separator.start()], written[separator.end() :].replace("\\", "/")
         if prefix and os.path.exists(os.path.join(launch.root, tail)):
             return f"{tail} exists: if the run is for another machine, pass --path-map '{prefix}={launch.root or '.'}'"

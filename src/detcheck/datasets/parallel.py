@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+import os
 import signal
+import threading
+import time
 from collections import deque
-from collections.abc import Callable, Generator, Iterable
-from concurrent.futures import Executor, Future
+from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import BrokenExecutor, Future
+from contextlib import contextmanager, suppress
 from typing import Any, TypeVar
 
 T = TypeVar("T")
@@ -16,7 +20,8 @@ _MOST_WORKERS = 8
 class Workers:
     """Processes that start on first use and end with the `with` block.
 
-    loky starts them afresh without importing `__main__`, so a notebook or a script without a main guard is safe.
+    loky starts them afresh without importing `__main__`, so a notebook or a script without a main guard is safe. If one
+    is killed, the work goes on in this process.
     """
 
     def __init__(self) -> None:
@@ -32,30 +37,62 @@ class Workers:
 
     def map(self, work: Callable[..., T], jobs: Iterable[tuple[Any, ...]], *, large: bool) -> Generator[T, None, None]:
         """Results in order. Only a few jobs run ahead, so stopping early wastes little."""
-        executor = self._start() if large else None
-        if executor is None:
-            yield from (work(*job) for job in jobs)
-            return
-        running: deque[Future[T]] = deque()
+        running: deque[tuple[tuple[Any, ...], Future[T] | None]] = deque()
+
+        def oldest() -> T:
+            job, future = running.popleft()
+            if future:
+                with suppress(BrokenExecutor):
+                    return future.result()
+            return work(*job)
+
         for job in jobs:
-            running.append(executor.submit(work, *job))
+            running.append((job, self._submit(work, job) if large else None))
             if len(running) > 2 * self._count:
-                yield running.popleft().result()
+                yield oldest()
         while running:
-            yield running.popleft().result()
+            yield oldest()
 
-    def _start(self) -> Executor | None:
-        if not self._count:
-            import multiprocessing
+    def _submit(self, work: Callable[..., T], job: tuple[Any, ...]) -> Future[T] | None:
+        with _interrupts_held(), suppress(BrokenExecutor):
+            if not self._count:
+                self._start()
+            return self._executor.submit(work, *job) if self._executor else None
+        return None
 
-            import loky
+    def _start(self) -> None:
+        import multiprocessing
 
-            self._count = min(loky.cpu_count(), _MOST_WORKERS)
-            if self._count > 1 and not multiprocessing.current_process().daemon:  # a daemon may have no children
-                self._executor = loky.ProcessPoolExecutor(
-                    self._count,
-                    initializer=signal.signal,  # Ctrl-C is for the parent, which then ends them
-                    initargs=(signal.SIGINT, signal.SIG_IGN),
-                    env={"OPENBLAS_NUM_THREADS": "1"},
-                )
-        return self._executor  # type: ignore[no-any-return]
+        import loky
+
+        self._count = min(loky.cpu_count(), _MOST_WORKERS)
+        if self._count > 1 and not multiprocessing.current_process().daemon:  # a daemon may have no children
+            self._executor = loky.ProcessPoolExecutor(
+                self._count, initializer=_follow_parent, initargs=(os.getpid(),), env={"OPENBLAS_NUM_THREADS": "1"}
+            )
+
+
+@contextmanager
+def _interrupts_held() -> Iterator[None]:
+    """A worker inherits this, so a Ctrl-C while it starts up prints no traceback."""
+    if not hasattr(signal, "pthread_sigmask"):
+        yield
+        return
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
+def _follow_parent(parent: int) -> None:
+    """Leave Ctrl-C to the parent, and end if the parent is killed."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.5)
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    if os.name == "posix":  # elsewhere a process keeps the id of a parent that has ended
+        threading.Thread(target=watch, daemon=True).start()

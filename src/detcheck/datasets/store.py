@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 
 from detcheck.datasets.parallel import Workers
 from detcheck.findings import Place, Progress, Unparsable
+from detcheck.paths import display_path, join
 from detcheck.plan import Format, Launch, Source
 
 if TYPE_CHECKING:
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from detcheck.datasets.images import ImageReader
 
 HEADER_SECONDS = 20.0
+RECHECK_SECONDS = 5.0
 
 
 class Images(str, Enum):
@@ -70,9 +72,9 @@ class Store:
         if self._image_reader is None:
             from detcheck.datasets.images import ImageReader
 
-            seconds = HEADER_SECONDS if self._images is Images.AUTO else math.inf
+            seconds = [HEADER_SECONDS, RECHECK_SECONDS] if self._images is Images.AUTO else [math.inf] * 2
             decode = self._images is Images.DECODE
-            self._image_reader = ImageReader(self._workers, self._progress, decode, self._use_cache, seconds)
+            self._image_reader = ImageReader(self._workers, self._progress, decode, self._use_cache, *seconds)
         if source not in self._inspected:
             self._inspected[source] = self._image_reader.inspect(dataset, self._in_folder(source.images))
         return self._inspected[source]
@@ -84,7 +86,7 @@ class Store:
 
         folder, labels = os.path.dirname(path), None
         if path.lower().endswith(".txt"):
-            entries = voc.read_list(path, partial(os.path.join, folder))
+            entries = voc.read_list(path, partial(join, self._launch.root or folder))
             labels = next(filter(os.path.isfile, [os.path.join(folder, "label_list.txt")]), None)
         elif os.path.isdir(path) or path.lower().endswith(".xml"):
             files = sorted(map(str, Path(path).rglob("*.xml"))) if os.path.isdir(path) else [path]
@@ -99,7 +101,7 @@ class Store:
         return partial(_locate_in, self._launch, folder)
 
     def _read_annotations(self, source: Source) -> Dataset:
-        path = os.path.normpath(self._launch.locate(source.annotations))
+        path = display_path(self._launch.locate(source.annotations))
         if source.format is Format.COCO:
             from detcheck.datasets.coco.reader import read_coco
 
@@ -108,10 +110,10 @@ class Store:
 
         if source.format is Format.LABELS:
             return voc.read_voc(path, [], path, self._workers, self._progress)
-        labels = os.path.normpath(self._launch.locate(source.labels)) if source.labels else voc.PASCAL_CLASSES
+        labels = display_path(self._launch.locate(source.labels)) if source.labels else voc.PASCAL_CLASSES
         entries = voc.read_list(path, self._in_folder(source.images))
         return voc.read_voc(path, entries, labels, self._workers, self._progress)
 
 
 def _locate_in(launch: Launch, folder: str, name: str) -> str:
-    return launch.locate(os.path.join(folder, name))
+    return launch.locate(join(folder, name))

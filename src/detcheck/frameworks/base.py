@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 
@@ -16,6 +17,7 @@ class Framework(ABC):
 
     name: str
     suffixes: tuple[str, ...]
+    telltale: re.Pattern[bytes]  # text that shows a file to be meant for it
     rules: Sequence[Rule]  # all of its own
 
     @abstractmethod

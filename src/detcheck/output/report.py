@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from detcheck.findings import Finding, Place, Severity, Skipped
 from detcheck.output import text
+from detcheck.output.encoding import JSON_VERSION, to_json
 from detcheck.output.terminal import Painter, safe
 from detcheck.words import count
-
-JSON_VERSION = 1
 
 
 @dataclass(frozen=True, repr=False)
@@ -34,8 +32,13 @@ class Report:
     def warnings(self) -> list[Finding]:
         return [finding for finding in self.findings if finding.severity is Severity.WARNING]
 
+    @property
+    def broke_down(self) -> bool:
+        """Whether a bug of detcheck's own stopped a check."""
+        return any(item.is_bug for item in self.skipped)
+
     def passes(self, *, strict: bool = False) -> bool:
-        return not (self.errors or (strict and self.warnings))
+        return not (self.errors or (strict and self.warnings) or self.broke_down)
 
     def raise_on_error(self, *, strict: bool = False) -> None:
         """Raise `CheckError` if there is an error or, under `strict`, a warning."""
@@ -56,7 +59,8 @@ class Report:
         if self.datasets:
             rows = f"{count(self.images, 'image')}, {count(self.annotations, 'box')}"
             scope += f" and {count(self.datasets, 'dataset')} ({rows})"
-        return "\n".join([*lines, f"{text.tally(self.findings, paint)} in {scope}, {self.seconds:.1f} s"])
+        tally = paint("incomplete: ", "error") * self.broke_down + text.tally(self.findings, paint)
+        return "\n".join([*lines, f"{tally} in {scope}, {self.seconds:.1f} s"])
 
     def to_json(self) -> str:
         """As `schemas/report.schema.json` describes it."""
@@ -75,7 +79,7 @@ class Report:
         ]
         configs = [{"config": config, "names_from": self.frameworks.get(config)} for config in self.configs]
         skipped = [item._asdict() for item in self.skipped]
-        return json.dumps({"version": JSON_VERSION, "findings": findings, "skipped": skipped, "configs": configs})
+        return to_json({"version": JSON_VERSION, "findings": findings, "skipped": skipped, "configs": configs})
 
     def __repr__(self) -> str:
         return self.to_text()

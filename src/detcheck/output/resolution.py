@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -11,6 +10,7 @@ import yaml
 from detcheck.config.nodes import Node
 from detcheck.config.resolved import Config
 from detcheck.findings import Place, UsageError
+from detcheck.output.encoding import to_json
 from detcheck.output.terminal import safe
 from detcheck.words import near_miss, shown
 
@@ -43,6 +43,12 @@ class Resolution:
             nodes = inner
         return list(_assignments(key, nodes))
 
+    def sets(self, key: str) -> bool:
+        try:
+            return bool(self.why(key))
+        except UsageError:
+            return False
+
     def why_text(self, key: str) -> str:
         lines = []
         for name, value, place, wins in self.why(key):
@@ -55,7 +61,7 @@ class Resolution:
 
     def to_json(self, why: str | None = None) -> str:
         if why is None:
-            return json.dumps({"config": self.config, "resolved": self.values})
+            return to_json({"config": self.config, "resolved": self.values})
         settings = [
             {
                 "key": key,
@@ -68,7 +74,7 @@ class Resolution:
             }
             for key, value, at, wins in self.why(why)
         ]
-        return json.dumps({"config": self.config, "settings": settings})
+        return to_json({"config": self.config, "settings": settings})
 
     def to_yaml(self) -> str:
         return yaml.dump(self._root, Dumper=_Dumper, allow_unicode=True, width=120).rstrip("\n")
@@ -95,6 +101,14 @@ def _assignments(key: str, nodes: list[Node]) -> Iterator[Assignment]:
 class _Dumper(yaml.SafeDumper):
     def ignore_aliases(self, data: Any) -> bool:
         return True
+
+    def analyze_scalar(self, scalar: str) -> Any:
+        self.allow_unicode = safe(scalar) == scalar  # otherwise it is written with escapes
+        return super().analyze_scalar(scalar)
+
+    def write_double_quoted(self, text: str, split: bool = True) -> None:
+        self.allow_unicode = safe(text) == text
+        super().write_double_quoted(text, split)
 
     def represent_config(self, node: Node) -> yaml.Node:
         tag = node.tag and (f"tag:yaml.org,2002:{node.tag}" if node.tag.startswith("python/") else f"!{node.tag}")

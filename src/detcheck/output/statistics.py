@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from detcheck.findings import Place, Skipped
-from detcheck.output.report import JSON_VERSION
+from detcheck.output.encoding import JSON_VERSION, to_json
 from detcheck.output.terminal import safe, width
 from detcheck.output.text import not_checked
 from detcheck.words import count, have
@@ -23,7 +22,7 @@ class Statistics:
 
     def to_json(self) -> str:
         skipped = [item._asdict() for item in self.skipped]
-        return json.dumps({"version": JSON_VERSION, "datasets": self.datasets, "skipped": skipped})
+        return to_json({"version": JSON_VERSION, "datasets": self.datasets, "skipped": skipped})
 
     def to_text(self) -> str:
         blocks = ["\n".join(map(safe, _describe(dataset))) for dataset in self.datasets]

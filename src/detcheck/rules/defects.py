@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from detcheck.defects import Defect as D
-from detcheck.findings import Finding, Unknown
+from detcheck.findings import Finding, Severity
 from detcheck.plan import Plan, Role, Split
 from detcheck.rules.engine import Rule, rule
 from detcheck.rules.examples import describe
@@ -26,7 +26,9 @@ def _rule(name: str, doc: str, *defects: D) -> Rule:
 
 def _is_empty(run: Run[Plan], split: Split) -> bool:
     loaded = run.loaded(split)
-    if split.role is Role.TEST or D.NO_ANNOTATIONS in loaded.hits or D.NO_IMAGES in loaded.hits:
+    outcomes = [hit.reaction.outcome for hit in loaded.hits.values() if not hit.reaction.drops]
+    fails_first = any(outcome and outcome.severity is Severity.ERROR for outcome in outcomes)
+    if split.role is Role.TEST or D.NO_ANNOTATIONS in loaded.hits or fails_first:
         return False
     # A metric that reads the annotations for itself does not miss those that the loader dropped.
     objects = len(loaded.annotations) if split.evaluator else loaded.annotations.any()
@@ -200,8 +202,4 @@ def unreadable_image(run: Run[Plan], split: Split) -> Iterator[Finding]:
     loaded = run.loaded(split)
     for hit in filter(None, map(loaded.hits.get, (D.FILE_UNREADABLE, D.FILE_CUT, D.RARE_FORMAT))):
         yield describe(run, split, hit)
-    if not run.facts.store.reads_images and loaded.dataset.file_names:
-        raise Unknown("--images off takes all images to be present and sound")
-    if unread := loaded.dataset.unread_images:
-        left = f"{count(unread, 'image')} of {loaded.dataset.path}"
-        raise Unknown(f"time ran out before the headers of {left}; run again to go on, or pass --images all")
+    run.require_all_images(split)

@@ -8,10 +8,8 @@ from dataclasses import dataclass, replace
 from types import ModuleType
 from typing import Any
 
-from detcheck.findings import Finding, Skipped, Unknown
+from detcheck.findings import INTERNAL_ERROR, Finding, Skipped, Unknown
 from detcheck.rules.run import Run
-
-INTERNAL_ERROR = "internal error"
 
 Check = Callable[..., Iterator[Finding]]
 
@@ -49,7 +47,7 @@ def apply(rules: Sequence[Rule], run: Run[Any], ignored: Container[str]) -> tupl
         except Unknown as unknown:
             skipped[Skipped(plan.config, current.topic, str(unknown))] = None
         except Exception as error:  # one rule's bug must not cost the findings of the others
-            reason = f"{INTERNAL_ERROR} in {current.name}, please report it: {type(error).__name__}: {error}"
+            reason = f"{INTERNAL_ERROR}, please report it: {type(error).__name__}: {error!s:.200}"
             skipped[Skipped(plan.config, current.topic, reason)] = None
 
     for current in (one for one in rules if one.name not in ignored):

@@ -6,6 +6,7 @@ import os
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from detcheck import paths
 from detcheck.datasets.lost_paths import what_was_meant
 from detcheck.defects import Defect, Table
 from detcheck.findings import Finding, Related
@@ -42,7 +43,7 @@ def describe(run: Run[Plan], split: Split, hit: Hit) -> Finding:
 
     if defect in (Defect.FILE_MISSING, Defect.XML_MISSING):
         written = dataset.file_names[rows[0]] if defect is Defect.FILE_MISSING else dataset.xml_names[rows[0]]
-        path = os.path.join(split.source.images, written)
+        path = paths.join(split.source.images, written)
         fix = what_was_meant(path, run.plan.launch, run.plan.config) or finding.fix
         return replace(finding, message=f"{message}, such as {os.path.normpath(path)}", fix=fix)
     return finding

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Generic, TypeVar
 from detcheck.datasets.store import Store
 from detcheck.findings import Unknown, Unparsable
 from detcheck.plan import Input, Plan, Role, Split, Weights
+from detcheck.words import count
 
 if TYPE_CHECKING:
     from detcheck.datasets.facts import Dataset
@@ -77,6 +78,22 @@ class Run(Generic[P_co]):
         opens_images = split.opened and split.role is not Role.TEST and not self.first_missing(split.inputs)
         return self.facts.store.with_images(split.source) if opens_images else dataset
 
+    def require_all_images(self, split: Split) -> None:
+        """Raises `Unknown` unless every image of the split has been looked at."""
+        dataset = self.inspected(split)
+        if split.role is Role.TEST or not dataset.file_names:
+            return
+        if not self.facts.store.reads_images:
+            raise Unknown("--images off takes all images to be present and sound")
+        if missing := self.first_missing(split.inputs):
+            raise Unknown(f"{missing.path or missing.setting.name} is missing")
+        if dataset.unread_images:
+            left = f"{count(dataset.unread_images, 'image')} of {dataset.path}"
+            raise Unknown(f"time ran out before the headers of {left}; run again to go on, or pass --images all")
+        if dataset.unconfirmed_images:
+            left = f"{count(dataset.unconfirmed_images, 'image')} of {dataset.path}"
+            raise Unknown(f"time ran out before seeing whether {left} changed since an earlier run; pass --images all")
+
     def is_readable(self, split: Split) -> bool:
         try:
             return bool(self.dataset(split).categories)
@@ -87,7 +104,10 @@ class Run(Generic[P_co]):
         """Whether two splits take their categories from one file."""
         if not (self.is_readable(first) and self.is_readable(second)):
             return False
-        paths = {os.path.normpath(split.source.labels or split.source.annotations) for split in (first, second)}
+        paths = {
+            os.path.realpath(self.plan.launch.locate(split.source.labels or split.source.annotations))
+            for split in (first, second)
+        }
         return len(paths) == 1
 
     def loaded(self, split: Split) -> Loaded:

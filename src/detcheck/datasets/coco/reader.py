@@ -13,7 +13,7 @@ import numpy as np
 
 from detcheck.datasets import geometry
 from detcheck.datasets.coco.arrays import read_array
-from detcheck.datasets.coco.rows import LAYOUTS
+from detcheck.datasets.coco.rows import LAYOUTS, UNREAD
 from detcheck.datasets.coco.text import Fault, JsonText, Lines, unparsable
 from detcheck.datasets.facts import Column, Dataset, no_defects
 from detcheck.datasets.parallel import Workers
@@ -105,9 +105,9 @@ def _read_lists(text: JsonText, offset: int, workers: Workers, progress: Progres
         offset = text.expect(offset, '"', "Expecting property name enclosed in double quotes")[1] - 1
         key, offset = text.value(offset)
         first, offset = text.peek(text.expect(offset, ":", "Expecting ':' delimiter")[1])
-        if key in LAYOUTS and first == "[":
+        if first == "[":
             lists[key] = _List()
-            for chunk in read_array(text, offset, LAYOUTS[key], workers):
+            for chunk in read_array(text, offset, LAYOUTS.get(key, UNREAD), workers):
                 lists[key].add(chunk.start, chunk.rows, chunk.columns)
                 offset = chunk.end
                 progress(f"reading {os.path.basename(text.path)}", offset, text.size)

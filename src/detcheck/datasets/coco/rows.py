@@ -171,6 +171,15 @@ def _compact(values: Column) -> Column:
         return values.astype(np.float32)
 
 
+class UnreadRow(msgspec.Struct, gc=False):
+    pass
+
+
+def reduce_to_nothing(_: list[UnreadRow]) -> dict[str, Any]:
+    return {}
+
+
+UNREAD = Layout(UnreadRow, reduce_to_nothing)  # any other list must parse too, and may be as long
 LAYOUTS = {
     "categories": Layout(CategoryRow, reduce_categories),
     "images": Layout(ImageRow, reduce_images),

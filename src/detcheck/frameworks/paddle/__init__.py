@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -30,6 +31,7 @@ _TRACKERS = ("ByteTrack", "DeepSORT")
 class Paddle(Framework):
     name = "PaddleDetection"
     suffixes = (".yml", ".yaml")
+    telltale = re.compile(rb"_BASE_|architecture:|(Train|Eval|Test)(Reader|Dataset)|LearningRate")
     rules = tuple(dict.fromkeys([*DYNAMIC_RULES, *STATIC_RULES]))
 
     def __init__(self) -> None:

@@ -3,13 +3,17 @@
 from __future__ import annotations
 
 import argparse
+import re
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import PureWindowsPath
 from typing import NoReturn
 
 from detcheck.findings import UsageError
 from detcheck.plan import Launch, Mode
+from detcheck.words import near_miss
+
+_SCRIPT = re.compile(r"(?:.*[\\/])?(.+)\.py|tools\.(\w+)")
+_FLAGS = ("--config", "--eval", "--resume", "--slim_config")
 
 
 class _Parser(argparse.ArgumentParser):
@@ -18,16 +22,21 @@ class _Parser(argparse.ArgumentParser):
 
 
 def read_command(words: Sequence[str], launch: Launch) -> tuple[str, Launch] | None:
-    script = next((index for index, word in enumerate(words) if word.endswith(".py")), None)
+    script = next((index for index, word in enumerate(words) if _SCRIPT.fullmatch(word)), None)
     if script is None:
         return None
     parser = _Parser(add_help=False)
     parser.add_argument("-c", "--config")
-    parser.add_argument("-o", "--opt", nargs="*", default=[])  # as in PaddleDetection, a second -o replaces the first
+    parser.add_argument("-o", "--opt", nargs="*", action="append")
     parser.add_argument("-r", "--resume", "--resume_checkpoint")
     parser.add_argument("--eval", action="store_true")
     parser.add_argument("--slim_config")
-    given = parser.parse_known_args(words[script + 1 :])[0]
+    given, others = parser.parse_known_args(words[script + 1 :])
+    for flag in (word.partition("=")[0] for word in others if word.startswith("-")):
+        if meant := near_miss(flag, _FLAGS):
+            raise UsageError(f"the training command has {flag}; did you mean {meant}?")
+    if "--json_eval" in others:
+        raise UsageError("with --json_eval the script builds no model and no reader, so there is nothing to check")
     if not given.config:
         return None
 
@@ -35,11 +44,12 @@ def read_command(words: Sequence[str], launch: Launch) -> tuple[str, Launch] | N
     launcher.add_argument("--gpus", "--devices", "--selected_gpus", "--xpus", "--npus", default="0")
     devices = launcher.parse_known_args(words[:script])[0].gpus.count(",") + 1
 
-    name = PureWindowsPath(words[script]).stem  # which also splits at /
+    name = _SCRIPT.sub(r"\1\2", words[script])
     if "train" in name or not name.startswith(("eval", "infer", "export")):
         mode = Mode.TRAIN_AND_EVAL if given.eval else Mode.TRAIN
     else:
         mode = Mode.EVAL if name.startswith("eval") else Mode.INFER
-    overrides = [*given.opt, *launch.overrides]
+    *replaced, applied = given.opt or [[]]  # a second -o replaces the first
+    overrides, discarded = [*applied, *launch.overrides], [text for texts in replaced for text in texts]
     launch = replace(launch, mode=mode, overrides=overrides, resume=given.resume, overlay=given.slim_config)
-    return launch.locate(given.config), replace(launch, devices=devices)
+    return launch.locate(given.config), replace(launch, devices=devices, discarded_overrides=discarded)

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from detcheck.defects import Defect as D
+from detcheck.findings import Outcome
 from detcheck.frameworks.paddle.outcomes import crash, expected, loss, wrong
 from detcheck.plan import Reaction
 
@@ -91,6 +92,22 @@ def _shared_ids() -> Reaction:
     )
 
 
+def _without_crowds(outcome: Outcome | None) -> Iterator[Reaction]:
+    yield _crashes(D.NO_ISCROWD, "KeyError: 'iscrowd'")
+    yield Reaction(D.CROWD, outcome, drops=True)
+    for defect in (D.ISCROWD_IN_QUOTES, D.ISCROWD_NOT_NUMBER):
+        yield _drops(defect, "takes them for crowds and drops them")
+
+
+def _unchecked_boxes() -> Iterator[Reaction]:
+    """For the loaders that unpack the box of every object without looking at it first."""
+    yield from _without_crowds(None)
+    yield _shared_ids()
+    yield _crashes(D.NO_BOX, "KeyError: 'bbox'")
+    for defect in (D.BLANK_BOX, D.MALFORMED_BOX, D.BOX_IN_QUOTES):
+        yield _crashes(defect, "ValueError or TypeError, on unpacking the box")
+
+
 def _decoding() -> Iterator[Reaction]:
     """The Decode operator, and what becomes of boxes that do not fit the image it returns."""
     undecoded = "AttributeError: 'bytes' object has no attribute 'shape'"
@@ -124,10 +141,7 @@ def coco(usage: Usage) -> Iterator[Reaction]:
     if usage.loads_crowds:
         yield _crashes(D.ISCROWD_NOT_NUMBER, "ValueError: invalid literal for int() with base 10")
     else:
-        yield _crashes(D.NO_ISCROWD, "KeyError: 'iscrowd'")
-        yield Reaction(D.CROWD, expected("crowds are not loaded") if usage.trains else None, drops=True)
-        yield _drops(D.ISCROWD_IN_QUOTES, "takes them for crowds and drops them")
-        yield _drops(D.ISCROWD_NOT_NUMBER, "takes them for crowds and drops them")
+        yield from _without_crowds(expected("crowds are not loaded") if usage.trains else None)
     yield _shared_ids()
     yield Reaction(D.IGNORED, expected("they are not loaded") if usage.trains else None, drops=True)
     for defect in (D.NO_BOX, D.BLANK_BOX, D.ALL_ZERO_BOX):
@@ -250,14 +264,7 @@ def top_down_keypoints(usage: Usage) -> Iterator[Reaction]:
     yield _crashes(D.IMAGE_ID_FLOAT, "TypeError: 'NoneType' object is not subscriptable")
     yield _crashes(D.NO_SIZE, "KeyError: 'width'")
     yield _crashes(D.NO_FILE_NAME, "KeyError: 'file_name'")
-    yield _crashes(D.NO_ISCROWD, "KeyError: 'iscrowd'")
-    yield _skips(D.CROWD)
-    yield _drops(D.ISCROWD_IN_QUOTES, "takes them for crowds and drops them")
-    yield _drops(D.ISCROWD_NOT_NUMBER, "takes them for crowds and drops them")
-    yield _shared_ids()
-    yield _crashes(D.NO_BOX, "KeyError: 'bbox'")
-    for defect in (D.BLANK_BOX, D.MALFORMED_BOX, D.BOX_IN_QUOTES):
-        yield _crashes(defect, "ValueError or TypeError, on unpacking the box")
+    yield from _unchecked_boxes()
     yield _crashes(D.SIZE_IN_QUOTES, "TypeError: unsupported operand type(s) for -: 'str' and 'int'")
     yield _crashes(D.NO_AREA, "KeyError: 'area'")
     yield _crashes(D.AREA_NOT_NUMBER, _NOT_COMPARABLE)
@@ -284,14 +291,7 @@ def static_coco(usage: Usage) -> Iterator[Reaction]:
     yield _crashes(D.IMAGE_ID_NOT_NUMBER, "TypeError or KeyError, in loadImgs")
     yield _crashes(D.IMAGE_ID_FLOAT, "TypeError: 'NoneType' object is not subscriptable")
     yield _skips(D.PAST_LIMIT)
-    yield _crashes(D.NO_ISCROWD, "KeyError: 'iscrowd'")
-    yield _skips(D.CROWD)
-    yield _drops(D.ISCROWD_IN_QUOTES, "takes them for crowds and drops them")
-    yield _drops(D.ISCROWD_NOT_NUMBER, "takes them for crowds and drops them")
-    yield _shared_ids()
-    yield _crashes(D.NO_BOX, "KeyError: 'bbox'")
-    for defect in (D.BLANK_BOX, D.MALFORMED_BOX, D.BOX_IN_QUOTES):
-        yield _crashes(defect, "ValueError or TypeError, on unpacking the box")
+    yield from _unchecked_boxes()
     yield _CLIPPED_TO_NOTHING
     for defect in (D.EMPTY_BOX, D.ALL_ZERO_BOX):
         yield Reaction(defect, loss("keeps them as boxes without extent"))

@@ -5,11 +5,12 @@ from __future__ import annotations
 import os
 from dataclasses import replace
 
-from detcheck.config.documents import Document, display_path, parse_document, read_document
+from detcheck.config.documents import Document, parse_document, read_document
 from detcheck.config.nodes import MAX_DEPTH, ConfigError, Node, merge, too_large
 from detcheck.config.resolved import Config
 from detcheck.datasets.lost_paths import what_was_meant
 from detcheck.findings import Place, Related, UsageError
+from detcheck.paths import display_path, is_absolute
 from detcheck.plan import Launch
 from detcheck.words import shown
 
@@ -100,7 +101,7 @@ class _Chain:
 
     def _include_base(self, folder: str, base: Node, key: str) -> None:
         written = os.path.expanduser(base.value)
-        path = self.launch.locate(written) if written.startswith("/") else os.path.join(folder, written)
+        path = self.launch.locate(written) if is_absolute(written) else os.path.join(folder, written)
         self.require(path, base.place, written, folder)
         if os.path.realpath(path) in self.open_files:
             message = f"{display_path(path)} includes itself, through this line"
@@ -129,6 +130,7 @@ def _listed_bases(bases: Node, key: str) -> list[Node]:
 
 def _parse_overrides(config: Config, launch: Launch) -> Node:
     overrides = Node({}, config.root.place, config.root.place)
+    config.lost_overrides += (Place(config.path, route=f"-o {text}") for text in launch.discarded_overrides)
     for text in (text.strip() for text in launch.overrides):
         dotted, equals, value = text.partition("=")
         if not equals:
@@ -142,7 +144,7 @@ def _parse_overrides(config: Config, launch: Launch) -> Node:
             # Only the first level is shared between overrides; a deeper mapping starts afresh each time.
             if depth or key not in parent.value:
                 if key in parent.value:
-                    config.lost_overrides.append(parent.value[key])
+                    config.lost_overrides.append(parent.value[key].place)
                 parent.value[key] = Node({}, place, place)
             parent = parent.value[key]
             if not parent.is_plain_mapping:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
+from detcheck import paths
 from detcheck.findings import Outcome, Place, Unknown
 from detcheck.frameworks.paddle import downloads
 from detcheck.frameworks.paddle.loaders import Usage
@@ -60,13 +61,13 @@ class PaddleSplit(Split):
         """`dataset_dir`, or PaddleDetection's own download if it falls back on that."""
         written, anno_path = self.path("dataset_dir").value, self.path("anno_path").value
         name = downloads.dataset_name(written)
-        if name and self.role is not Role.TEST and not self.plan.has_file(os.path.join(written, anno_path)):
+        if name and self.role is not Role.TEST and not self.plan.has_file(paths.join(written, anno_path)):
             cached = downloads.cached_dataset(name)
             return cached if os.path.isfile(os.path.join(cached, anno_path)) else written
         return written
 
     def _inside(self, key: str) -> str:
-        return os.path.join(self.folder, self.path(key).value)
+        return paths.join(self.folder, self.path(key).value)
 
     @cached_property
     def source(self) -> Source:

@@ -28,6 +28,7 @@ _BELONGS = {
     "pretrained_weights": "pretrain_weights",
     **{key: f"TrainReader.{key}" for key in GROUPS},
 }
+_SECTIONS = ("_BASE_", "TrainDataset", "TrainReader", "LearningRate", "OptimizerBuilder")
 _IGNORED = loss("ignores it")
 
 
@@ -45,10 +46,13 @@ def duplicate_key(run: Run[PaddlePlan]) -> Iterator[Finding]:
 
 @rule("config")
 def lost_override(run: Run[PaddlePlan]) -> Iterator[Finding]:
-    """An `-o` override is undone by a later one. Of `A.b.c=1 A.b.d=2`, only `d` is kept."""
-    for node in run.plan.resolved.lost_overrides:
-        fix = "give both in one override, as in -o 'A.b={c: 1, d: 2}'"
-        yield Finding(node.place, "a later override under the same two keys undoes this one", _IGNORED, fix)
+    """An `-o` override is undone by a later one.
+
+    Of `A.b.c=1 A.b.d=2`, only `d` is kept. In PaddleDetection's own command, a second `-o` replaces the first.
+    """
+    for place in run.plan.resolved.lost_overrides:
+        fix = "write -o once, and give keys of one section together, as in -o epoch=9 'A.b={c: 1, d: 2}'"
+        yield Finding(place, "a later override undoes this one", _IGNORED, fix)
 
 
 @rule("config")
@@ -88,17 +92,15 @@ def _unread_at_top(plan: DynamicPlan, key: str, node: Node) -> Iterator[Finding]
         if is_users and node.overrode is None and _is_idle_module(plan, key):
             yield Finding(node.key_place, f"the model has no {key}, so this section is not used", _IGNORED, "remove it")
     elif not (registry.reads(key) or registry.in_other_versions(key) or any(key == part.name for part in plan.parts)):
-        meant = near_miss(
-            key, {"_BASE_", *registry.usual_keys, *map(str, plan.root.entries), *(p.name for p in plan.parts)}
-        )
-        if meant and (registry.reads(meant) or registry.knows(meant) or meant == "_BASE_") and _fits(plan, node, meant):
+        meant = near_miss(key, {*_SECTIONS, *registry.usual_keys, *(part.name for part in plan.parts)})
+        if meant and _loses_value(plan, node, meant):
             yield Finding(node.key_place, f"nothing reads {key}", _IGNORED, f"did you mean {meant}?")
         elif is_users and not node.entries:
             outcome = _IGNORED if node.key_place.route else expected("it has no effect, unless your own code reads it")
             yield Finding(node.key_place, f"nothing in PaddleDetection reads {key}", outcome)
 
 
-def _fits(plan: DynamicPlan, node: Node, meant: str) -> bool:
+def _loses_value(plan: DynamicPlan, node: Node, meant: str) -> bool:
     """A twin that holds the same value loses nothing."""
     twin = plan.root.at(meant)
     return twin is None or twin.plain() != node.plain()

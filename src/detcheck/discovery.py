@@ -1,0 +1,74 @@
+"""Finds the configs that the given paths stand for, and the framework of each."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+
+from detcheck.config.documents import MAX_BYTES
+from detcheck.findings import UsageError
+from detcheck.frameworks import FRAMEWORKS
+from detcheck.frameworks.base import Framework
+from detcheck.paths import display_path
+from detcheck.plan import Launch
+
+AnyPath = str | os.PathLike[str]
+
+
+class Finder:
+    def __init__(self) -> None:
+        self._frameworks = [framework() for framework in FRAMEWORKS]
+        self._named: set[str] = set()
+        self.suffixes = tuple(suffix for framework in self._frameworks for suffix in framework.suffixes)
+
+    def framework_of(self, path: str) -> Framework:
+        return next(framework for framework in self._frameworks if path.endswith(framework.suffixes))
+
+    def read_command(self, words: Sequence[str], launch: Launch) -> tuple[str, Launch]:
+        for framework in self._frameworks:
+            if found := framework.read_command(words, launch):
+                return found
+        raise UsageError("the command names no script with a config, as in: python tools/train.py -c CONFIG")
+
+    def configs_in(self, paths: Iterable[AnyPath]) -> list[str]:
+        found: list[str] = []
+        for path in map(existing, paths):
+            if os.path.isdir(path):
+                found += (file for file in _files_under(path) if file.endswith(self.suffixes))
+            elif path.endswith(self.suffixes):
+                found.append(path)
+                self._named.add(path)
+            else:
+                kinds = " or ".join(self.suffixes)
+                raise UsageError(f"{path} is not a config ({kinds}); for an annotation file, use `detcheck stats`")
+        if not found:
+            raise UsageError("no config was given, and none was found")
+        return list(dict.fromkeys(found))
+
+    def is_meant_as_config(self, path: str) -> bool:
+        """For a file that does not parse. A folder may hold YAML for other tools."""
+        with suppress(OSError), open(path, "rb") as file:
+            return path in self._named or bool(self.framework_of(path).telltale.search(file.read(MAX_BYTES)))
+        return True
+
+
+def existing(path: AnyPath) -> str:
+    name = os.fspath(path)
+    if not (os.path.isfile(name) or os.path.isdir(name)):
+        raise UsageError(f"{name} is not a regular file" if os.path.exists(name) else f"there is no file {name}")
+    return display_path(name)
+
+
+def _files_under(folder: str) -> Iterator[str]:
+    visited = set()
+    for parent, folders, names in os.walk(folder, followlinks=True):
+        if os.path.realpath(parent) in visited:
+            folders.clear()
+            continue
+        visited.add(os.path.realpath(parent))
+        folders[:] = sorted(name for name in folders if not name.startswith("."))
+        for name in sorted(name for name in names if not name.startswith(".")):
+            path = os.path.normpath(os.path.join(parent, name))
+            if os.path.isfile(path) or not os.path.exists(path):  # a broken link is reported; a pipe is no config
+                yield path

@@ -1,0 +1,38 @@
+"""Paths as configs write them, which may be for another machine."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Mapping
+from pathlib import Path
+
+_DRIVE = re.compile(r"[A-Za-z]:[\\/]")
+
+
+def is_absolute(path: str) -> bool:
+    return path.startswith("/") or bool(_DRIVE.match(path))
+
+
+def join(folder: str, path: str) -> str:
+    """As `os.path.join` on the machine that the paths are written for."""
+    return path if _DRIVE.match(path) else os.path.join(folder, path)
+
+
+def mapped(path: str, path_map: Mapping[str, str]) -> str | None:
+    """Where the longest prefix that fits leads, if one does."""
+    for prefix in sorted(path_map, key=len, reverse=True):
+        is_windows = ":" in prefix or "\\" in prefix
+        stem, whole = (text.replace("\\", "/") if is_windows else text for text in (prefix, path))
+        stem = stem.rstrip("/")
+        if whole == stem or whole.startswith(f"{stem}/"):
+            return path_map[prefix] + whole[len(stem) :]
+    return None
+
+
+def display_path(path: str) -> str:
+    """The shortest spelling that still names the file: `a/../b` is not `b` if `a` is a link."""
+    short = os.path.normpath(path)
+    if ".." in Path(path).parts and os.path.realpath(short) != os.path.realpath(path):
+        return os.path.realpath(path)
+    return short

@@ -50,6 +50,9 @@ def test_path_map(project, folder, prefix):
 def test_a_folder_named_coco_starts_a_download(project):
     stock = f"num_classes: 80\nEvalDataset: {COCO_FOLDER}\nTrainDataset: {COCO_FOLDER}"
     project.expect("warning missing-dataset, warning missing-dataset", stock)
+    project.write("later.yml", stock)
+    project.write("top.yml", f"_BASE_: [{project.config()}, later.yml]")
+    project.expect("error missing-dataset, error missing-dataset", path="top.yml")
     (finding,) = project.expect("error missing-dataset", f"EvalDataset: {COCO_FOLDER}").findings
     assert "in place of yours" in finding.consequence
 

@@ -83,6 +83,12 @@ def test_the_yolo_training_reader(project, expected, old, new, fix):
         ("error no-full-batch", "TrainReader: {batch_size: 5}", "yolo"),
         ("", "TrainReader: {batch_size: 5, drop_last: false}", "yolo"),
         ("", "TrainReader: {batch_size: 5}\nTrainDataset: {repeat: 2}", "yolo"),
+        ("error misplaced-step", steps("Eval", "Decode", RESIZE, "Pad: {size: 96}"), "yolo"),
+        ("error level-mismatch", "MobileNet: {feature_maps: [6, 13]}", "yolo"),
+        ("error level-mismatch", "ResNet: {return_idx: [1, 2, 3]}", "rcnn"),
+        ("warning level-mismatch", "RPNHead: {anchor_generator: {anchor_sizes: [[16], [32]]}}", "rcnn"),
+        ("error level-mismatch", PPYOLOE + "PPYOLOEHead: {fpn_strides: [8, 16, 32]}", "yolo"),
+        ("error invalid-value", PPYOLOE.replace("[128, 128]", "128"), "yolo"),
         ("", PPYOLOE, "yolo"),
         ("error input-size-mismatch", PPYOLOE.replace("[128, 128]", "[160, 160]"), "yolo"),
         ("error missing-step", PPYOLOE.replace(", PadGT: {}", ""), "yolo"),
@@ -120,7 +126,9 @@ def test_a_head_that_needs_an_object_in_every_image(project):
     project.edit_coco("train", lambda coco: coco["annotations"].pop(5))
     retina = "architecture: RetinaNet\nRetinaNet: {backbone: ResNet, neck: FPN, head: RetinaHead}\n"
     retina += "MaxIoUAssigner: {positive_overlap: 0.5, negative_overlap: 0.4}\n"
+    retina += "FPN: {out_channel: 256}\nResNet: {return_idx: [1, 2, 3]}\n"
     project.expect("error images-without-objects", retina + "TrainDataset: {allow_empty: true}", "rcnn")
+    project.expect("error channel-mismatch", retina.replace("256", "128"), "rcnn", ignore=["left-out"])
 
 
 POSE = """
@@ -152,6 +160,31 @@ EvalReader: {sample_transforms: *crop, batch_transforms: *permute}
 )
 def test_keypoint_counts(project, expected, joints, points, mode):
     project.edit_coco(
-        "train", lambda coco: [row.update(keypoints=points, num_keypoints=1) for row in coco["annotations"]]
+        "train",
+        lambda coco: [row.update(keypoints=points, num_keypoints=1, category_id=1) for row in coco["annotations"]],
     )
     project.expect(expected, POSE % joints, mode=mode)
+
+
+@pytest.mark.parametrize(
+    ("expected", "old", "new", "category"),
+    [
+        ("error heatmap-size-mismatch", "[24, 32]", "[48, 64]", 1),
+        ("error keypoint-count-mismatch", "width: 32", "width: 32, flip_perm: [[16, 17]]", 1),
+        ("error metric-mismatch", "KeyPointTopDownCOCOEval", "COCO", 1),
+        ("error keypoint-category-id", "", "", 2),
+    ],
+)
+def test_keypoint_settings(project, expected, old, new, category):
+    fields = {"keypoints": [9, 9, 2] * 17, "num_keypoints": 17, "category_id": category}
+    project.edit_coco("train", lambda coco: [row.update(fields) for row in coco["annotations"]])
+    project.expect(expected, (POSE % 17).replace(old, new))
+
+
+def test_centernets_targets_do_not_take_the_shared_class_count(project):
+    text = (
+        "architecture: CenterNet\nCenterNet: {backbone: DLA}\nTrainReader: {batch_transforms: [], sample_transforms: "
+    )
+    text += "[Decode: {}, FlipWarpAffine: {}, Permute: {}, Gt2CenterNetTarget: {%s}]}"
+    project.expect("error conflicting-class-counts", text % "", mode="train")
+    project.expect("", text % "num_classes: 4", mode="train")

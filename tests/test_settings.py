@@ -16,6 +16,21 @@ STEPS = "TrainReader:\n  sample_transforms: [Decode: {}, %s, Resize: {target_siz
         ("error unknown-argument", "TrainDataset: {with_background: false}"),
         ("error unknown-argument", "TrainDataset: {label_list: labels.txt}"),
         ("error unknown-argument", "LearningRate: {schedulers: [{name: CosineDecay, max_epoch: 3}, !LinearWarmup {}]}"),
+        ("error unknown-name", "YOLOv3: {backbone: ResNet50}"),
+        ("error unknown-argument", STEPS % "RandomFlip: {p: 0.5}"),
+        ("error unknown-argument", "TrainDataset: {num_classes: 4}"),
+        ("error unregistered-module", "TestReader:"),
+        ("error invalid-value", "MobileNet: {norm_type: syncbn}"),
+        ("error invalid-value", "MobileNet: {feature_maps: [4, 6\uff0c13]}"),
+        ("error invalid-value", STEPS % "Resize: {target_size: 64, keep_ratio: true, interp: bilinear}"),
+        ("error invalid-value", STEPS % "RandomDistort: {hue: [-18, 18]}"),
+        (
+            "error invalid-schedule",
+            "LearningRate: {schedulers: [!PiecewiseDecay {milestones: [1, 2, 3]}, !LinearWarmup {}]}",
+        ),
+        ("error invalid-optimizer", "OptimizerBuilder: {optimizer: {type: Momentum, momentun: 0.9}}"),
+        ("error partial-evaluation", "EvalDataset: {sample_num: 1}"),
+        ("", "EvalDataset: {sample_num: 2}"),
         ("error missing-argument", STEPS % "Resize: {target_size: 64}"),
         ("error missing-argument", "YOLOv3: {neck: null}"),
         ("error unregistered-module", "YOLOv3Loss:"),
@@ -67,6 +82,18 @@ def test_an_override_does_not_merge_into_a_tagged_dataset(project):
     project.expect("error unregistered-module", tagged, overrides=["EvalDataset.anno_path=coco/train.json"])
 
 
+def test_a_new_class_inherits_the_arguments_of_the_one_that_it_replaces(project):
+    project.replace(project.bases / "yolo.yml", "score_threshold: 0.01", "nms_threshold: 0.5")
+    project.expect("error unknown-argument", "BBoxPostProcess: {nms: {name: MatrixNMS}}")
+
+
+def test_overriding_an_anchor_does_not_reach_its_aliases(project):
+    project.replace(project.bases / "yolo.yml", "[128, 128]", "[*side, *side]")
+    project.replace(project.bases / "yolo.yml", "architecture:", "side: &side 128\narchitecture:")
+    project.expect("warning unread-key", "side: 256")
+    project.expect("", "side: 128")
+
+
 def test_required_keys_depend_on_the_run(project):
     project.replace(project.bases / "schedule.yml", "snapshot_epoch: 2\n", "")
     assert "snapshot_epoch" in project.expect("error missing-setting").findings[0].message
@@ -78,6 +105,7 @@ def test_required_keys_depend_on_the_run(project):
     [
         "YOLOv3: {backbone: MyBackbone}",
         "YOLOv3: {neck: YOLOv5FPN}",
+        "YOLOv3: {backbone: MobileNetXS}",
         "YOLOv3: {backbone: PPHGNetV2}",
         "MobileNet: {use_attention: true}",
         STEPS % "MyAugmentation: {}",

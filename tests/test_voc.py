@@ -29,6 +29,7 @@ import detcheck
         ("error invalid-voc-entry", "1.xml", "<annotation>", '<?xml version="1.0" encoding="GBK"?><annotation>'),
         ("", "train.txt", " voc/1.xml\n", "\tvoc/1.xml extra\r\n"),
         ("error invalid-voc-entry", "train.txt", "\n", "\n\n"),
+        ("error invalid-voc-entry", "train.txt", "images/1.png voc/1.xml", "voc/1.xml images/1.png"),
         ("warning invalid-voc-entry", "train.txt", "voc/1.xml", "voc/9.xml"),
         ("warning missing-image", "train.txt", "images/1", "\ufeffimages/1"),
         ("", "labels.txt", "house\n", "house \r\n\r\n"),

@@ -50,6 +50,16 @@ def test_a_checkpoint_is_judged_by_what_the_run_does_with_it(project, tensors, f
     assert detcheck.check(command=["train.py", "-c", config, "-r", "model"]).passes() == (not otherwise)
 
 
+def test_weights_of_another_size_of_the_model(project):
+    save(project, rcnn(4))
+    wider = "TwoFCHead: {out_channel: 32}\nweights: model\npretrain_weights: model"
+    project.expect("", wider, "rcnn")
+    project.expect("error model-size-mismatch", wider, "rcnn", mode="eval")
+    save(project, {"res2.res2a.branch2a.conv.weight": np.zeros((64, 64, 1, 1))})
+    project.expect("error model-size-mismatch", wider, "rcnn")
+    project.expect("", wider + "\nResNet: {depth: 50}", "rcnn")
+
+
 def test_the_fix_for_a_prefix_names_it(project):
     save(project, rcnn(4, "student_model."))
     assert (

@@ -43,7 +43,7 @@ class Defect(Enum):
     REPEATED_CATEGORY = _CATEGORY, "name", "an identical entry further down", "list each category once"
     SHARED_CATEGORY_ID = _CATEGORY, "id", "the id of another category", "give each category an id of its own"
     SHARED_CATEGORY_NAME = _CATEGORY, "name", "the name of another category", "merge the two, or rename one"
-    BACKGROUND_CATEGORY = _CATEGORY, "name", "the name of the background", "remove it; the model adds its own"
+    BACKGROUND_CATEGORY = _CATEGORY, "name", "the name of the background", "remove it, and lower the class count"
 
     IMAGE_WITHOUT_ID = _IMAGE, "id", "no usable id", _NEW_IMAGE_IDS
     IMAGE_ID_NOT_NUMBER = _IMAGE, "id", "an id that is not a number", _NEW_IMAGE_IDS
@@ -58,6 +58,7 @@ class Defect(Enum):
     NEGATIVE_SIZE = _IMAGE, "width", "a negative width or height", _SIZE
     ZERO_SIZE = _IMAGE, "width", "a width or height of 0", _SIZE
     SHORT_LIST_LINE = _IMAGE, "", "a line without two paths", "write IMAGE_PATH XML_PATH on each line, none blank"
+    SWAPPED_LIST_LINE = _IMAGE, "file_name", "its XML file before its image", "write IMAGE_PATH XML_PATH"
     XML_MISSING = _IMAGE, "", "a missing XML file", "correct the path, or remove the line"
     XML_BROKEN = _IMAGE, "", "an XML file that does not parse", "repair the file, and save it as UTF-8"
     XML_ID_NOT_INTEGER = _IMAGE, "id", "an <id> that is not an integer", "remove <id> from the XML file"
@@ -65,7 +66,12 @@ class Defect(Enum):
     FILE_UNREADABLE = _IMAGE, "file_name", "a file that does not decode", "replace the file, or remove its entry"
     FILE_CUT = _IMAGE, "file_name", "a JPEG file that is cut short", "copy or download the file again"
     RARE_FORMAT = _IMAGE, "file_name", "a format that OpenCV does not read", "convert the file to JPEG or PNG"
-    SIZE_DIFFERS = _IMAGE, "width", "another size than the annotations state", "scale the boxes to the file's size"
+    SIZE_DIFFERS = (
+        _IMAGE,
+        "width",
+        "another size than the annotations state",
+        "correct the size, and scale the boxes too if the image was resized",
+    )
     BOXES_FIT_OLD_SIZE = _IMAGE, "width", "boxes drawn for another size", "scale the boxes, or restore the image"
     SIZE_MISSTATED = _IMAGE, "width", "a misstated size (the boxes fit the file)", _SIZE
     TURNED_AWAY = _IMAGE, "width", "an EXIF rotation that its labels ignore", "remove the EXIF orientation tag"

@@ -182,6 +182,16 @@ class HeadTensor(NamedTuple):
     extra: int = 0
 
 
+class Landmark(NamedTuple):
+    """A tensor whose size along one axis tells one size of a model from another."""
+
+    name: str
+    axis: int
+    size: int
+    setting: Setting[object]  # that decides it
+    in_backbone: bool = False
+
+
 class Weights(ABC):
     """A checkpoint that the run loads."""
 
@@ -189,6 +199,7 @@ class Weights(ABC):
     fine_tunes: bool  # the head is about to be trained, so it need not fit
     if_head_differs: Outcome
     if_nothing_fits: Outcome
+    if_size_differs: Outcome
 
     @property
     @abstractmethod
@@ -202,6 +213,10 @@ class Weights(ABC):
     @property
     @abstractmethod
     def head_tensors(self) -> Sequence[HeadTensor]: ...
+
+    @property
+    @abstractmethod
+    def landmarks(self) -> Sequence[Landmark]: ...
 
     @abstractmethod
     def loads_into(self, saved: str, name: str) -> bool:

@@ -115,6 +115,7 @@ def read_voc(
         keypoint_counts=np.zeros(len(objects), np.int32),
         xml_names=[entry.xml_name for entry in entries],
     )
+    dataset.mark(Defect.SWAPPED_LIST_LINE, [row for row, entry in enumerate(entries) if entry.image.endswith(".xml")])
     dataset.mark(Defect.UNKNOWN_CATEGORY, (dataset.category < 0) & ~dataset.has(Defect.NO_CATEGORY))
     dataset.mark(Defect.REPEATED_CATEGORY, [row for row, name in enumerate(names) if name and row_of[name] != row])
     dataset.mark(Defect.CATEGORY_WITHOUT_NAME, [row for row, name in enumerate(names) if not name])
@@ -203,6 +204,7 @@ class _VocRows:
             return Related(Place(entry.xml, getattr(error, "position", [1])[0]), f"{type(error).__name__}: {error}")
         tag = "id" if field == "id" else "size"
         held = _describe(root, ["id"]) if tag == "id" else _describe(root.find("size"), ["width", "height"])
+        held += ", since xmlns on the root renames every element" if root.tag.startswith("{") else ""
         return Related(_place_of(entry.xml, tag, 0), f"{entry.image or 'the image'} has {held}")
 
     def _show_object(self, path: str, index: int, field: str) -> Related:

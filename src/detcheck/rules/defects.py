@@ -173,7 +173,7 @@ invalid_voc_entry = _rule(
 
     Each line holds the path of an image and the path of its XML file. The bare names of `ImageSets/Main` do not do.
     """,
-    *(D.SHORT_LIST_LINE, D.XML_MISSING, D.XML_BROKEN),
+    *(D.SHORT_LIST_LINE, D.SWAPPED_LIST_LINE, D.XML_MISSING, D.XML_BROKEN),
 )
 
 missing_image = _rule(

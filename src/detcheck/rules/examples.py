@@ -37,6 +37,7 @@ def describe(run: Run[Plan], split: Split, hit: Hit) -> Finding:
             Related(place, f"{message}; {remark}" if remark else message)
             for (place, message), remark in zip(examples, remarks, strict=True)
         ]
+    name = os.path.basename(examples[0].place.path) if defect.table is Table.CATEGORY else name
     total = count(len(dataset.defects[defect.table]), defect.table.value)
     message = f"{len(hit.rows):,} of {total} in {name} {have(len(hit.rows))} {defect.text}"
     finding = Finding(examples[0].place, message, outcome, hit.reaction.fix or defect.fix, examples)

@@ -42,7 +42,10 @@ def _not_found(plan: Plan, missing: Input) -> Finding:
         problem, fix = "does not exist", what_was_meant(path, plan.launch, plan.config) or f"correct {setting.name}"
     subject = "which" if path == setting.value else f"but {path}"
     message = f"{setting.name} is {shown(setting.value, 200)}, {subject} {problem}"
-    return Finding(setting.place, message, missing.if_missing, fix)
+    undone = [earlier for earlier in setting.overridden if os.path.exists(plan.launch.locate(str(earlier.value)))]
+    related = [Related(earlier.place, f"{earlier} here, but that is overridden later") for earlier in undone]
+    fix = "write null: YAML reads None as text" if setting.value == "None" else fix
+    return Finding(setting.place, message, missing.if_missing, fix, related)
 
 
 @rule("annotations", each=opened_splits)

@@ -32,7 +32,7 @@ def foreign_weights(run: Run[Plan], weights: Weights) -> Iterator[Finding]:
     names = list(run.shapes(weights))
     if weights.fits_model(names):
         return
-    fix = "use weights of this architecture"
+    fix = "use weights of this architecture" if names else "save the state dict itself, not a mapping that holds it"
     prefix = names[0].partition(".")[0] + "." if names else ""
     if weights.fits_model([name.removeprefix(prefix) for name in names if name.startswith(prefix)]):
         fix = f"remove the prefix {prefix} from the names, and save the file again"
@@ -84,6 +84,30 @@ def head_mismatch(run: Run[Plan], weights: Weights) -> Iterator[Finding]:
         fix = f"set {classes.name}: {int(counts[0])}, which the dataset has too"
     message = f"{setting.name} names {file}, whose head is for {trained}, but {classes}"
     yield Finding(setting.place, message, weights.if_head_differs, fix, related[:3])
+
+
+@rule("pretrained head", each=loaded_weights)
+def model_size_mismatch(run: Run[Plan], weights: Weights) -> Iterator[Finding]:
+    """The weights are for another size of the model, such as ResNet-50 for ResNet-18, or the l model for the s.
+
+    Tensors of another shape are skipped. On fine-tuning, this is reported only for the backbone.
+    """
+    shapes = run.shapes(weights)
+    for mark in (mark for mark in weights.landmarks if mark.in_backbone or not weights.fine_tunes):
+        for saved in (saved for saved in shapes if weights.loads_into(saved, mark.name)):
+            if shapes[saved][mark.axis : mark.axis + 1] != (mark.size,):
+                related = [
+                    Related(
+                        _place(run, weights, saved),
+                        f"{list(shapes[saved])}, where the model has {mark.size} on axis {mark.axis}",
+                    ),
+                    Related(mark.setting.place, str(mark.setting)),
+                ]
+                message = f"{weights.setting.name} names {weights.input.path}, which is for another size of the model"
+                yield Finding(
+                    weights.setting.place, message, weights.if_size_differs, "use the weights of this size", related
+                )
+                return
 
 
 def _place(run: Run[Plan], weights: Weights, tensor: str | None = None) -> Place:

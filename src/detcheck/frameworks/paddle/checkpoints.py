@@ -12,8 +12,9 @@ from typing import TYPE_CHECKING
 from detcheck.findings import Outcome, Place, Unknown
 from detcheck.frameworks.paddle import downloads
 from detcheck.frameworks.paddle.outcomes import crash, expected, wrong
+from detcheck.frameworks.paddle.parts import Part
 from detcheck.frameworks.paddle.registry.lookup import table
-from detcheck.plan import HeadTensor, Input, Setting, Weights
+from detcheck.plan import HeadTensor, Input, Landmark, Setting, Weights
 
 if TYPE_CHECKING:
     from detcheck.frameworks.paddle.dynamic import DynamicPlan
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 SUFFIXES = ("", ".pdparams", ".pdopt", ".pdmodel")
 # Heads that the model does not keep under the config's key for them.
 _ATTRIBUTES = {"DIIHead": "roi_head.bbox_heads", "S2ANetHead": "s2anet_head"}
+_SKIPS_LAYERS = wrong("skips the tensors of another shape, and leaves those layers untrained")
 
 
 def checkpoints(plan: DynamicPlan) -> Iterator[Checkpoint]:
@@ -51,6 +53,29 @@ def checkpoints(plan: DynamicPlan) -> Iterator[Checkpoint]:
         )
 
 
+def _landmark(part: Part) -> Landmark | None:
+    def at(layer: str, axis: int, size: int, decided_by: Setting[object]) -> Landmark:
+        return Landmark(f"{part.route}.{layer}.weight", axis, size, decided_by, part.route == "backbone")
+
+    match part.name:
+        case "ResNet":
+            depth = part.setting("depth", int)
+            return at("res2.res2a.branch2a.conv", 2, 1 if depth.value >= 50 else 3, depth)
+        case "CSPResNet" if "channels" not in part.arguments:
+            width = part.setting("width_mult", float)
+            return at("stages.3.conv3.conv", 0, round(1024 * width.value), width) if 0 < width.value < 100 else None
+        case "BBoxHead" | "CascadeHead" if "head" in part.children and part.child("head").name == "TwoFCHead":
+            features = part.child("head").setting("out_channel", int)
+            return at("bbox_score" if part.name == "BBoxHead" else "bbox_score_stage0", 0, features.value, features)
+        case "PicoHead" | "PicoHeadV2":
+            features = part.setting("feat_in_chan", int)
+            return at("head_cls0", 1, features.value, features)
+        case "YOLOXHead" if "feat_channels" not in part.arguments:
+            width = part.setting("width_mult", float)
+            return at("conv_cls.0.2", 1, int(256 * width.value), width) if 0 < width.value < 100 else None
+    return None
+
+
 @dataclass
 class Checkpoint(Weights):
     plan: DynamicPlan
@@ -59,6 +84,7 @@ class Checkpoint(Weights):
     if_head_differs: Outcome
     if_nothing_fits: Outcome
     exact_names: bool = False
+    if_size_differs: Outcome = _SKIPS_LAYERS
 
     @cached_property
     def input(self) -> Input:
@@ -87,6 +113,10 @@ class Checkpoint(Weights):
             for part, kind in self.plan.known_heads
             for tensor in kind.tensors(part)
         ]
+
+    @property
+    def landmarks(self) -> Sequence[Landmark]:
+        return [] if self.plan.launch.overlay else [mark for part in self.plan.modules if (mark := _landmark(part))]
 
     def loads_into(self, saved: str, name: str) -> bool:
         return name == saved or (not self.exact_names and name.endswith(f".{saved}"))

@@ -47,6 +47,8 @@ class DynamicPlan(PaddlePlan):
     def unchecked(self) -> Iterator[tuple[str, str]]:
         if self.metric in TRACKING_METRICS:
             yield "evaluation", "detcheck does not follow the evaluation of trackers"
+        if self.launch.resume or not self.launch.mode.trains:
+            yield "weights", "only the head and the size of the model are compared, not every tensor"
         if self.launch.overlay:
             yield "slim config", "detcheck does not follow teachers, pruning or quantisation"
 
@@ -99,6 +101,7 @@ class DynamicPlan(PaddlePlan):
         parts = [self.builder.named(node, "tag") for document in documents for node in document.tagged]
         for split in (split for split in self.splits if split.opened):
             parts += [self.builder.module(split.name, split.place), split.known_part]
+        parts.append(self.readers[Role.TEST].part)  # every run reads its normalisation
         for reader in self.opened_readers:
             parts += [reader.part, *(part for step in reader.steps for part in step.walk())]
         if self.launch.mode.trains:

@@ -238,23 +238,3 @@ FOLLOWERS = {
 
 # SSD scores the background too, and relies on BBoxPostProcess to leave it out.
 SSD_FOLLOWERS = FOLLOWERS | {"BBoxPostProcess": Follows(Role.EVAL, outcome=crash("KeyError, on the background class"))}
-
-# Necks that double each feature map and join it to the next finer one.
-UPSAMPLING_NECKS = {"FPN", "TTFFPN", "YOLOv3FPN", "PPYOLOFPN", "PPYOLOTinyFPN", "PPYOLOPAN", "CustomCSPPAN"}
-UPSAMPLING_NECKS |= {"YOLOCSPPAN", "CSPPAN", "LCPAN"}
-# Backbones that round up when they halve a side: the argument that lists their outputs, and the stride of output 0.
-# Where the argument counts blocks and not stages, there is no such stride, and the last output is at 32.
-BACKBONE_LEVELS: dict[str, tuple[str, int | None]] = {
-    **dict.fromkeys(("ResNet", "Res2Net", "CSPResNet"), ("return_idx", 4)),
-    **dict.fromkeys(("DarkNet", "CSPDarkNet"), ("return_idx", 2)),
-    **dict.fromkeys(("MobileNet", "MobileNetV3", "LCNet", "ESNet"), ("feature_maps", None)),
-}
-
-# An argument of an operator, and the argument of a module that must be equal to it.
-MUST_AGREE = {
-    "Gt2YoloTarget": ("downsample_ratios", "YOLOv3Loss", "downsample"),
-    "Gt2FCOSTarget": ("downsample_ratios", "FCOSHead", "fpn_stride"),
-    "Gt2GFLTarget": ("downsample_ratios", "GFLHead", "fpn_stride"),
-    "Gt2TTFTarget": ("down_ratio", "TTFHead", "down_ratio"),
-    "Gt2Solov2Target": ("num_grids", "SOLOv2Head", "num_grids"),
-}

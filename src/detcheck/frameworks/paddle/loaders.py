@@ -231,6 +231,7 @@ def _voc_files() -> Iterator[Reaction]:
     yield _drops(D.FILE_MISSING, 'logs "Illegal image file" and drops them')
     yield _drops(D.XML_MISSING, 'logs "Illegal xml file" and drops them')
     yield _skips(D.PAST_LIMIT)
+    yield _crashes(D.SWAPPED_LIST_LINE, "ParseError: not well-formed (invalid token): line 1, column 0")
     yield _crashes(D.XML_BROKEN, "the parser's error, on that file")
     yield _crashes(D.XML_ID_NOT_INTEGER, "ValueError: invalid literal for int() with base 10")
     yield _crashes(D.NO_SIZE, f"{_NO_FIND}, or {_NO_NUMBER}")

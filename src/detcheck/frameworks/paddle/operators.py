@@ -27,6 +27,7 @@ class Operator(NamedTuple):
     pads: frozenset[str] = frozenset()  # fields that it brings to one length
     thins: bool = False
     needs_equal_sizes: bool = False
+    fits_in: str = ""  # an argument that is a size, which the image must not exceed
     effect: Effect | None = None
     tolerates: tuple[str, ...] = ()  # arguments of later versions that change none of this
 
@@ -189,7 +190,7 @@ OPERATORS = {
     "RandomShortSideResize": Operator(adds=_SIZES, boxes=_PIXELS, effect=_any_size),
     "PadResize": Operator(_LABELS, boxes=_CORNERS, effect=_fixed("target_size")),
     "LetterBoxResize": Operator(boxes=_CORNERS, effect=_fixed("target_size")),
-    "Pad": Operator(effect=_fixed("size")),
+    "Pad": Operator(fits_in="size", effect=_fixed("size")),
     "RandomExpand": _GEOMETRY._replace(effect=_maybe_any_size("prob", never=1)),
     "RandomCrop": _CROP._replace(tolerates=("prob",)),
     "RandomResizeCrop": _CROP._replace(effect=_maybe_any_size("prob", never=0)),

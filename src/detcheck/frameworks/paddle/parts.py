@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -35,6 +35,8 @@ class Part:
     route: str = ""  # its attribute in the model, such as "yolo_head.loss"
     children: dict[str, Part] = field(default_factory=dict)
     is_nested: bool = False  # its owner adds arguments of its own before building it
+    is_default: bool = False  # the config does not name it, its owner's signature does
+    replaced: Sequence[str] = ()  # classes that a base named here, and whose arguments it has inherited
     is_positional: bool = False  # a tag on a list
 
     def __post_init__(self) -> None:
@@ -112,9 +114,12 @@ class Builder:
         node = part.arguments.get(key)
         value, place = (node.value, node.place) if node else (spec.defaults.get(key), part.place)
         if isinstance(value, str) and not (value == "None" and key in spec.creates_if_set):
-            return self.module(value, place, route)
+            return replace(self.module(value, place, route), is_default=node is None)
         if node and key in spec.inject and (named := self.named(node, "module")):
-            return named if node.tag else self.module(named.name, named.place, route, named.arguments)
+            if node.tag:
+                return named
+            replaced = [str(earlier.value) for earlier in node.entries["name"].history()][1:]
+            return replace(self.module(named.name, named.place, route, named.arguments), replaced=replaced)
         if key in spec.nested and (node is None or node.is_plain_mapping):
             nested = self.part(spec.nested[key], "module", place, node.entries if node else {}, f"{part.label}.{key}")
             return replace(nested, is_nested=True) if nested.spec else None

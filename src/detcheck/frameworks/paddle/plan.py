@@ -7,6 +7,7 @@ from abc import abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
+from itertools import product
 from typing import Any
 
 from detcheck.config.resolved import Config
@@ -71,9 +72,20 @@ class PaddlePlan(Plan):
     @cached_property
     def awaits_download(self) -> bool:
         """Whether this is a stock set-up whose public dataset is yet to be fetched, and not a slip in a path."""
-        paths = [(split.folder, split.path("anno_path").value) for split in self.splits if split.opened]
         classes = self.root.get("num_classes")
-        return all(downloads.provides(*path, classes) and not self.has_file(os.path.join(*path)) for path in paths)
+        for split in (split for split in self.splits if split.opened):
+            folder, file = split.path("dataset_dir"), split.path("anno_path")
+            if not downloads.provides(split.folder, file.value, classes):
+                return False
+            # A base that comes later in the list may have taken the place of the user's own data.
+            folders = [
+                split.folder,
+                *(earlier.value for earlier in folder.overridden if folder.place.path != self.config),
+            ]
+            files = [file.value, *(earlier.value for earlier in file.overridden)]
+            if any(self.has_file(os.path.join(str(own), str(name))) for own, name in product(folders, files)):
+                return False
+        return True
 
     def make_head(self, classes: Setting[int], in_training: Callable[[int], Outcome]) -> Head:
         def if_too_few(role: Role, label: int) -> Outcome:

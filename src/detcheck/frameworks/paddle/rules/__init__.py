@@ -3,6 +3,7 @@
 from detcheck.frameworks.paddle.rules import (
     agreement,
     generations,
+    keypoints,
     keys,
     metrics,
     names,
@@ -15,7 +16,7 @@ from detcheck.rules.engine import rules_in
 
 DYNAMIC_RULES = [
     generations.mixed_generations,
-    *rules_in(values, names, metrics, reading, agreement, optimisation, keys),
+    *rules_in(values, names, metrics, reading, agreement, keypoints, optimisation, keys),
 ]
 MIXED_RULES = [generations.mixed_generations]
 STATIC_RULES = [generations.wrong_generation, *rules_in(static, metrics), keys.duplicate_key, keys.lost_override]

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
+from typing import Any
 
-from detcheck.defects import Table
 from detcheck.findings import Finding, Outcome, Related, Unknown
-from detcheck.frameworks.paddle import heads
 from detcheck.frameworks.paddle.dynamic import DynamicPlan
 from detcheck.frameworks.paddle.flow import follow
+from detcheck.frameworks.paddle.levels import CHANNELS, LEVEL_USERS, MUST_AGREE, UPSAMPLING_NECKS, backbone_levels
 from detcheck.frameworks.paddle.outcomes import crash, loss, wrong
 from detcheck.frameworks.paddle.parts import Part
 from detcheck.frameworks.paddle.readers import SAMPLE, Reader
@@ -18,10 +18,9 @@ from detcheck.frameworks.paddle.samples import Size, Sizes, as_size
 from detcheck.plan import Role, Setting
 from detcheck.rules.engine import rule
 from detcheck.rules.run import Run
-from detcheck.words import count, have
+from detcheck.words import count
 
-_UNEQUAL_SHAPES = crash("ValueError: (InvalidArgument), on two shapes that do not match")
-_COCO_JOINTS = 17
+UNEQUAL_SHAPES = crash("ValueError: (InvalidArgument), on two shapes that do not match")
 _Rows = list[list[int]]
 
 
@@ -29,7 +28,7 @@ def _modules(plan: DynamicPlan, name: str) -> list[Part]:
     return [part for part in plan.modules if part.name == name]
 
 
-def _disagreement(ours: Setting[object], theirs: Setting[object], outcome: Outcome) -> Finding:
+def disagreement(ours: Setting[object], theirs: Setting[object], outcome: Outcome) -> Finding:
     related = [Related(theirs.place, "this is the other value")]
     return Finding(ours.place, f"{ours}, but {theirs}", outcome, "set both to the same value", related)
 
@@ -48,18 +47,18 @@ def anchor_mismatch(run: Run[DynamicPlan], reader: Reader) -> Iterator[Finding]:
                 return
         ours, theirs = ([[a.value[i] for i in level] for level in m.value] for m, a in zip(masks, anchors, strict=True))
         if list(map(len, ours)) != list(map(len, theirs)):
-            yield _disagreement(masks[0], masks[1], _UNEQUAL_SHAPES)
+            yield disagreement(masks[0], masks[1], UNEQUAL_SHAPES)
         elif ours != theirs:
             key = "anchor_masks" if anchors[0].value == anchors[1].value else "anchors"
             outcome = wrong("learns box sizes against one set of anchors, and decodes them with another")
-            yield _disagreement(target.setting(key), head.setting(key), outcome)
+            yield disagreement(target.setting(key), head.setting(key), outcome)
 
 
 @rule("anchors and strides", each=reading.training_readers)
 def stride_mismatch(run: Run[DynamicPlan], reader: Reader) -> Iterator[Finding]:
     """An operator builds its targets for other strides, or another number of levels, than the model has."""
-    for step in (step for step in reader.steps if step.name in heads.MUST_AGREE):
-        key, name, other_key = heads.MUST_AGREE[step.name]
+    for step in (step for step in reader.steps if step.name in MUST_AGREE):
+        key, name, other_key = MUST_AGREE[step.name]
         ours = step.setting(key)
         if step.name == "Gt2YoloTarget" and len(step.get(key, list[float])) != len(step.get("anchor_masks", _Rows)):
             raised = crash("AssertionError: anchor_masks', and 'downsample_ratios' should have same length.")
@@ -73,7 +72,56 @@ def stride_mismatch(run: Run[DynamicPlan], reader: Reader) -> Iterator[Finding]:
                 else theirs.value
             )
             if ours.value != used:
-                yield _disagreement(ours, theirs, _UNEQUAL_SHAPES)
+                yield disagreement(ours, theirs, UNEQUAL_SHAPES)
+
+
+@rule("anchors and strides")
+def level_mismatch(run: Run[DynamicPlan]) -> Iterator[Finding]:
+    """A head is set up for other feature levels than the backbone gives, or anchor sizes are missing for some levels.
+
+    After changing the backbone, set its `return_idx` or `feature_maps` too.
+    """
+    model = run.plan.model
+    neck, levels = model.children.get("neck"), backbone_levels(model)
+    for part in run.plan.modules:
+        if part.name == "AnchorGenerator":
+            sizes, strides = part.setting("anchor_sizes", list[Any]), part.get("strides", list[Any])
+            if 1 < len(sizes.value) < len(strides) and isinstance(sizes.value[0], list):
+                message = f"{sizes.name} has {len(sizes.value)} lists of sizes for {len(strides)} strides"
+                yield Finding(sizes.place, message, loss("makes no anchors on the last levels"), "give one for each")
+        if not (neck and levels and part.name in LEVEL_USERS and neck.name in LEVEL_USERS[part.name].necks):
+            continue
+        key, _, coarsest_first = LEVEL_USERS[part.name]
+        theirs = part.setting(key, list[Any])
+        # Necks that go from fine to coarse may add levels of their own.
+        ours, used = (
+            (levels.strides[::-1], theirs.value)
+            if coarsest_first
+            else (levels.strides, theirs.value[: len(levels.strides)])
+        )
+        if len(used) != len(ours) and coarsest_first:
+            outcome = crash("AssertionError or IndexError, on the number of levels")
+        elif used != ours[: len(used)] and levels.are_certain and "stride" in key:
+            outcome = wrong("places its anchors or points by the wrong strides")
+        else:
+            continue
+        message = f"{theirs}, but the backbone gives levels at the strides {ours}"
+        yield Finding(
+            theirs.place, message, outcome, "make the two agree", [Related(levels.chosen.place, str(levels.chosen))]
+        )
+
+
+@rule("channels")
+def channel_mismatch(run: Run[DynamicPlan]) -> Iterator[Finding]:
+    """A head is told to expect another number of channels than the module before it gives."""
+    for (giver, given_key), (taker, taken_key) in CHANNELS:
+        for first, second in zip(_modules(run.plan, giver), _modules(run.plan, taker), strict=False):
+            given, taken = first.setting(given_key, int), second.setting(taken_key, int)
+            if given.value != taken.value:
+                raised = crash(
+                    "ValueError: (InvalidArgument) The number of input's channels should be equal to filter's"
+                )
+                yield disagreement(given, taken, raised)
 
 
 @rule("input size", each=reading.readers)
@@ -108,19 +156,19 @@ def _size_faults(
             if size is None or [math.ceil(side / 8) for side in size] != [
                 math.ceil(side / 8) for side in as_size(fixed)
             ]:
-                yield size, str(fixed), _UNEQUAL_SHAPES, "resize to eval_size, with keep_ratio: false", related
+                yield size, str(fixed), UNEQUAL_SHAPES, "resize to eval_size, with keep_ratio: false", related
 
     for user, strides in _exact_strides(plan, reader):
         coarsest = max(strides)
         for size in _candidates(reader, sizes) if sizes.multiple % coarsest else ():
             if size is None or not all(_halves_evenly(side, strides) for side in size):
                 fix = f"resize to a multiple of {coarsest}, or add PadBatch: {{pad_to_stride: {coarsest}}}"
-                yield size, f"{user.name} needs a multiple of {coarsest}", _UNEQUAL_SHAPES, fix, []
+                yield size, f"{user.name} needs a multiple of {coarsest}", UNEQUAL_SHAPES, fix, []
 
     if any(step.name == "Gt2TTFTarget" for step in reader.steps):
         for size in _candidates(reader, sizes):
             if size is None or size[0] != size[1]:
-                yield size, "Gt2TTFTarget builds square targets", _UNEQUAL_SHAPES, "resize to a square", []
+                yield size, "Gt2TTFTarget builds square targets", UNEQUAL_SHAPES, "resize to a square", []
 
     assigner = head.children.get("static_assigner")
     if (
@@ -153,57 +201,13 @@ def _exact_strides(plan: DynamicPlan, reader: Reader) -> Iterator[tuple[Part, li
     """Who needs the feature map at each of these strides to be exactly double the next."""
     for step in (step for step in reader.steps if step.name == "Gt2YoloTarget"):
         yield step, [1, *(ratio for ratio in step.get("downsample_ratios", list[int]) if ratio > 1)]
-    neck, backbone = (plan.model.children.get(key) for key in ("neck", "backbone"))
-    if not (neck and backbone and neck.name in heads.UPSAMPLING_NECKS and backbone.name in heads.BACKBONE_LEVELS):
-        return
-    if plan.model.name == "YOLOX" and reader.role is Role.TRAIN:
-        return  # it resizes each batch itself
-    key, first_stride = heads.BACKBONE_LEVELS[backbone.name]
-    outputs = backbone.get(key, list[int])
-    if 1 < len(outputs) < 6 and (first_stride is None or set(outputs) <= set(range(6))):
-        yield neck, [first_stride << index if first_stride else 32 >> level for level, index in enumerate(outputs)]
+    neck, levels = plan.model.children.get("neck"), backbone_levels(plan.model)
+    resizes_itself = plan.model.name == "YOLOX" and reader.role is Role.TRAIN
+    if neck and levels and neck.name in UPSAMPLING_NECKS and not resizes_itself:
+        yield neck, levels.strides
 
 
 def _halves_evenly(side: int, strides: list[int]) -> bool:
     """Each level is rounded up, and scaling up the coarsest must give every finer one back."""
     coarsest = max(strides)
     return all(math.ceil(side / stride) * stride == math.ceil(side / coarsest) * coarsest for stride in strides)
-
-
-def _keypoint_readers(run: Run[DynamicPlan]) -> list[Reader]:
-    has_joints = run.plan.model.name == "TopDownHRNet"
-    return [reader for reader in reading.readers(run) if has_joints and reader.role is not Role.TEST]
-
-
-@rule("keypoints", each=_keypoint_readers)
-def keypoint_count_mismatch(run: Run[DynamicPlan], reader: Reader) -> Iterator[Finding]:
-    """`num_joints` differs between the annotations, the dataset section, the model or the metric.
-
-    The top-down COCO metric has its tolerances fixed for COCO's 17 keypoints.
-    """
-    plan, split = run.plan, run.plan.split(reader.role)
-    joints, predicted = split.part.setting("num_joints", int), plan.model.setting("num_joints", int)
-    if joints.value != predicted.value and reader.role is Role.TRAIN:
-        yield _disagreement(joints, predicted, _UNEQUAL_SHAPES)
-        return
-    is_scored = reader.role is Role.EVAL and plan.metric == "KeyPointTopDownCOCOEval"
-    if is_scored and predicted.value != _COCO_JOINTS:
-        raised = crash(f"ValueError: operands could not be broadcast together with shapes ({predicted.value},) (17,)")
-        fix = "train without --eval, or give the metric's source the sigmas of your keypoints"
-        yield Finding(predicted.place, f"{predicted}, but the metric is for {_COCO_JOINTS} keypoints", raised, fix)
-        return
-    if is_scored and (shared := plan.top("num_joints", int)).value != predicted.value:
-        yield _disagreement(shared, predicted, _UNEQUAL_SHAPES)
-
-    loaded = run.loaded(split)
-    counts = loaded.dataset.keypoint_counts
-    differs = loaded.annotations & (counts > 0) & (counts != joints.value)
-    if differs.any():
-        row = int((differs & (counts == counts[differs].min())).argmax())
-        outcome = loss("leaves the other keypoints out")
-        if counts[row] < joints.value or is_scored:
-            outcome = crash("IndexError: list index out of range") if counts[row] < joints.value else _UNEQUAL_SHAPES
-        objects = int(differs.sum())
-        message = f"{joints}, but {count(objects, 'annotation')} {have(objects)} {count(int(counts[row]), 'keypoint')}"
-        example = loaded.dataset.rows.show(Table.ANNOTATION, row, "keypoints")
-        yield Finding(joints.place, message, outcome, "give every annotation num_joints keypoints", [example])

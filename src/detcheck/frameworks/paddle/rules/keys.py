@@ -59,8 +59,8 @@ def lost_override(run: Run[PaddlePlan]) -> Iterator[Finding]:
 def unread_key(run: Run[DynamicPlan]) -> Iterator[Finding]:
     """Nothing reads a key, so it has no effect.
 
-    Readers and the top level accept any key. One that only carries a YAML anchor is left alone, and one that is no near
-    miss of a known key is a note, since your own code may read it.
+    Readers and the top level accept any key. One that only carries a YAML anchor is left alone, unless overriding it
+    fails to reach its aliases. One that is no near miss of a known key is a note, since your own code may read it.
     """
     plan = run.plan
     for reader in plan.opened_readers:
@@ -80,6 +80,20 @@ def unread_key(run: Run[DynamicPlan]) -> Iterator[Finding]:
     for key, node in plan.root.entries.items():
         if not any(earlier.anchored for earlier in node.history()) and key not in (*REPLACED_KEYS, "_BASE_"):
             yield from _unread_at_top(plan, str(key), node)
+        elif node.overrode and not plan.registry.reads(str(key)):
+            yield from _override_of_anchor(plan, str(key), node)
+
+
+def _override_of_anchor(plan: DynamicPlan, key: str, node: Node) -> Iterator[Finding]:
+    anchors = {old.place for old in node.history() if old.anchored and not old.entries and old.plain() != node.plain()}
+    in_force = [*plan.modules, *(step for reader in plan.opened_readers for step in reader.steps)]
+    for part in in_force if anchors and not node.anchored else ():
+        for name, alias in (found for own, top in part.arguments.items() for found in top.walk(f"{part.label}.{own}")):
+            if alias.place in anchors:
+                message = f"{key} only carries an anchor, so overriding it leaves {name} at {shown(alias.plain())}"
+                fix = "override the settings that use the anchor; an anchor ends with its file"
+                yield Finding(node.key_place, message, _IGNORED, fix, [Related(alias.key_place, "it is used here")])
+                return
 
 
 def _unread_at_top(plan: DynamicPlan, key: str, node: Node) -> Iterator[Finding]:

@@ -6,12 +6,12 @@ from collections.abc import Iterator
 
 from detcheck.findings import Finding, Related, Unknown
 from detcheck.frameworks.paddle.dynamic import DynamicPlan
-from detcheck.frameworks.paddle.outcomes import crash, loss
+from detcheck.frameworks.paddle.outcomes import crash, loss, wrong
 from detcheck.frameworks.paddle.plan import PaddlePlan
 from detcheck.plan import Format, Role
 from detcheck.rules.engine import rule
 from detcheck.rules.run import Run
-from detcheck.words import near_miss
+from detcheck.words import count, near_miss
 
 _FORMATS = {"COCO": Format.COCO, "RBOX": Format.COCO, "KeyPointTopDownCOCOEval": Format.COCO, "VOC": Format.VOC}
 _OTHERS = ("SNIPERCOCO", "WiderFace", "WIDERFACE", "OID", "KeyPointTopDownMPIIEval", "Pose3DEval", "MOTDet")
@@ -39,6 +39,11 @@ def metric_mismatch(run: Run[PaddlePlan]) -> Iterator[Finding]:
         yield Finding(metric.place, f"{metric}, which PaddleDetection does not know", outcome, f"set metric: {meant}")
         return
 
+    architecture = plan.root.get("architecture")
+    if architecture == "TopDownHRNet" and metric.value in ("COCO", "VOC"):
+        message = f"{metric}, but {architecture} predicts the keypoints of one object at a time"
+        yield Finding(metric.place, message, crash("IndexError, in the metric"), "set metric: KeyPointTopDownCOCOEval")
+        return
     if metric.value == "VOC" and not isinstance(plan, DynamicPlan):
         return  # the static graph's VOC metric reads only the batches, which any dataset can fill
     has_labels = plan.split(plan.roles[0]) if metric.value == "VOC" else None
@@ -58,3 +63,16 @@ def metric_mismatch(run: Run[PaddlePlan]) -> Iterator[Finding]:
         yield Finding(
             has_labels.path("label_list").place, message, crash(raised), "list the classes in a file, and name it"
         )
+
+
+@rule("metric")
+def partial_evaluation(run: Run[PaddlePlan]) -> Iterator[Finding]:
+    """`sample_num` cuts the evaluation set short, but the COCO metric still counts every object of the file."""
+    plan = run.plan
+    if Role.EVAL in plan.roles and plan.metric == "COCO" and (split := plan.split(Role.EVAL)).limit:
+        loaded = run.loaded(split)
+        if split.limit == loaded.images.sum() < len(loaded.images):
+            limit = split.part.setting("sample_num")
+            message = f"{limit}, but {loaded.dataset.path} has {count(len(loaded.images), 'image')}"
+            outcome = wrong("counts the objects of the other images as missed, so AP is too low")
+            yield Finding(limit.place, message, outcome, "remove it, or evaluate on a smaller annotation file")

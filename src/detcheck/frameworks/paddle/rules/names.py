@@ -9,7 +9,8 @@ from detcheck.findings import Finding, Unknown
 from detcheck.frameworks.paddle.dynamic import DynamicPlan
 from detcheck.frameworks.paddle.outcomes import crash
 from detcheck.frameworks.paddle.parts import Part
-from detcheck.frameworks.paddle.registry.lookup import static_parameters
+from detcheck.frameworks.paddle.registry.extract import ClassSpec
+from detcheck.frameworks.paddle.registry.lookup import Registry, static_parameters
 from detcheck.rules.engine import rule
 from detcheck.rules.run import Run
 from detcheck.words import listed, near_miss
@@ -42,9 +43,10 @@ def _parts(run: Run[DynamicPlan]) -> list[Part]:
 
 
 def _slip(name: str, known: Iterable[str]) -> str | None:
-    """A near miss that is no sibling: YOLOv5Head is not a slip for YOLOv3Head."""
+    """A near miss that is no sibling: YOLOv5Head is not a slip for YOLOv3Head, nor RTDETRHead for DETRHead."""
     digits = re.findall(r"\d", name)
-    return near_miss(name, (other for other in known if re.findall(r"\d", other) == digits))
+    alike = (other for other in known if re.findall(r"\d", other) == digits)
+    return near_miss(name, (other for other in alike if not re.fullmatch(f"[A-Z]*{other}[A-Z]*", name)))
 
 
 @rule("names", each=_parts)
@@ -59,7 +61,8 @@ def unknown_name(run: Run[DynamicPlan], part: Part) -> Iterator[Finding]:
         return
     if name.startswith("python/"):
         raise Unknown(f"the tag !!{name} would run code")
-    meant = _slip(name, registry.names(part.kind))
+    known = registry.names(part.kind)
+    meant = _slip(name, known) or next((other for other in known if other == name.rstrip("0123456789")), None)
     is_static = part.kind != "module" and static_parameters(name) is not None and not registry.knows(name)
     # A name that is written twice, as a reference and as a section, was not mistyped.
     is_deliberate = part.kind == "module" and part.arguments and name.lower() != (meant or "").lower()
@@ -72,9 +75,32 @@ def unknown_name(run: Run[DynamicPlan], part: Part) -> Iterator[Finding]:
     if is_static:
         message += "; that is a name of the static graph"
         fix = f"use {_RENAMED[name]}, and look up its arguments" if name in _RENAMED else fix
+    elif part.is_default:
+        message += f", which is the default for {part.route}"
+        fix = "name a module there; this usually means that the base of the architecture is missing"
     elif name == "None":
         fix = "write null: YAML reads None as text"
     yield Finding(part.place, message, crash(_IF_UNKNOWN[part.kind].format(name)), fix)
+
+
+def _cut_or_padded(key: str, part: Part, spec: ClassSpec) -> str | None:
+    """`p` for `prob`, or `nms_threshold` for `nms_thresh`."""
+    close = [
+        name
+        for name in spec.parameters
+        if name.startswith(key) or (key.startswith(name) and key[len(name) :].isalpha())
+    ]
+    return close[0] if len(close) == 1 else None
+
+
+def _belongs_elsewhere(key: object, part: Part, registry: Registry) -> bool:
+    """Whether it is plain where the argument came from, so that it is no sign of a fork."""
+    owners = [registry.spec(name, "module") for name in part.replaced]
+    if "dataset" in (part.spec.kinds if part.spec else ()):
+        owners += [registry.spec(name, "dataset") for name in ("COCODataSet", "VOCDataSet", "ImageFolder")]
+        if key in ("num_classes", "metric", "map_type", "batch_size"):
+            return True
+    return key == "name" or any(owner and key in owner.parameters for owner in owners)
 
 
 @rule("names", each=_parts)
@@ -90,15 +116,12 @@ def unknown_argument(run: Run[DynamicPlan], part: Part) -> Iterator[Finding]:
     for key, node in part.arguments.items():
         if key in spec.parameters:
             continue
-        meant = _slip(str(key), spec.parameters)
+        meant = _slip(str(key), spec.parameters) or _cut_or_padded(str(key), part, spec)
         is_static = key in (static_parameters(part.name) or ())
-        of_sibling = part.kind == "dataset" and any(
-            key in sibling.parameters
-            for name in ("COCODataSet", "VOCDataSet")
-            if (sibling := registry.spec(name, "dataset"))
-        )
         in_others = key in (registry.in_other_versions(part.name) or {}).get("parameters", ())
-        if registry.package is None and (in_others or not (meant or is_static or of_sibling)):
+        if registry.package is None and (
+            in_others or not (meant or is_static or _belongs_elsewhere(key, part, registry))
+        ):
             undecided.append(f"{part.name}.{key}")
             continue
         message = f"{part.name} takes no argument {key}" + ("; that is one of the static graph" * is_static)

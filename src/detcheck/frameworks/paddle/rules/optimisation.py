@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import Any
 
 from detcheck.findings import Finding, Related
 from detcheck.frameworks.paddle.dynamic import DynamicPlan
 from detcheck.frameworks.paddle.outcomes import crash
+from detcheck.frameworks.paddle.parts import Part
 from detcheck.rules.engine import rule
 from detcheck.rules.run import Run
-from detcheck.words import near_miss
+from detcheck.words import count, near_miss
 
 _WARM_UPS = ("LinearWarmup", "ExpWarmup")
 _DECAYS = ("PiecewiseDecay", "CosineDecay")
@@ -26,7 +28,10 @@ _TYPES = {"optimizer": (*_OWN_ARGUMENTS, "AdamWDL", "Lamb", "NAdam", "RAdam", "A
 
 @rule("optimizer")
 def invalid_schedule(run: Run[DynamicPlan]) -> Iterator[Finding]:
-    """`LearningRate.schedulers` is not a decay followed by a warm-up. Without a warm-up, set `use_warmup: false`."""
+    """`LearningRate.schedulers` is not a decay followed by a warm-up. Without a warm-up, set `use_warmup: false`.
+
+    `PiecewiseDecay` needs a `gamma` for each milestone. Its default has two.
+    """
     plan = run.plan
     node = plan.root.at("LearningRate", "schedulers")
     if not (
@@ -36,14 +41,34 @@ def invalid_schedule(run: Run[DynamicPlan]) -> Iterator[Finding]:
     if first.name in _WARM_UPS:
         raised = crash(f"AttributeError: {first.name!r} object has no attribute 'use_warmup'")
         yield Finding(first.place, f"{first.name} is the first scheduler", raised, "list the decay first")
+    elif first.name == "PiecewiseDecay" and (finding := _too_few_steps(first, has_warm_up=len(node.items) > 1)):
+        yield finding
     elif first.name in _DECAYS and len(node.items) == 1 and first.get("use_warmup"):
         message, fix = f"{first.name} expects a warm-up after it", "add a !LinearWarmup, or set use_warmup: false"
         yield Finding(first.place, message, crash("IndexError: list index out of range"), fix)
 
 
+def _too_few_steps(decay: Part, has_warm_up: bool) -> Finding | None:
+    milestones, gamma, values = decay.get("milestones", list[Any]), decay.setting("gamma"), decay.setting("values")
+    raised = crash("ValueError: The values have one more element than boundaries")
+    if isinstance(values.value, list):
+        if has_warm_up and decay.get("use_warmup"):
+            return Finding(
+                values.place, "values cannot follow a warm-up", raised, "use gamma, or set use_warmup: false"
+            )
+        if len(values.value) != len(milestones) + 1:
+            return Finding(
+                values.place, f"{values}, for {count(len(milestones), 'milestone')}", raised, "give one more"
+            )
+    elif isinstance(gamma.value, list) and len(gamma.value) < len(milestones):
+        message = f"{gamma}, for {count(len(milestones), 'milestone')}"
+        return Finding(gamma.place, message, raised, "give a factor for each milestone, or one number such as 0.1")
+    return None
+
+
 @rule("optimizer")
 def invalid_optimizer(run: Run[DynamicPlan]) -> Iterator[Finding]:
-    """The optimizer's type is misspelt, or it is given an argument of another optimizer.
+    """The optimizer's type or an argument is misspelt, or it is given an argument of another optimizer.
 
     Mappings merge, so changing only `type` to Adam keeps the `momentum` of the base.
     """
@@ -60,8 +85,10 @@ def invalid_optimizer(run: Run[DynamicPlan]) -> Iterator[Finding]:
     if chosen and isinstance(chosen.value, str) and chosen.value in _OWN_ARGUMENTS:
         foreign = {key for keys in _OWN_ARGUMENTS.values() for key in keys} - set(_OWN_ARGUMENTS[chosen.value])
         for key, node in section.entries["optimizer"].entries.items():
-            if key in foreign:
+            meant = near_miss(str(key), (*_OWN_ARGUMENTS[chosen.value], "weight_decay"))
+            if key in foreign or (meant and key not in _OWN_ARGUMENTS[chosen.value]):
                 raised = crash(f"TypeError: {chosen.value}.__init__() got an unexpected keyword argument {key!r}")
                 fix = "remove it; if it is inherited, use a base without it, since a key cannot be unset"
+                fix = fix if key in foreign else f"did you mean {meant}?"
                 related = [Related(chosen.place, f"the type is {chosen.value}")]
                 yield Finding(node.key_place, f"{chosen.value} takes no argument {key}", raised, fix, related)

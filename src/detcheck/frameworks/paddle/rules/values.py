@@ -22,6 +22,8 @@ from detcheck.words import listed, near_miss, shown
 
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(?P<exponent>[eE][-+]?\d+)?")
 _USUAL_ERROR = "a TypeError or ValueError, where it uses the value"
+_LIST_FIX = "YAML has no tuples, no arithmetic and no full-width commas: write a list as [1, 2], and nothing as null"
+_NORM_TYPES = ("bn", "sync_bn", "gn")
 _TRAINING_SECTIONS = ("LearningRate", "OptimizerBuilder", "pretrain_weights", "log_iter", "ema_decay")
 
 
@@ -60,6 +62,7 @@ def invalid_value(run: Run[DynamicPlan]) -> Iterator[Finding]:
         *_TRAINING_SECTIONS * plan.launch.mode.trains,
     ]
     keys += (part.name for part in plan.parts if part.route)
+    keys += ["eval_size"] * any(part.spec is not None and "eval_size" in part.spec.shared for part in plan.parts)
     read = {key: plan.root.entries[key].plain() for key in keys if key in plan.root.entries}
     reported: dict[str, Place] = {}
     for error in schemas.validator("paddle-config").iter_errors(read):
@@ -75,7 +78,8 @@ def invalid_value(run: Run[DynamicPlan]) -> Iterator[Finding]:
         yield Finding(node.place, message, crash(raised), error.schema.get("x-fix", ""))
 
     yield from (finding for finding in _text_for_numbers(plan) if finding.place not in reported.values())
-    yield from _invalid_annotation_suffix(plan)
+    yield from _misspelt_norm_types(plan)
+    yield from _unusable_datasets(plan)
     yield from _test_normalisation_without_values(plan)
     for weights in plan.weights:
         written = weights.setting.value
@@ -91,18 +95,41 @@ def invalid_value(run: Run[DynamicPlan]) -> Iterator[Finding]:
 def _text_for_numbers(plan: DynamicPlan) -> Iterator[Finding]:
     """An argument whose default is a number, or a list of numbers, takes no text."""
     for part in plan.parts:
-        for key, node in _with_shared(part).items():
+        for key, argument in _with_shared(part).items():
             default = part.spec.defaults.get(key) if part.spec else None
+            node = next((item for item in argument.items if isinstance(item.value, str)), argument)
             first = default[0] if isinstance(default, list) and default else default
             if type(first) in (int, float) and isinstance(node.value, str) and not (node.tag or _number_in(node)):
                 kind = "a list of numbers" if isinstance(default, list) else "a number"
                 message = f"{part.label}.{key} is the text {shown(node.value, 50)}, but must be {kind}"
-                fix = "YAML has no tuples and no arithmetic: write a list as [1, 2], and nothing as null"
+                fix = _LIST_FIX
                 yield Finding(node.place, message, crash(_USUAL_ERROR), fix)
 
 
-def _invalid_annotation_suffix(plan: DynamicPlan) -> Iterator[Finding]:
+def _misspelt_norm_types(plan: DynamicPlan) -> Iterator[Finding]:
+    for part in (part for part in plan.parts if part.route and part.takes("norm_type")):
+        node = _with_shared(part).get("norm_type")
+        if node and node.value not in _NORM_TYPES and (meant := near_miss(str(node.value), _NORM_TYPES)):
+            raised = crash("an error on building the layers")
+            yield Finding(node.place, f"there is no norm_type {node.value}", raised, f"did you mean {meant}?")
+
+
+def _unusable_datasets(plan: DynamicPlan) -> Iterator[Finding]:
     for split in plan.splits:
+        if split.opened and split.role is not Role.TEST and (part := split.known_part):
+            if part.name == "ImageFolder" and plan.metric in ("COCO", "VOC"):
+                raised = crash("AssertionError: No image file found, or an error on the labels that it lacks")
+                yield Finding(
+                    part.place,
+                    f"{split.name} is an ImageFolder, which loads no labels",
+                    raised,
+                    "use a COCODataSet or a VOCDataSet",
+                )
+            elif part.takes("use_gt_bbox") and not part.get("use_gt_bbox") and not part.get("bbox_file"):
+                setting = part.setting("use_gt_bbox")
+                yield Finding(
+                    setting.place, f"{setting}, but there is no bbox_file", crash(_USUAL_ERROR), "set it to true"
+                )
         kind = split.known_part and plan.dataset_kinds.get(split.known_part.name)
         if split.opened and split.role is not Role.TEST and kind and kind.format is Format.COCO and kind.offers:
             path = split.path("anno_path")

@@ -1,0 +1,101 @@
+"""What the settings of a top-down keypoint model must agree on."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+
+from detcheck.defects import Table
+from detcheck.findings import Finding, Related
+from detcheck.frameworks.paddle.dynamic import DynamicPlan
+from detcheck.frameworks.paddle.outcomes import crash, loss, wrong
+from detcheck.frameworks.paddle.readers import Reader
+from detcheck.frameworks.paddle.rules.agreement import UNEQUAL_SHAPES, disagreement
+from detcheck.frameworks.paddle.samples import as_size
+from detcheck.plan import Role
+from detcheck.rules.engine import rule
+from detcheck.rules.run import Run
+from detcheck.words import count, have, shown
+
+_COCO_JOINTS = 17
+_HEATMAP_STRIDE = 4
+
+
+def _readers(run: Run[DynamicPlan]) -> list[Reader]:
+    has_joints = run.plan.model.name == "TopDownHRNet"
+    return [reader for reader in run.plan.opened_readers if has_joints and reader.role is not Role.TEST]
+
+
+def _is_scored(run: Run[DynamicPlan], reader: Reader) -> bool:
+    return reader.role is Role.EVAL and run.plan.metric == "KeyPointTopDownCOCOEval"
+
+
+@rule("keypoints", each=_readers)
+def keypoint_count_mismatch(run: Run[DynamicPlan], reader: Reader) -> Iterator[Finding]:
+    """`num_joints` differs between the annotations, the dataset section, the flip pairs, the model or the metric.
+
+    The top-down COCO metric has its tolerances fixed for COCO's 17 keypoints.
+    """
+    plan, split, is_scored = run.plan, run.plan.split(reader.role), _is_scored(run, reader)
+    joints, predicted = split.part.setting("num_joints", int), plan.model.setting("num_joints", int)
+    if joints.value != predicted.value and reader.role is Role.TRAIN:
+        yield disagreement(joints, predicted, UNEQUAL_SHAPES)
+        return
+    if is_scored and predicted.value != _COCO_JOINTS:
+        raised = crash(f"ValueError: operands could not be broadcast together with shapes ({predicted.value},) (17,)")
+        fix = "train without --eval, or give the metric's source the sigmas of your keypoints"
+        yield Finding(predicted.place, f"{predicted}, but the metric is for {_COCO_JOINTS} keypoints", raised, fix)
+        return
+    if is_scored and (shared := plan.top("num_joints", int)).value != predicted.value:
+        yield disagreement(shared, predicted, UNEQUAL_SHAPES)
+
+    flips = [(step, "flip_pairs") for step in reader.steps if step.takes("flip_pairs") and step.get("flip")]
+    flips += [(plan.model, "flip_perm")] if reader.role is Role.EVAL and plan.model.get("flip") else []
+    for pairs in (part.setting(key, list[list[int]] | None) for part, key in flips):
+        highest = max((index for pair in pairs.value or () for index in pair), default=0)
+        if highest >= predicted.value:
+            message = f"{pairs.name} has the index {highest}, but {predicted}"
+            yield Finding(
+                pairs.place, message, crash("IndexError, on flipping"), "pair your own keypoints, counting from 0"
+            )
+
+    loaded = run.loaded(split)
+    counts = loaded.dataset.keypoint_counts
+    differs = loaded.annotations & (counts > 0) & (counts != joints.value)
+    if differs.any():
+        row, objects = int((differs & (counts == counts[differs].min())).argmax()), int(differs.sum())
+        outcome = UNEQUAL_SHAPES if is_scored else loss("leaves the other keypoints out")
+        if counts[row] < joints.value:
+            outcome = crash("IndexError: list index out of range")
+        message = f"{joints}, but {count(objects, 'annotation')} {have(objects)} {count(int(counts[row]), 'keypoint')}"
+        example = loaded.dataset.rows.show(Table.ANNOTATION, row, "keypoints")
+        yield Finding(joints.place, message, outcome, "give every annotation num_joints keypoints", [example])
+
+
+@rule("keypoints", each=_readers)
+def heatmap_size_mismatch(run: Run[DynamicPlan], reader: Reader) -> Iterator[Finding]:
+    """The target heatmaps are not a quarter of the training size, as those that the model predicts are."""
+    crops = [step.setting("trainsize") for step in reader.steps if step.name == "TopDownAffine"]
+    heatmaps = [step.setting("hmsize") for step in reader.steps if step.name.startswith("ToHeatmapsTopDown")]
+    if reader.role is Role.TRAIN and crops and heatmaps and run.plan.model.child("backbone").name.endswith("HRNet"):
+        needed = [math.ceil(side / _HEATMAP_STRIDE) for side in as_size(crops[0])]
+        if list(as_size(heatmaps[0])) != needed:
+            related = [Related(crops[0].place, "the model predicts at a quarter of this")]
+            yield Finding(
+                heatmaps[0].place, f"{heatmaps[0]}, but {crops[0]}", UNEQUAL_SHAPES, f"write {needed}", related
+            )
+
+
+@rule("keypoints", each=_readers)
+def keypoint_category_id(run: Run[DynamicPlan], reader: Reader) -> Iterator[Finding]:
+    """The top-down metric files every detection under category id 1, so objects of any other are never found."""
+    if not _is_scored(run, reader):
+        return
+    loaded = run.loaded(run.plan.split(reader.role))
+    dataset = loaded.dataset
+    for row, objects in enumerate(dataset.per_category(loaded.annotations).tolist()):
+        category = dataset.categories[row]
+        if objects and category.id != 1:
+            message = f"{shown(category.name)} has the id {shown(category.id)}, but the metric knows only the id 1"
+            yield Finding(dataset.category_place(row), message, wrong("gives it an AP of 0"), "give it the id 1")
+            return

@@ -8,9 +8,10 @@ import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from enum import Enum
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from detcheck.config.nodes import LOADING_RULES, ConfigError
+from detcheck.config.resolved import Config
 from detcheck.datasets.parallel import Workers
 from detcheck.datasets.store import Images, Store
 from detcheck.discovery import AnyPath, Finder, existing
@@ -26,29 +27,31 @@ from detcheck.rules.run import Facts, Run, Unusable
 from detcheck.words import listed, near_miss, shown
 
 E = TypeVar("E", bound=Enum)
+Datasets = Mapping[str, tuple[AnyPath, AnyPath]]
 
 
 def check(
-    *paths: AnyPath,
+    *paths: AnyPath | Mapping[Any, Any],
     command: Sequence[AnyPath] = (),
     overrides: Sequence[str] = (),
     mode: str | None = None,
     root: AnyPath | None = None,
     path_map: Mapping[str, str] | None = None,
     framework_path: AnyPath | None = None,
+    datasets: Datasets | None = None,
     data: bool = True,
     images: str = "auto",
     ignore: Sequence[str] = (),
     cache: bool = True,
     progress: Progress | None = None,
 ) -> Report:
-    """Check configs, folders of them, or the config of a training `command`.
+    """Check configs, folders of them, a live Detectron2 cfg, or the config of a training `command`.
 
     Raises `UsageError` if nothing could be checked. `docs/python.md` describes the arguments.
     """
     started = time.perf_counter()
     finder = Finder()
-    launch = _launch(overrides, root, path_map, framework_path)
+    launch = _launch(overrides, root, path_map, framework_path, datasets)
     if command:
         if paths:
             raise UsageError("give either configs or a training command, not both")
@@ -63,14 +66,19 @@ def check(
     skipped: list[Skipped] = []
     knowledge: dict[str, str] = {}
     checked: list[str] = []
-    configs = finder.configs_in(paths)
+    files = [path for path in paths if not isinstance(path, Mapping)]
+    live = [finder.adopt(cfg, launch) for cfg in paths if isinstance(cfg, Mapping)]
+    configs: list[tuple[Framework, Config | str]] = [*live]
+    if files or not live:
+        configs += ((finder.framework_of(path), path) for path in finder.configs_in(files))
     with Workers() as workers:
         store = Store(launch, workers, _choice(Images, images, "images"), cache, progress)
         facts = Facts(store) if data else None
-        for path in configs:
-            framework = finder.framework_of(path)
+        for framework, given in configs:
+            path = given if isinstance(given, str) else given.path
             try:
-                plan, own_rules = framework.plan(framework.resolve(path, launch), launch)
+                resolved = framework.resolve(path, launch) if isinstance(given, str) else given
+                plan, own_rules = framework.plan(resolved, launch)
             except ConfigError as error:
                 if not finder.is_meant_as_config(path):
                     skipped.append(
@@ -134,6 +142,8 @@ def resolve_all(
             yield Resolution(framework.resolve(path, launch))
         except ConfigError as error:
             yield CheckError(Report([_as_finding(error, path, framework)], configs=[path]))
+        except Unknown as unknown:
+            raise UsageError(f"{path} cannot be resolved: {unknown}") from None
 
 
 def stats(
@@ -142,6 +152,7 @@ def stats(
     overrides: Sequence[str] = (),
     root: AnyPath | None = None,
     path_map: Mapping[str, str] | None = None,
+    datasets: Datasets | None = None,
     images: str = "auto",
     cache: bool = True,
     progress: Progress | None = None,
@@ -149,7 +160,7 @@ def stats(
     """Statistics of a config's datasets, or of bare annotations: a COCO file, a VOC list, an XML file or a folder."""
     from detcheck.datasets.statistics import statistics
 
-    finder, launch, name = Finder(), _launch(overrides, root, path_map), existing(path)
+    finder, launch, name = Finder(), _launch(overrides, root, path_map, datasets=datasets), existing(path)
     with Workers() as workers:
         store = Store(launch, workers, _choice(Images, images, "images"), cache, progress)
         if not name.endswith(finder.suffixes):
@@ -162,18 +173,20 @@ def stats(
             run = Run(framework.datasets(framework.resolve(name, launch), launch), Facts(store))
         except ConfigError as error:
             raise CheckError(Report([_as_finding(error, name, framework)], configs=[name])) from None
-        datasets, skipped = [], []
+        except Unknown as unknown:
+            raise UsageError(f"{name} cannot be resolved: {unknown}") from None
+        counted, skipped = [], []
         for split in (split for split in run.plan.splits if split.role is not Role.TEST):
             try:
-                datasets.append(statistics(run.inspected(split), split.name))
+                counted.append(statistics(run.inspected(split), split.name))
                 run.require_all_images(split)
             except Unknown as unknown:
                 place = f" ({unknown.cause.place})" if isinstance(unknown, Unusable) else ""
                 skipped.append(Skipped(name, split.name, f"{unknown}{place}"))
-    if not datasets:
+    if not counted:
         reasons = listed(item.reason for item in skipped) or "it names none"
         raise UsageError(f"no dataset of {name} could be read: {reasons}")
-    return Statistics(datasets, skipped)
+    return Statistics(counted, skipped)
 
 
 def _launch(
@@ -181,6 +194,7 @@ def _launch(
     root: AnyPath | None = None,
     path_map: Mapping[str, str] | None = None,
     framework_path: AnyPath | None = None,
+    datasets: Datasets | None = None,
 ) -> Launch:
     if root is not None and not os.path.isdir(root):
         raise UsageError(f"the root {os.fspath(root)} is not a folder")
@@ -188,7 +202,11 @@ def _launch(
     for prefix, target in targets.items():
         if not os.path.exists(target):
             raise UsageError(f"{prefix} is mapped to {target}, which does not exist")
+    for name, files in (datasets or {}).items():
+        if not isinstance(files, (tuple, list)) or len(files) != 2:
+            raise UsageError(f"the dataset {name} needs a pair of a COCO file and an image folder")
     return Launch(
+        datasets={name: (os.fspath(file), os.fspath(folder)) for name, (file, folder) in (datasets or {}).items()},
         overrides=_several(overrides),
         root=os.fspath(root or ""),
         path_map=targets,

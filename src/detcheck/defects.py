@@ -39,6 +39,7 @@ class Defect(Enum):
     CATEGORY_WITHOUT_ID = _CATEGORY, "id", "no usable id", "give each category an integer id"
     CATEGORY_ID_NOT_INTEGER = _CATEGORY, "id", "an id that is not an integer", "write the id without quotes or a point"
     CATEGORY_ID_IN_QUOTES = _CATEGORY, "id", "an id in quotes", "write all category ids without quotes"
+    CATEGORY_ID_AMONG_NUMBERS = _CATEGORY, "id", "an id in quotes, where others are numbers", ""
     CATEGORY_WITHOUT_NAME = _CATEGORY, "name", "no name", "give each category a name"
     REPEATED_CATEGORY = _CATEGORY, "name", "an identical entry further down", "list each category once"
     SHARED_CATEGORY_ID = _CATEGORY, "id", "the id of another category", "give each category an id of its own"
@@ -47,6 +48,7 @@ class Defect(Enum):
 
     IMAGE_WITHOUT_ID = _IMAGE, "id", "no usable id", _NEW_IMAGE_IDS
     IMAGE_ID_NOT_NUMBER = _IMAGE, "id", "an id that is not a number", _NEW_IMAGE_IDS
+    IMAGE_ID_AMONG_NUMBERS = _IMAGE, "id", "an id that is not a number, where others are", ""
     IMAGE_ID_HUGE = _IMAGE, "id", "an id that does not fit 64 bits", _NEW_IMAGE_IDS
     IMAGE_ID_FLOAT = _IMAGE, "id", "an id with a decimal point", _NEW_IMAGE_IDS
     IMAGE_ID_FRACTION = _IMAGE, "id", "an id that is not a whole number", _NEW_IMAGE_IDS
@@ -77,6 +79,7 @@ class Defect(Enum):
     TURNED_AWAY = _IMAGE, "width", "an EXIF rotation that its labels ignore", "remove the EXIF orientation tag"
     TURNED_TO_FIT = _IMAGE, "width", "labels that rely on EXIF rotation", ""
     NO_OBJECTS = _IMAGE, "file_name", "no annotations", ""
+    NO_LABELLED_KEYPOINTS = _IMAGE, "file_name", "no labelled keypoint", ""
     # These two depend on what a loader has dropped, so they are worked out while following it.
     NOTHING_LEFT = _IMAGE, "file_name", "no usable box", ""
     PAST_LIMIT = _IMAGE, "", "a position past the sample limit", ""
@@ -85,6 +88,8 @@ class Defect(Enum):
     ID_NOT_NUMBER = _ANNOTATION, "id", "an id that is not a number", _NEW_IDS
     ZERO_ID = _ANNOTATION, "id", "the id 0", _NEW_IDS
     SHARED_ID = _ANNOTATION, "id", "the id of another annotation", _NEW_IDS
+    FLOAT_ID = _ANNOTATION, "id", "an id with a decimal point or an exponent", ""
+    REPEATED_ANNOTATION = _ANNOTATION, "id", "a duplicate further down", ""
     NO_IMAGE_ID = _ANNOTATION, "image_id", "no usable image_id", "write the id of the annotation's image"
     UNKNOWN_IMAGE = _ANNOTATION, "image_id", "an image_id that no image has", "correct the id, or add the image"
     NO_CATEGORY = _ANNOTATION, "category_id", "no category", "give each annotation its category_id (in VOC, <name>)"
@@ -95,6 +100,7 @@ class Defect(Enum):
         "correct the annotation, or list the category",
     )
     NO_BOX = _ANNOTATION, "bbox", "no bbox", _BOX
+    NO_BOX_MODE = _ANNOTATION, "bbox_mode", "no bbox_mode", ""
     BLANK_BOX = _ANNOTATION, "bbox", "an empty list for a bbox", _BOX
     MALFORMED_BOX = _ANNOTATION, "bbox", "a box that is not four numbers", _BOX
     BOX_IN_QUOTES = _ANNOTATION, "bbox", "box numbers in quotes", "write the numbers without quotes"
@@ -124,6 +130,8 @@ class Defect(Enum):
     ODD_POLYGON = _ANNOTATION, "segmentation", "a polygon with an odd count of numbers", _POLYGON
     FLAT_POLYGON = _ANNOTATION, "segmentation", "a flat list in place of a list of polygons", _POLYGON
     NESTED_POLYGON = _ANNOTATION, "segmentation", "a polygon that is nested too deep", _POLYGON
+    RAGGED_POLYGON = _ANNOTATION, "segmentation", "a polygon that holds lists of unequal length or depth", ""
+    NO_WHOLE_POLYGON = _ANNOTATION, "segmentation", "no polygon with an even count of six or more items", ""
     POLYGON_IN_QUOTES = _ANNOTATION, "segmentation", "polygon numbers in quotes", "write the numbers without quotes"
     MALFORMED_SEGMENTATION = _ANNOTATION, "segmentation", "a segmentation that is not made of numbers", _POLYGON
     NOT_QUADRILATERAL = _ANNOTATION, "segmentation", "a segmentation that is not four corner points", ""

@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from typing import Any
 
 from detcheck.config.documents import MAX_BYTES
+from detcheck.config.nodes import ConfigError
+from detcheck.config.resolved import Config
 from detcheck.findings import UsageError
 from detcheck.frameworks import FRAMEWORKS
 from detcheck.frameworks.base import Framework
@@ -20,16 +23,27 @@ class Finder:
     def __init__(self) -> None:
         self._frameworks = [framework() for framework in FRAMEWORKS]
         self._named: set[str] = set()
-        self.suffixes = tuple(suffix for framework in self._frameworks for suffix in framework.suffixes)
+        self.suffixes = tuple(dict.fromkeys(suffix for one in self._frameworks for suffix in one.suffixes))
 
     def framework_of(self, path: str) -> Framework:
-        return next(framework for framework in self._frameworks if path.endswith(framework.suffixes))
+        return next(one for one in self._frameworks if path.endswith(one.suffixes) and one.claims(path))
+
+    def adopt(self, cfg: Mapping[Any, Any], launch: Launch) -> tuple[Framework, Config]:
+        for framework in self._frameworks:
+            try:
+                if config := framework.adopt(cfg, launch):
+                    return framework, config
+            except (ConfigError, RecursionError):
+                raise UsageError("the cfg is nested too deep") from None
+        raise UsageError("the mapping is not a Detectron2 CfgNode")
 
     def read_command(self, words: Sequence[str], launch: Launch) -> tuple[str, Launch]:
         for framework in self._frameworks:
             if found := framework.read_command(words, launch):
                 return found
-        raise UsageError("the command names no script with a config, as in: python tools/train.py -c CONFIG")
+        raise UsageError(
+            "the command names no script with a config, as in: python tools/train.py -c CONFIG, or --config-file"
+        )
 
     def configs_in(self, paths: Iterable[AnyPath]) -> list[str]:
         found: list[str] = []

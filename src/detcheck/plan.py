@@ -17,6 +17,7 @@ from detcheck.findings import Outcome, Place, Related
 from detcheck.words import shown
 
 T_co = TypeVar("T_co", covariant=True)
+Shapes = dict[str, tuple[int, ...]]  # of tensors, by name
 
 
 class Mode(str, Enum):
@@ -47,6 +48,7 @@ class Launch:
     resume: str | None = None  # a checkpoint to go on from
     overlay: str | None = None  # a second config that the command lays over the first
     devices: int = 1
+    datasets: Mapping[str, tuple[str, str]] = field(default_factory=dict)  # a name's COCO file and image folder
 
     def locate(self, written: str) -> str:
         """Where a path that the run would open is on this machine."""
@@ -75,7 +77,15 @@ class Role(str, Enum):
 class Format(str, Enum):
     COCO = "coco"
     VOC = "voc"
+    VOC_SET = "voc-set"  # the bare names of ImageSets/Main
     LABELS = "labels"  # class names alone, one on each line
+
+
+class Records(NamedTuple):
+    """A dataset that exists only in the caller's memory, as a dict for each image."""
+
+    load: Callable[[], object]
+    class_names: Callable[[], Sequence[str] | None]  # asked after loading, which may set them
 
 
 class Source(NamedTuple):
@@ -85,6 +95,7 @@ class Source(NamedTuple):
     annotations: str
     images: str = ""
     labels: str | None = None
+    records: Records | None = None  # with these, `annotations` is only a name
 
 
 class Category(NamedTuple):
@@ -192,6 +203,15 @@ class Landmark(NamedTuple):
     in_backbone: bool = False
 
 
+class Container(Enum):
+    """How a loader opens a weights file."""
+
+    ARRAYS = "a pickled mapping of arrays"
+    MODEL_ARRAYS = "the same, which may be under a key for the model"
+    TORCH = "torch.load"
+    SAFETENSORS = "safetensors"
+
+
 class Weights(ABC):
     """A checkpoint that the run loads."""
 
@@ -200,6 +220,8 @@ class Weights(ABC):
     if_head_differs: Outcome
     if_nothing_fits: Outcome
     if_size_differs: Outcome
+    container = Container.ARRAYS
+    published: Shapes | None = None  # what a URL is known to hold, so that no file is needed
 
     @property
     @abstractmethod

@@ -58,6 +58,10 @@ Root = Annotated[str | None, typer.Option(metavar="DIR", help="Where the run sta
 PathMap = Annotated[
     list[str] | None, typer.Option(metavar="FROM=TO", help="Where a folder of another machine is on this one.")
 ]
+Datasets = Annotated[
+    list[str] | None,
+    typer.Option("--dataset", metavar="NAME=JSON,DIR", help="A COCO dataset that your Detectron2 code registers."),
+]
 ImageDepth = Annotated[
     Images,
     typer.Option(help="off: none. auto: all exist, headers for up to 20 s. all: no time limit. decode: every pixel."),
@@ -87,11 +91,12 @@ def check(
     paths: Annotated[list[str] | None, typer.Argument(metavar="PATH", help="Configs, or folders of them.")] = None,
     overrides: Overrides = None,
     mode: Annotated[
-        RunMode | None, typer.Option(help="The run that is meant; by default training with --eval.")
+        RunMode | None, typer.Option(help="The run that is meant; by default training with evaluation.")
     ] = None,
     root: Root = None,
     path_map: PathMap = None,
     framework_path: Annotated[str | None, typer.Option(metavar="DIR", help="The framework's checkout.")] = None,
+    datasets: Datasets = None,
     no_data: Annotated[bool, typer.Option("--no-data", help="Open no dataset and no weights.")] = False,
     images: ImageDepth = Images.AUTO,
     report_format: Annotated[
@@ -117,6 +122,7 @@ def check(
                     root=root,
                     path_map=_pairs(path_map),
                     framework_path=framework_path,
+                    datasets=_registrations(datasets),
                     data=not no_data,
                     images=images.value,
                     ignore=[name for names in ignore or () for name in names.split(",")],
@@ -169,6 +175,7 @@ def stats(
     overrides: Overrides = None,
     root: Root = None,
     path_map: PathMap = None,
+    datasets: Datasets = None,
     images: ImageDepth = Images.AUTO,
     stats_format: Annotated[StatsFormat, typer.Option("--format", help="The form of the output.")] = StatsFormat.TEXT,
     no_cache: NoCache = False,
@@ -180,6 +187,7 @@ def stats(
             overrides=overrides or (),
             root=root,
             path_map=_pairs(path_map),
+            datasets=_registrations(datasets),
             images=images.value,
             cache=not no_cache,
             progress=progress,
@@ -204,6 +212,17 @@ def _pairs(texts: list[str] | None) -> dict[str, str]:
     if not all(source and target for source, _, target in pairs):
         raise UsageError("--path-map takes FROM=TO")
     return {source: target for source, _, target in pairs}
+
+
+def _registrations(texts: list[str] | None) -> dict[str, tuple[str, str]]:
+    found = {}
+    for text in texts or ():
+        name, _, files = text.partition("=")
+        file, comma, folder = files.partition(",")
+        if not (name and file and comma):
+            raise UsageError("--dataset takes NAME=JSON,DIR")
+        found[name] = os.path.expanduser(file), os.path.expanduser(folder)
+    return found
 
 
 def _wants_colour() -> bool:

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -28,6 +30,15 @@ class Document:
     root: Node
     tagged: list[Node] = field(default_factory=list)
     repeats: list[tuple[str, Node]] = field(default_factory=list)  # a key set twice in one mapping
+
+
+def first_bytes(path: str) -> bytes:
+    """As much of a file as a config may hold, or nothing if it cannot be read."""
+    with suppress(OSError, ValueError):
+        if os.path.isfile(path):
+            with open(path, "rb") as file:
+                return file.read(MAX_BYTES)
+    return b""
 
 
 def read_document(path: str) -> Document:

@@ -15,7 +15,7 @@ MAX_VALUES = 200_000  # with every alias written out
 # The findings of a config that does not resolve. They stop its check, so they cannot be ignored.
 LOADING_RULES = {
     "unreadable-config": "A config file is not UTF-8, is not valid YAML, or is past a limit of size or nesting.",
-    "invalid-base": "A base file is missing or empty, includes itself, or is not named in a list.",
+    "invalid-base": "A base file is missing or empty, includes itself, or is not named in the framework's way.",
 }
 
 
@@ -124,6 +124,15 @@ class Node:
                 else {key: item.copy(copies) for key, item in self.value.items()}
             )
         return Node(copies[id(self.value)], self.place, self.key_place, self.tag, self.anchored, self.overrode)
+
+
+def tree(value: Any, place: Place) -> Node:
+    """Plain data as nodes that are all at one place."""
+    if isinstance(value, dict):
+        value = {key: tree(item, place) for key, item in value.items()}
+    elif isinstance(value, (list, tuple)):
+        value = [tree(item, place) for item in value]
+    return Node(value, place, place)
 
 
 def merge(target: Node, source: Node) -> None:

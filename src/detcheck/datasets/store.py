@@ -101,6 +101,10 @@ class Store:
         return partial(_locate_in, self._launch, folder)
 
     def _read_annotations(self, source: Source) -> Dataset:
+        if source.records:
+            from detcheck.datasets.records import read_records
+
+            return read_records(source.annotations, source.records)
         path = display_path(self._launch.locate(source.annotations))
         if source.format is Format.COCO:
             from detcheck.datasets.coco.reader import read_coco
@@ -111,7 +115,8 @@ class Store:
         if source.format is Format.LABELS:
             return voc.read_voc(path, [], path, self._workers, self._progress)
         labels = display_path(self._launch.locate(source.labels)) if source.labels else voc.PASCAL_CLASSES
-        entries = voc.read_list(path, self._in_folder(source.images))
+        read = voc.read_image_set if source.format is Format.VOC_SET else voc.read_list
+        entries = read(path, self._in_folder(source.images))
         return voc.read_voc(path, entries, labels, self._workers, self._progress)
 
 

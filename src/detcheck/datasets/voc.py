@@ -73,6 +73,12 @@ def read_list(path: str, locate: Callable[[str], str]) -> list[Entry]:
     ]
 
 
+def read_image_set(path: str, locate: Callable[[str], str]) -> list[Entry]:
+    """A list of bare names, for the layout of VOCdevkit."""
+    files = ((f"JPEGImages/{name}.jpg", f"Annotations/{name}.xml", name) for name in read_lines(path) if name)
+    return [Entry(image, xml, locate(xml), name) for image, xml, name in files]
+
+
 def read_voc(
     path: str, entries: Sequence[Entry], labels: str | Sequence[str] | None, workers: Workers, progress: Progress
 ) -> Dataset:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 from detcheck.config.resolved import Config
 from detcheck.findings import Outcome
@@ -19,6 +20,14 @@ class Framework(ABC):
     suffixes: tuple[str, ...]
     telltale: re.Pattern[bytes]  # text that shows a file to be meant for it
     rules: Sequence[Rule]  # all of its own
+
+    def claims(self, path: str) -> bool:
+        """Whether a file with one of its suffixes is for it, and not for a later framework with the same suffix."""
+        return True
+
+    def adopt(self, cfg: Mapping[Any, Any], launch: Launch) -> Config | None:
+        """A config in the caller's memory, if it is one of this framework's."""
+        return None
 
     @abstractmethod
     def resolve(self, path: str, launch: Launch) -> Config:

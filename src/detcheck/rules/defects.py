@@ -70,26 +70,28 @@ missing_field = _rule(
     """,
     *(D.NO_IMAGES, D.NO_ANNOTATIONS, D.NO_CATEGORIES, D.CATEGORY_WITHOUT_ID, D.CATEGORY_WITHOUT_NAME),
     *(D.IMAGE_WITHOUT_ID, D.NO_FILE_NAME, D.NO_SIZE, D.NO_ID, D.NO_IMAGE_ID, D.NO_CATEGORY, D.NO_BOX, D.NO_AREA),
-    *(D.NO_ISCROWD, D.NO_DIFFICULT, D.NO_KEYPOINTS, D.NO_NUM_KEYPOINTS),
+    *(D.NO_ISCROWD, D.NO_DIFFICULT, D.NO_KEYPOINTS, D.NO_NUM_KEYPOINTS, D.NO_BOX_MODE),
 )
 
 invalid_id = _rule(
     "invalid_id",
     """An id is of a type or value that the loader or the metric cannot use.
 
-    Image ids must be numbers. In an evaluated file, annotation id 0 means "not matched" to pycocotools.
+    For PaddleDetection, image ids must be numbers; for Detectron2, all of one type. In an evaluated file, annotation
+    id 0 means "not matched" to pycocotools.
     """,
     *(D.CATEGORY_ID_NOT_INTEGER, D.IMAGE_ID_NOT_NUMBER, D.IMAGE_ID_HUGE, D.IMAGE_ID_FLOAT, D.IMAGE_ID_FRACTION),
-    *(D.CATEGORY_ID_IN_QUOTES, D.XML_ID_NOT_INTEGER, D.ID_NOT_NUMBER, D.ZERO_ID),
+    *(D.CATEGORY_ID_IN_QUOTES, D.XML_ID_NOT_INTEGER, D.ID_NOT_NUMBER, D.ZERO_ID, D.FLOAT_ID),
+    *(D.CATEGORY_ID_AMONG_NUMBERS, D.IMAGE_ID_AMONG_NUMBERS),
 )
 
 duplicate_id = _rule(
     "duplicate_id",
-    """Two rows have one id, so the later silently stands in for the earlier.
+    """Two rows have one id, so the loader stops, or the later silently stands in for the earlier.
 
     It comes of merging files, or of counting annotations from 1 in every image. Images then get each other's boxes.
     """,
-    *(D.SHARED_CATEGORY_ID, D.REPEATED_IMAGE, D.SHARED_IMAGE_ID, D.SHARED_ID),
+    *(D.SHARED_CATEGORY_ID, D.REPEATED_IMAGE, D.SHARED_IMAGE_ID, D.SHARED_ID, D.REPEATED_ANNOTATION),
 )
 
 dangling_id = _rule(
@@ -149,10 +151,13 @@ box_outside_image = _rule(
 
 invalid_mask = _rule(
     "invalid_mask",
-    """A segmentation is missing, or of a form that the run cannot use. Models that only predict boxes do not mind.""",
+    """A segmentation is missing, or of a form that the run cannot use.
+
+    Detectron2 filters polygons even for a model that predicts only boxes, and drops an object that has none left.
+    """,
     *(D.NO_SEGMENTATION, D.EMPTY_SEGMENTATION, D.SHORT_POLYGON, D.SHORT_LATER_POLYGON, D.ODD_POLYGON, D.FLAT_POLYGON),
     *(D.NESTED_POLYGON, D.MALFORMED_SEGMENTATION, D.NOT_QUADRILATERAL, D.RLE, D.BROKEN_RLE, D.RLE_SIZE_DIFFERS),
-    D.BLANK_RLE,
+    *(D.BLANK_RLE, D.RAGGED_POLYGON, D.NO_WHOLE_POLYGON),
 )
 
 invalid_keypoints = _rule(
@@ -164,7 +169,7 @@ invalid_keypoints = _rule(
 left_out = _rule(
     "left_out",
     """The loader leaves out sound rows: crowds, ignored objects, or images without objects.""",
-    *(D.CROWD, D.IGNORED, D.NO_OBJECTS, D.NOTHING_LEFT, D.PAST_LIMIT),
+    *(D.CROWD, D.IGNORED, D.NO_OBJECTS, D.NOTHING_LEFT, D.PAST_LIMIT, D.NO_LABELLED_KEYPOINTS),
 )
 
 invalid_voc_entry = _rule(

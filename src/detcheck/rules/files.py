@@ -28,7 +28,7 @@ def missing_dataset(run: Run[Plan], split: Split) -> Iterator[Finding]:
 @rule("pretrained head", each=loaded_weights)
 def missing_weights(run: Run[Plan], weights: Weights) -> Iterator[Finding]:
     """A weights file that the run loads is not where the config says. A URL is looked up locally, never fetched."""
-    if not run.exists(weights.input):
+    if weights.published is None and not run.exists(weights.input):
         yield _not_found(run.plan, weights.input)
 
 

@@ -9,13 +9,12 @@ from typing import TYPE_CHECKING, Generic, TypeVar
 
 from detcheck.datasets.store import Store
 from detcheck.findings import Unknown, Unparsable
-from detcheck.plan import Input, Plan, Role, Split, Weights
+from detcheck.plan import Input, Plan, Role, Shapes, Split, Weights
 from detcheck.words import count
 
 if TYPE_CHECKING:
     from detcheck.datasets.facts import Dataset
     from detcheck.rules.loading import Loaded
-    from detcheck.weights.tensors import Shapes
 
 P_co = TypeVar("P_co", bound=Plan, covariant=True)
 
@@ -63,7 +62,7 @@ class Run(Generic[P_co]):
     def dataset(self, split: Split) -> Dataset:
         """The annotations as they stand in their files."""
         store, source = self.facts.store, split.source
-        for path in filter(None, (source.annotations, source.labels)):
+        for path in () if source.records else filter(None, (source.annotations, source.labels)):
             if not os.path.isfile(self.plan.launch.locate(path)):
                 raise Unknown(f"{path} is missing")
         try:
@@ -136,12 +135,14 @@ class Run(Generic[P_co]):
         from detcheck.weights.tensors import read_shapes
 
         known = self.facts.shapes
+        if weights.published is not None:
+            return weights.published
         if not self.exists(weights.input):
             raise Unknown(f"{weights.input.path} is missing")
         path = self.plan.launch.locate(weights.input.path)
         if path not in known:
             try:
-                known[path] = read_shapes(path)
+                known[path] = read_shapes(path, weights.container)
             except Unparsable as error:
                 raise Unusable(error) from None
         return known[path]

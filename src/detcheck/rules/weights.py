@@ -111,4 +111,5 @@ def model_size_mismatch(run: Run[Plan], weights: Weights) -> Iterator[Finding]:
 
 
 def _place(run: Run[Plan], weights: Weights, tensor: str | None = None) -> Place:
-    return Place(run.plan.launch.locate(weights.input.path), route=tensor)
+    path = weights.input.path
+    return Place(path if weights.published else run.plan.launch.locate(path), route=tensor)

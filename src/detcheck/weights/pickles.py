@@ -32,7 +32,8 @@ class Call:
 
 def load_inert(file: BinaryIO) -> Any:
     """Raises `UnpicklingError`, or `EOFError` if the file is cut short."""
-    size = os.fstat(file.fileno()).st_size
+    start, size = file.tell(), file.seek(0, os.SEEK_END)
+    file.seek(start)
     machine = _Machine()
     for _ in range(MAX_OPCODES):
         code = file.read(1)

@@ -16,6 +16,8 @@ from detcheck.defects import Defect
 
 _NUMBER_BYTES = b"0123456789+-.eE \t\r\n"
 _RINGS = re.compile(rb"\[\[,*\](?:,\[,*\])*\]")
+_NOT_STRUCTURE = re.compile(rb'"[^"]*"|[^][,]')
+_GAP = re.compile(rb"(?<=[,[])(?=[],])")
 _NON_FINITE = re.compile(rb"NaN|Infinity")
 # Counts of at most seven characters, the last without the continuation bit: all that the C decoder reads safely.
 _COMPRESSED_COUNTS = re.compile(r"(?:[P-o]{0,6}[0-O])+")
@@ -47,8 +49,23 @@ def judge(segmentations: Sequence[msgspec.Raw]) -> tuple[Column, Column]:
 
 @lru_cache(4096)
 def _judge_skeleton(skeleton: bytes) -> int:
-    found = _defects_of(_NON_FINITE.sub(b"", skeleton))
-    return sum(defect.bit for defect in found)
+    skeleton = _NON_FINITE.sub(b"", skeleton)
+    return sum(defect.bit for defect in _defects_of(skeleton) | _defects_of_nesting(skeleton))
+
+
+def _defects_of_nesting(skeleton: bytes) -> set[Defect]:
+    """For a loader that keeps a polygon by the count of its items, whatever those are."""
+    if not skeleton.startswith(b"[["):
+        return set()
+    try:
+        polygons = json.loads(_GAP.sub(b"0", _NOT_STRUCTURE.sub(b"", skeleton)))
+        whole = [items for items in polygons if isinstance(items, list) and len(items) >= 6 and len(items) % 2 == 0]
+        if not whole:
+            return {Defect.NO_WHOLE_POLYGON}
+        # Every value is 0 by now, so items of one shape are equal.
+        return {Defect.RAGGED_POLYGON} if any(items.count(items[0]) < len(items) for items in whole) else set()
+    except (ValueError, RecursionError):
+        return set()
 
 
 def _defects_of(skeleton: bytes) -> set[Defect]:

@@ -15,7 +15,7 @@ from detcheck.datasets import geometry
 from detcheck.datasets.coco.arrays import read_array
 from detcheck.datasets.coco.rows import LAYOUTS, UNREAD
 from detcheck.datasets.coco.text import Fault, JsonText, Lines, unparsable
-from detcheck.datasets.facts import Column, Dataset, no_defects
+from detcheck.datasets.facts import Column, Dataset, Rows, no_defects
 from detcheck.datasets.parallel import Workers
 from detcheck.defects import Defect, Table
 from detcheck.findings import Place, Progress, Related, Unparsable
@@ -88,11 +88,19 @@ def read_coco(path: str, workers: Workers, progress: Progress) -> Dataset:
     for name in absent:
         lists[name] = _List()
         lists[name].add(0, 0, LAYOUTS[name].reduce([]))
-    dataset = _join(path, lists)
+    dataset = _join(path, lists, _CocoRows(path, lists))
     dataset.mark(Defect.BYTE_ORDER_MARK, has_bom)
     for name in absent:
         dataset.mark(_IF_ABSENT[name], 0)
     return dataset
+
+
+def from_rows(name: str, rows: Rows, *tables: list[Any]) -> Dataset:
+    """From categories, images and annotations that are in memory already."""
+    lists = {key: _List() for key in LAYOUTS}
+    for (key, layout), table in zip(LAYOUTS.items(), tables, strict=True):
+        lists[key].add(0, len(table), layout.reduce(table))
+    return _join(name, lists, rows)
 
 
 def _read_lists(text: JsonText, offset: int, workers: Workers, progress: Progress) -> dict[str, _List]:
@@ -159,14 +167,14 @@ def _shadowed(ids: Column) -> tuple[Column, Column]:
     return rows, winners[rows]
 
 
-def _join(path: str, lists: dict[str, _List]) -> Dataset:
+def _join(path: str, lists: dict[str, _List], finder: Rows) -> Dataset:
     categories, images, annotations = lists["categories"], lists["images"], lists["annotations"]
     category_ids, image_ids = categories.take("id"), images.take("id")
     defects = {table: lists[name].take("defects") for table, name in _LIST_OF.items()}
     dataset = Dataset(
         format=Format.COCO,
         path=path,
-        rows=_CocoRows(path, lists),
+        rows=finder,
         defects={Table.FILE: no_defects(1), **defects},
         categories=list(map(Category, categories.take("written_id"), categories.take("name"))),
         file_names=images.take("file_name"),
@@ -180,6 +188,10 @@ def _join(path: str, lists: dict[str, _List]) -> Dataset:
     dataset.mark(Defect.UNKNOWN_IMAGE, (dataset.image < 0) & ~dataset.has(Defect.NO_IMAGE_ID))
     dataset.mark(Defect.UNKNOWN_CATEGORY, (dataset.category < 0) & ~dataset.has(Defect.NO_CATEGORY))
     _mark_text_category_ids(dataset)
+    if not (texts := dataset.has(Defect.IMAGE_ID_NOT_NUMBER)).all():
+        dataset.mark(Defect.IMAGE_ID_AMONG_NUMBERS, texts)
+    labelled = ~dataset.has(Defect.NO_KEYPOINTS, Defect.UNLABELLED_KEYPOINTS)
+    dataset.mark(Defect.NO_LABELLED_KEYPOINTS, dataset.per_image(labelled) == 0)
     _mark_shared_ids(dataset, category_ids, annotations.take("id"))
 
     mask_sizes = annotations.take("mask_size")
@@ -195,6 +207,8 @@ def _mark_text_category_ids(dataset: Dataset) -> None:
     """pycocotools takes a text id for a list of ids, one a character, and gets by as long as each of those exists."""
     texts = {row: written for row, (written, _) in enumerate(dataset.categories) if isinstance(written, str)}
     known = set(texts.values())
+    if len(texts) < len(dataset.categories):
+        dataset.mark(Defect.CATEGORY_ID_AMONG_NUMBERS, list(texts))
     for row, text in texts.items():
         dataset.mark(
             Defect.CATEGORY_ID_IN_QUOTES if text and known >= set(text) else Defect.CATEGORY_ID_NOT_INTEGER, row
@@ -217,9 +231,10 @@ def _mark_shared_ids(dataset: Dataset, category_ids: Column, annotation_ids: Col
     renamed = [row for row, name in enumerate(names) if name and last_id_of[name] != category_ids[row]]
     dataset.mark(Defect.SHARED_CATEGORY_NAME, renamed)
 
-    # An exact copy stands in for its original without harm.
     rows, winners = _shadowed(annotation_ids)
     differs = (dataset.boxes[rows] != dataset.boxes[winners]).any(axis=1)
     for column in (dataset.image, dataset.category):
         differs |= column[rows] != column[winners]
-    dataset.mark(Defect.SHARED_ID, rows[differs & ~dataset.has(Defect.NO_ID)[rows]])
+    usable = ~dataset.has(Defect.NO_ID)[rows]
+    dataset.mark(Defect.SHARED_ID, rows[usable & differs])
+    dataset.mark(Defect.REPEATED_ANNOTATION, rows[usable & ~differs])

@@ -100,6 +100,7 @@ def reduce_annotations(rows: list[AnnotationRow]) -> dict[str, Any]:
     mark(defects, Defect.NO_ID, among(kinds, _UNUSABLE_ID))
     mark(defects, Defect.ID_NOT_NUMBER, among(kinds, TEXT))
     mark(defects, Defect.ZERO_ID, keys == 0)
+    mark(defects, Defect.FLOAT_ID, among(kinds, WHOLE_FLOAT | FRACTION))
     image_ids, kinds = ids([row.image_id for row in rows])
     mark(defects, Defect.NO_IMAGE_ID, among(kinds, _UNUSABLE_ID))
     category_ids, kinds = ids([row.category_id for row in rows])

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import argparse
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import NoReturn
 
 from detcheck.findings import UsageError
+from detcheck.frameworks.commands import CommandParser
 from detcheck.plan import Launch, Mode
 from detcheck.words import near_miss
 
@@ -16,16 +15,11 @@ _SCRIPT = re.compile(r"(?:.*[\\/])?(.+)\.py|tools\.(\w+)")
 _FLAGS = ("--config", "--eval", "--resume", "--slim_config")
 
 
-class _Parser(argparse.ArgumentParser):
-    def error(self, message: str) -> NoReturn:
-        raise UsageError(f"the training command: {message}")
-
-
 def read_command(words: Sequence[str], launch: Launch) -> tuple[str, Launch] | None:
     script = next((index for index, word in enumerate(words) if _SCRIPT.fullmatch(word)), None)
     if script is None:
         return None
-    parser = _Parser(add_help=False)
+    parser = CommandParser(add_help=False)
     parser.add_argument("-c", "--config")
     parser.add_argument("-o", "--opt", nargs="*", action="append")
     parser.add_argument("-r", "--resume", "--resume_checkpoint")
@@ -40,7 +34,7 @@ def read_command(words: Sequence[str], launch: Launch) -> tuple[str, Launch] | N
     if not given.config:
         return None
 
-    launcher = _Parser(add_help=False, allow_abbrev=False)
+    launcher = CommandParser(add_help=False, allow_abbrev=False)
     launcher.add_argument("--gpus", "--devices", "--selected_gpus", "--xpus", "--npus", default="0")
     devices = launcher.parse_known_args(words[:script])[0].gpus.count(",") + 1
 

@@ -7,15 +7,17 @@ from dataclasses import dataclass
 
 from detcheck.defects import Defect as D
 from detcheck.findings import Outcome
-from detcheck.frameworks.paddle.outcomes import crash, expected, loss, wrong
+from detcheck.frameworks import cocoapi
+from detcheck.frameworks.paddle.outcomes import VOICE, expected, loss, wrong
+from detcheck.frameworks.voice import skips
 from detcheck.plan import Reaction
+
+_crashes, _drops = VOICE.crashes, VOICE.drops
 
 _NO_TENSOR = "ValueError: (InvalidArgument) Input object type error or incompatible array data type"
 _NO_NUMBER = "TypeError: float() argument must be a string or a real number"
 _NO_TEXT = "AttributeError: 'NoneType' object has no attribute 'text'"
 _NO_FIND = "AttributeError: 'NoneType' object has no attribute 'find'"
-_NOT_COMPARABLE = "TypeError: '>' not supported between instances of 'str' and 'int'"
-_NOT_A_POLYGON = "TypeError: Argument 'bb' has incorrect type (expected numpy.ndarray, got list)"
 _NO_POLYGON = "AssertionError: Invalid segm type: <class 'NoneType'>"
 _INVALID_BOX = 'logs "Found an invalid bbox" and drops them'
 _BOXES_AS_MASKS = "or take gt_poly out of data_fields and use a model without a mask head"
@@ -34,31 +36,8 @@ class Usage:
     rotated: bool = False
 
 
-def _crashes(defect: D, error: str, fix: str = "") -> Reaction:
-    return Reaction(defect, crash(error), fix=fix)
-
-
-def _drops(defect: D, how: str) -> Reaction:
-    return Reaction(defect, loss(how), drops=True)
-
-
-def _skips(defect: D) -> Reaction:
-    return Reaction(defect, None, drops=True)
-
-
 def _index() -> Iterator[Reaction]:
-    """`pycocotools.coco.COCO`, which looks at every row."""
-    yield _crashes(D.BYTE_ORDER_MARK, "JSONDecodeError: Unexpected UTF-8 BOM (decode using utf-8-sig)")
-    yield _crashes(D.NO_IMAGES, "AssertionError: not found any coco record")
-    yield _crashes(D.NO_CATEGORIES, "KeyError: 'categories'")
-    yield _crashes(D.NO_IMAGE_ID, "KeyError: 'image_id'")
-    yield _crashes(D.NO_ID, "KeyError: 'id'")
-    yield _crashes(D.IMAGE_WITHOUT_ID, "KeyError: 'id'")
-    yield _crashes(D.CATEGORY_WITHOUT_ID, "KeyError: 'id'")
-    yield _crashes(D.NO_CATEGORY, "KeyError: 'category_id'")
-    yield _drops(D.UNKNOWN_IMAGE, "never loads them, and says nothing")
-    yield _skips(D.REPEATED_IMAGE)
-    yield Reaction(D.SHARED_IMAGE_ID, wrong("loses the earlier image, and puts its boxes on the later one"), drops=True)
+    return cocoapi.index(VOICE, "AssertionError: not found any coco record")
 
 
 def _coco_images(trains: bool) -> Iterator[Reaction]:
@@ -148,14 +127,13 @@ def coco(usage: Usage) -> Iterator[Reaction]:
         yield _drops(defect, "drops them, and says nothing")
     yield _crashes(D.MALFORMED_BOX, "ValueError: too many or not enough values to unpack (expected 4)")
     yield _crashes(D.BOX_IN_QUOTES, "TypeError: unsupported operand type(s) for -: 'str' and 'str'")
-    yield _crashes(D.NO_AREA, "KeyError: 'area'")
-    yield _crashes(D.AREA_NOT_NUMBER, _NOT_COMPARABLE)
+    yield from cocoapi.areas(VOICE)
     for defect in (D.EMPTY_BOX, D.NAN_BOX, D.ZERO_AREA):
         yield _drops(defect, _INVALID_BOX)
     yield from _empty_images(usage)
     if not usage.keeps_empty:
-        yield _skips(D.NOTHING_LEFT)
-    yield _skips(D.PAST_LIMIT)
+        yield skips(D.NOTHING_LEFT)
+    yield skips(D.PAST_LIMIT)
     yield _crashes(D.UNKNOWN_CATEGORY, "KeyError, on that category_id")
     yield _crashes(D.NO_ISCROWD, "KeyError: 'iscrowd'")
     yield _crashes(D.TRACK_ID_NOT_NUMBER, "ValueError: invalid literal for int() with base 10")
@@ -168,7 +146,7 @@ def coco(usage: Usage) -> Iterator[Reaction]:
 
 def _polygons(usage: Usage) -> Iterator[Reaction]:
     if usage.loads_crowds:
-        yield _skips(D.CROWD)  # their masks are replaced by a stand-in
+        yield skips(D.CROWD)  # their masks are replaced by a stand-in
     fix = f"give every object a polygon, {_BOXES_AS_MASKS}"
     yield _crashes(D.NO_SEGMENTATION, _NO_POLYGON, fix)
     yield _crashes(D.EMPTY_SEGMENTATION, _NO_POLYGON, fix)
@@ -176,8 +154,8 @@ def _polygons(usage: Usage) -> Iterator[Reaction]:
     yield _crashes(D.MALFORMED_SEGMENTATION, "TypeError or ValueError, when the polygon is flipped or resized")
     yield _crashes(D.BROKEN_RLE, "an error from pycocotools, when the mask is decoded")
     if usage.trains_masks:
-        yield _crashes(D.SHORT_POLYGON, _NOT_A_POLYGON)
-        yield _crashes(D.NESTED_POLYGON, _NOT_A_POLYGON)
+        yield _crashes(D.SHORT_POLYGON, cocoapi.NOT_A_POLYGON)
+        yield _crashes(D.NESTED_POLYGON, cocoapi.NOT_A_POLYGON)
 
 
 def mask_head() -> Iterator[Reaction]:
@@ -194,34 +172,20 @@ def _rotated_boxes() -> Iterator[Reaction]:
 
 
 def _evaluated_rows() -> Iterator[Reaction]:
-    """`COCOeval`, which takes every annotation of a listed image and category, whatever the loader dropped."""
-    for defect in (D.NO_IMAGE_ID, D.NO_CATEGORY, D.UNKNOWN_IMAGE, D.UNKNOWN_CATEGORY):
-        yield _skips(defect)
+    yield from cocoapi.evaluated_rows(VOICE)
     yield _crashes(D.IMAGE_ID_FRACTION, "AssertionError: Results do not correspond to current coco set")
     yield _shared_ids()
-    yield _crashes(D.NO_ISCROWD, "KeyError: 'iscrowd'")
-    yield _crashes(D.ISCROWD_NOT_NUMBER, "ValueError: invalid literal for int() with base 10")
-    yield _crashes(D.NO_BOX, "KeyError: 'bbox'")
-    yield _crashes(D.BLANK_BOX, "Exception: list input can be bounding box (Nx4) or RLEs ([RLE])")
-    yield _crashes(D.ID_NOT_NUMBER, "ValueError: could not convert string to float, once a detection matches")
-    yield Reaction(D.ZERO_ID, loss("never counts that object as found, which lowers AP"))
 
 
 def coco_metric(scores_masks: bool) -> Iterator[Reaction]:
     yield from _evaluated_rows()
     if scores_masks:
-        yield _crashes(D.NO_SEGMENTATION, "KeyError: 'segmentation'", "give every object a polygon or a mask")
-        yield _crashes(D.EMPTY_SEGMENTATION, "IndexError: list index out of range", "give every object a polygon")
-        yield _crashes(D.FLAT_POLYGON, "TypeError: object of type 'int' has no len()")
-        for defect in (D.SHORT_POLYGON, D.NESTED_POLYGON, D.MALFORMED_SEGMENTATION):
-            yield _crashes(defect, _NOT_A_POLYGON)
-        for defect in (D.BROKEN_RLE, D.RLE_SIZE_DIFFERS, D.BLANK_RLE):
-            yield Reaction(defect, loss("no predicted mask can match them, which lowers AP"))
+        yield from cocoapi.scored_masks(VOICE)
 
 
 def keypoint_metric() -> Iterator[Reaction]:
     yield from _evaluated_rows()
-    yield _crashes(D.NO_NUM_KEYPOINTS, "KeyError: 'num_keypoints'", "write how many of its keypoints are labelled")
+    yield from cocoapi.scored_keypoints(VOICE)
 
 
 def _voc_files() -> Iterator[Reaction]:
@@ -230,7 +194,7 @@ def _voc_files() -> Iterator[Reaction]:
     yield _crashes(D.SHORT_LIST_LINE, "ValueError: not enough values to unpack (expected 2)")
     yield _drops(D.FILE_MISSING, 'logs "Illegal image file" and drops them')
     yield _drops(D.XML_MISSING, 'logs "Illegal xml file" and drops them')
-    yield _skips(D.PAST_LIMIT)
+    yield skips(D.PAST_LIMIT)
     yield _crashes(D.SWAPPED_LIST_LINE, "ParseError: not well-formed (invalid token): line 1, column 0")
     yield _crashes(D.XML_BROKEN, "the parser's error, on that file")
     yield _crashes(D.XML_ID_NOT_INTEGER, "ValueError: invalid literal for int() with base 10")
@@ -267,8 +231,7 @@ def top_down_keypoints(usage: Usage) -> Iterator[Reaction]:
     yield _crashes(D.NO_FILE_NAME, "KeyError: 'file_name'")
     yield from _unchecked_boxes()
     yield _crashes(D.SIZE_IN_QUOTES, "TypeError: unsupported operand type(s) for -: 'str' and 'int'")
-    yield _crashes(D.NO_AREA, "KeyError: 'area'")
-    yield _crashes(D.AREA_NOT_NUMBER, _NOT_COMPARABLE)
+    yield from cocoapi.areas(VOICE)
     yield _CLIPPED_TO_NOTHING
     yield _drops(D.ZERO_AREA, "drops them, and says nothing")
     yield _crashes(
@@ -276,7 +239,7 @@ def top_down_keypoints(usage: Usage) -> Iterator[Reaction]:
     )
     yield _crashes(D.MALFORMED_KEYPOINTS, "IndexError or TypeError, on reading the keypoints")
     yield Reaction(D.UNLABELLED_KEYPOINTS, expected("they are not loaded"), drops=True)
-    yield _skips(D.NOTHING_LEFT)
+    yield skips(D.NOTHING_LEFT)
     for defect in (D.FILE_MISSING, D.FILE_UNREADABLE, D.RARE_FORMAT):
         yield _crashes(defect, "cv2.error: (-215:Assertion failed) !_src.empty() in function 'cvtColor'")
     yield Reaction(D.FILE_CUT, loss("with the lost part grey"))
@@ -291,7 +254,7 @@ def static_coco(usage: Usage) -> Iterator[Reaction]:
     yield from _coco_images(usage.trains)
     yield _crashes(D.IMAGE_ID_NOT_NUMBER, "TypeError or KeyError, in loadImgs")
     yield _crashes(D.IMAGE_ID_FLOAT, "TypeError: 'NoneType' object is not subscriptable")
-    yield _skips(D.PAST_LIMIT)
+    yield skips(D.PAST_LIMIT)
     yield from _unchecked_boxes()
     yield _CLIPPED_TO_NOTHING
     for defect in (D.EMPTY_BOX, D.ALL_ZERO_BOX):
@@ -308,5 +271,4 @@ def static_voc(usage: Usage) -> Iterator[Reaction]:
 
 def static_coco_metric(scores_masks: bool) -> Iterator[Reaction]:
     yield from coco_metric(scores_masks)
-    yield _crashes(D.NO_AREA, "KeyError: 'area'")
-    yield _crashes(D.AREA_NOT_NUMBER, _NOT_COMPARABLE)
+    yield from cocoapi.areas(VOICE)

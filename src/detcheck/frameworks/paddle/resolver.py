@@ -3,18 +3,16 @@
 from __future__ import annotations
 
 import os
-from dataclasses import replace
 
 from detcheck.config.documents import Document, parse_document, read_document
 from detcheck.config.nodes import MAX_DEPTH, ConfigError, Node, merge, too_large
 from detcheck.config.resolved import Config
-from detcheck.datasets.lost_paths import what_was_meant
-from detcheck.findings import Place, Related, UsageError
-from detcheck.paths import display_path, is_absolute
+from detcheck.findings import Place, UsageError
+from detcheck.frameworks.bases import Bases
+from detcheck.paths import display_path
 from detcheck.plan import Launch
 from detcheck.words import shown
 
-MAX_FILES = 500  # in one chain, a file counted each time that it is included
 _DISTILLATIONS = ("Distill", "DistillPrune")
 _READ_AFTER_BUILDING = ("Reader", "Dataset", "metric", "epoch", "LearningRate", "OptimizerBuilder")
 
@@ -40,7 +38,7 @@ class Resolver:
         chain.include(path)
         if launch.overlay:
             overlay, named = launch.locate(launch.overlay), whole._replace(route=f"--slim_config {launch.overlay}")
-            chain.require(overlay, named, launch.overlay)
+            chain.bases.require(overlay, named, launch.overlay)
             if self.document(display_path(overlay)).root.get("slim") not in _DISTILLATIONS:
                 chain.include(overlay)
             elif launch.mode.trains:
@@ -59,26 +57,23 @@ class _Chain:
     """Every file goes straight into one tree, depth first and bases first, so a base reached twice applies twice."""
 
     def __init__(self, resolver: Resolver, config: Config, launch: Launch) -> None:
-        self.resolver, self.config, self.launch = resolver, config, launch
-        self.open_files: list[str] = []
-        self.files = 0
+        self.resolver, self.config, self.bases = resolver, config, Bases(config, launch)
 
     def include(self, path: str) -> None:
         name = display_path(path)
         document = self.config.documents[name] = self.resolver.document(name)
         if not document.root.is_plain_mapping:
-            if not self.open_files:
+            if not self.bases.open_files:
                 return  # some other YAML file
             held = "is empty" if document.root.value is None else "does not hold a mapping"
             raised = "TypeError: argument of type 'NoneType' is not iterable"
             raise ConfigError("invalid-base", self.config.inclusions[name].place, f"the base {name} {held}", raised)
         own = document.root.copy()
-        key = "_READER_" if not self.open_files and "_READER_" in own.value and is_static_graph(own) else "_BASE_"
+        key = "_READER_" if not self.bases.open_files and "_READER_" in own.value and is_static_graph(own) else "_BASE_"
         bases = own.value.pop(key, None)
-        self.open_files.append(os.path.realpath(path))
-        for base in _listed_bases(bases, key) if bases else ():
-            self._include_base(os.path.dirname(name), base, key)
-        self.open_files.pop()
+        with self.bases.inside(path):
+            for base in _listed_bases(bases, key) if bases else ():
+                self.include(self.bases.admit(os.path.dirname(name), base, key))
         merge(self.config.root, own)
 
     def include_teacher(self, path: str) -> None:
@@ -90,29 +85,6 @@ class _Chain:
         self.config.root = student
         merge(student, teacher)
 
-    def require(self, path: str, named: Place, written: str, folder: str | None = None) -> None:
-        if not os.path.isfile(path):
-            raised = f"FileNotFoundError: [Errno 2] No such file or directory: {path!r}"
-            launch = self.launch if folder is None else replace(self.launch, root=folder)
-            fix = what_was_meant(written, launch, None)
-            if folder is not None and not fix:
-                fix = f"the path counts from {folder or '.'}, the folder of the file that names it"
-            raise ConfigError("invalid-base", named, f"there is no file {display_path(path)}", raised, fix or "")
-
-    def _include_base(self, folder: str, base: Node, key: str) -> None:
-        written = os.path.expanduser(base.value)
-        path = self.launch.locate(written) if is_absolute(written) else os.path.join(folder, written)
-        self.require(path, base.place, written, folder)
-        if os.path.realpath(path) in self.open_files:
-            message = f"{display_path(path)} includes itself, through this line"
-            raise ConfigError("invalid-base", base.place, message, "RecursionError: maximum recursion depth exceeded")
-        self.files += 1
-        if self.files > MAX_FILES or len(self.open_files) > MAX_DEPTH:
-            message = f"the chain of bases is past the limit of {MAX_FILES} files or {MAX_DEPTH} levels"
-            raise ConfigError("invalid-base", base.place, message)
-        self.config.inclusions[display_path(path)] = Related(base.place, f"included here, by {key}")
-        self.include(path)
-
 
 def _listed_bases(bases: Node, key: str) -> list[Node]:
     entries = [bases] if key == "_READER_" else bases.items
@@ -121,10 +93,6 @@ def _listed_bases(bases: Node, key: str) -> list[Node]:
         raised = "IsADirectoryError or FileNotFoundError, as it opens each character" if is_text else "TypeError"
         fix = f"write _BASE_: [{shown(bases.value, 200)}]" if is_text else "list the base files, or remove the key"
         raise ConfigError("invalid-base", bases.place, "_BASE_ is not a list", raised, fix)
-    for entry in entries:
-        if not isinstance(entry.value, str) or "\0" in entry.value:
-            raised = "AttributeError: object has no attribute 'startswith'"
-            raise ConfigError("invalid-base", entry.place, f"{shown(entry.plain())} is not a path", raised)
     return entries
 
 

@@ -11,6 +11,7 @@ from detcheck.frameworks.paddle.operators import GROUPS
 from detcheck.frameworks.paddle.outcomes import expected, loss
 from detcheck.frameworks.paddle.plan import PaddlePlan
 from detcheck.frameworks.paddle.rules.generations import REPLACED_KEYS
+from detcheck.frameworks.repeats import repeated_keys
 from detcheck.rules.engine import rule
 from detcheck.rules.run import Run
 from detcheck.words import near_miss, shown
@@ -35,13 +36,7 @@ _IGNORED = loss("ignores it")
 @rule("config")
 def duplicate_key(run: Run[PaddlePlan]) -> Iterator[Finding]:
     """A key is set twice in one mapping. The last wins, and two sections are not merged."""
-    for document in run.plan.resolved.documents.values():
-        for key, node in document.repeats:
-            if (first := node.overrode) and first.plain() != node.plain():
-                related = [Related(first.key_place, f"this {shown(first.plain(), 40)} is lost")]
-                yield Finding(
-                    node.key_place, f"{key} is set twice", loss("keeps only the last"), "set it once", related
-                )
+    yield from repeated_keys(run.plan.resolved, loss("keeps only the last"))
 
 
 @rule("config")

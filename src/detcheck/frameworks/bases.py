@@ -1,0 +1,58 @@
+"""Keeps watch over a chain of base files: each must exist, none may include itself, and the chain has limits."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+
+from detcheck.config.nodes import MAX_DEPTH, ConfigError, Node
+from detcheck.config.resolved import Config
+from detcheck.datasets.lost_paths import what_was_meant
+from detcheck.findings import Place, Related
+from detcheck.paths import display_path, is_absolute
+from detcheck.plan import Launch
+from detcheck.words import shown
+
+MAX_FILES = 500  # in one chain, a file counted each time that it is included
+
+
+class Bases:
+    def __init__(self, config: Config, launch: Launch) -> None:
+        self.config, self.launch = config, launch
+        self.open_files: list[str] = []
+        self._files = 0
+
+    @contextmanager
+    def inside(self, path: str) -> Iterator[None]:
+        self.open_files.append(os.path.realpath(path))
+        yield
+        self.open_files.pop()
+
+    def admit(self, folder: str, base: Node, key: str = "_BASE_") -> str:
+        """The path of the file that `base` names, in a file of this folder."""
+        if not isinstance(base.value, str) or "\0" in base.value:
+            raised = "AttributeError: object has no attribute 'startswith'"
+            raise ConfigError("invalid-base", base.place, f"{shown(base.plain())} is not a path", raised)
+        written = os.path.expanduser(base.value)
+        path = self.launch.locate(written) if is_absolute(written) else os.path.join(folder, written)
+        self.require(path, base.place, written, folder)
+        if os.path.realpath(path) in self.open_files:
+            message = f"{display_path(path)} includes itself, through this line"
+            raise ConfigError("invalid-base", base.place, message, "RecursionError: maximum recursion depth exceeded")
+        self._files += 1
+        if self._files > MAX_FILES or len(self.open_files) > MAX_DEPTH:
+            message = f"the chain of bases is past the limit of {MAX_FILES} files or {MAX_DEPTH} levels"
+            raise ConfigError("invalid-base", base.place, message)
+        self.config.inclusions[display_path(path)] = Related(base.place, f"included here, by {key}")
+        return path
+
+    def require(self, path: str, named: Place, written: str, folder: str | None = None) -> None:
+        if not os.path.isfile(path):
+            raised = f"FileNotFoundError: [Errno 2] No such file or directory: {path!r}"
+            launch = self.launch if folder is None else replace(self.launch, root=folder)
+            fix = what_was_meant(written, launch, None)
+            if folder is not None and not fix:
+                fix = f"the path counts from {folder or '.'}, the folder of the file that names it"
+            raise ConfigError("invalid-base", named, f"there is no file {display_path(path)}", raised, fix or "")

@@ -1,0 +1,87 @@
+"""Detectron2: yacs configs, in YAML files or in the caller's memory."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from detcheck.config.documents import first_bytes
+from detcheck.config.resolved import Config
+from detcheck.findings import Outcome, Unknown
+from detcheck.frameworks.base import Framework
+from detcheck.frameworks.detectron2 import command, live, outcomes
+from detcheck.frameworks.detectron2.package import Package, find_package
+from detcheck.frameworks.detectron2.plan import YacsPlan
+from detcheck.frameworks.detectron2.resolver import DEFAULT, Resolver, YacsConfig
+from detcheck.frameworks.detectron2.rules import RULES
+from detcheck.plan import Launch, Plan
+from detcheck.rules.engine import Rule
+
+_SECTIONS = rb"MODEL|SOLVER|DATASETS|INPUT|DATALOADER|TEST|OUTPUT_DIR|VERSION"
+_ONLY_A_BASE = re.compile(rb"""(?m)^(?:\xef\xbb\xbf)?_BASE_\s*:[\s\["'-]*([^\r\n"',\]]+?\.ya?ml)""")
+_OTHER_KEY = re.compile(rb"(?m)^[A-Za-z]\w*[a-z]\w*\s*:")
+_LONGEST_CHAIN = 8
+_DETECTOR_SECTIONS = ("ROI_HEADS", "RPN", "RETINANET", "RESNETS", "FPN", "SEM_SEG_HEAD")
+
+
+class Detectron2(Framework):
+    name = "Detectron2"
+    suffixes = (".yaml", ".yml")
+    telltale = re.compile(rb"""(?m)(?:^|\A\xef\xbb\xbf|\A\{\s*)["']?(?:%b)["']?\s*:|_BASE_""" % _SECTIONS)
+    rules = RULES
+
+    def __init__(self) -> None:
+        self._resolver = Resolver()
+        self._packages: dict[Path | None, Package] = {}
+
+    def claims(self, path: str) -> bool:
+        """By its sections or, if it has nothing but a base, by that."""
+        for _ in range(_LONGEST_CHAIN):
+            text = first_bytes(path)
+            if self.telltale.search(text.replace(b"_BASE_", b"")):
+                return True
+            if _OTHER_KEY.search(text) or not (base := _ONLY_A_BASE.search(text)):
+                break
+            if b"facebookresearch/detectron2" in base[1]:
+                return True
+            path = os.path.join(os.path.dirname(path), os.fsdecode(base[1]))
+        return False
+
+    def _package(self, launch: Launch) -> Package:
+        folder = find_package(launch)
+        return self._packages.setdefault(folder, Package(folder))
+
+    def resolve(self, path: str, launch: Launch) -> Config:
+        return self._resolver.resolve(path, launch, self._package(launch))
+
+    def adopt(self, cfg: Mapping[Any, Any], launch: Launch) -> Config | None:
+        return live.resolve(cfg, launch, self._package(launch)) if live.is_cfg(cfg) else None
+
+    def plan(self, config: Config, launch: Launch) -> tuple[Plan, Sequence[Rule]]:
+        plan = self.datasets(config, launch)
+        version = config.root.value["VERSION"]
+        states_version = version.place.route != DEFAULT
+        if version.value == 1 or (
+            not states_version and plan.resolved.unknown.keys() & {"MODEL.WEIGHT", "TEST.AUG_ON"}
+        ):
+            raise Unknown("it is in the format of before Detectron2's release, or of maskrcnn-benchmark")
+        model = config.root.value["MODEL"]
+        values = (node for key in _DETECTOR_SECTIONS if key in model.entries for _, node in model.value[key].walk(key))
+        if plan.settings.additions and not states_version and all(node.place.route == DEFAULT for node in values):
+            raise Unknown("it is a yacs config, but does not look like Detectron2's")
+        return plan, RULES
+
+    def datasets(self, config: Config, launch: Launch) -> YacsPlan:
+        assert isinstance(config, YacsConfig)
+        package = self._package(launch)
+        return YacsPlan(config, launch, package.knowledge, partial(self._resolver.zoo, package=package))
+
+    def read_command(self, words: Sequence[str], launch: Launch) -> tuple[str, Launch] | None:
+        return command.read_command(words, launch)
+
+    def crash(self, error: str) -> Outcome:
+        return outcomes.crash(error)

@@ -1,0 +1,126 @@
+"""What `DetectionCheckpointer` loads into a model, and what a file of the model zoo is known to hold."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+
+from detcheck.findings import Outcome, Unknown
+from detcheck.frameworks.detectron2.outcomes import crash, expected, loss, wrong
+from detcheck.frameworks.detectron2.resolver import YacsConfig
+from detcheck.frameworks.detectron2.settings import Settings
+from detcheck.plan import Container, HeadTensor, Input, Landmark, Setting, Shapes, Weights
+
+RES4_BLOCKS = {18: 2, 34: 6, 50: 6, 101: 23, 152: 36}  # by the depth of a ResNet
+PARTS = {"MODEL.MASK_ON": "roi_heads.mask_head.", "MODEL.KEYPOINT_ON": "roi_heads.keypoint_head."}
+
+_CONTAINERS = {"pkl": Container.MODEL_ARRAYS, "safetensors": Container.SAFETENSORS}
+_PUBLISHER = r"(?:detectron2://|https://dl\.fbaipublicfiles\.com/detectron2/)"
+_ZOO_MODEL = re.compile(_PUBLISHER + r"([\w.-]+/[\w.-]+)/\d+/model_final_\w+\.pkl")
+_IMAGENET = re.compile(rf"(?:{_PUBLISHER}|catalog://)ImageNetPretrained/\w+/[RX]-(\d+)[\w.-]*")
+_OWN_NAMES = re.compile(
+    r"(module\.)?(backbone\.(bottom_up\.|stem\.|res\d|fpn_|top_block)|(roi_heads|proposal_generator|sem_seg_head)\."
+    r"|head\.(cls|bbox)_)|stem\.|res\d[._]|conv1_w$|(cls_score|bbox_pred)_w$"
+)
+_KEYPOINT_SCORES = "roi_heads.keypoint_head.score_lowres.weight"
+
+
+class Checkpoint(Weights):
+    def __init__(
+        self, setting: Setting[str], settings: Settings, zoo: Callable[[str], YacsConfig | None], *, fine_tunes: bool
+    ) -> None:
+        self.setting, self._settings, self.fine_tunes = setting, settings, fine_tunes
+        self.container = _CONTAINERS.get(setting.value.rpartition(".")[2], Container.TORCH)
+        self.published = _published(setting.value, zoo)
+        if fine_tunes:
+            self.if_head_differs = expected("the head starts afresh, as it should; the log lists the skipped tensors")
+            self.if_nothing_fits = wrong("only logs the names, and trains from random weights")
+            self.if_size_differs = loss("only logs the tensors that it skips or lacks, and starts those from random")
+        else:
+            self.if_head_differs = wrong("only logs that it skips the head, and goes on with a random one")
+            self.if_nothing_fits = self.if_size_differs = wrong("only logs that, and goes on with random layers")
+
+    @property
+    def input(self) -> Input:
+        path = self.setting.value
+        if "://" in path and self.published is None:
+            raise Unknown(f"{path} is a URL outside the model zoo, and is never fetched")
+        missing = crash(f"AssertionError: Checkpoint {path} not found!") if path else wrong("uses random weights")
+        return Input(self.setting, path, False, missing)
+
+    @property
+    def outputs(self) -> Setting[int]:
+        return _outputs(self._settings)
+
+    @property
+    def head_tensors(self) -> Sequence[HeadTensor]:
+        return list(_head_tensors(self._settings))
+
+    @property
+    def landmarks(self) -> Sequence[Landmark]:
+        return list(_landmarks(self._settings))
+
+    def loads_into(self, saved: str, name: str) -> bool:
+        # Caffe2 writes cls_score_w for cls_score.weight.
+        return saved.removeprefix("module.") == name or saved == name.split(".")[-2] + "_w"
+
+    def fits_model(self, saved: Sequence[str]) -> bool:
+        if any(map(_OWN_NAMES.match, saved)):
+            return True
+        if self._settings.additions or self.setting.value.endswith(".pyth"):
+            raise Unknown("the names of this model's tensors are not known")
+        return False
+
+    def if_unreadable(self, error: str) -> Outcome:
+        return crash(error)
+
+
+def _outputs(settings: Settings) -> Setting[int]:
+    if classes := settings.classes:
+        return classes
+    if settings.has_semantic_head:
+        return settings.setting("MODEL.SEM_SEG_HEAD.NUM_CLASSES", int)
+    raise Unknown("a proposal network has no classes")
+
+
+def _head_tensors(settings: Settings) -> Iterator[HeadTensor]:
+    if settings.architecture == "RetinaNet":
+        anchors = len(settings.per_level("SIZES")[0]) * len(settings.per_level("ASPECT_RATIOS")[0])
+        yield HeadTensor("head.cls_score.weight", 0, anchors or 1)
+    elif settings.has_roi_heads:
+        is_cascade = settings["MODEL.ROI_HEADS.NAME"] == "CascadeROIHeads"
+        yield HeadTensor(f"roi_heads.box_predictor{'.0' * is_cascade}.cls_score.weight", 0, extra=1)
+    else:
+        yield HeadTensor("sem_seg_head.predictor.weight", 0)
+
+
+def _landmarks(settings: Settings) -> Iterator[Landmark]:
+    if settings.has_roi_heads and settings["MODEL.KEYPOINT_ON"]:
+        keypoints = settings.setting("MODEL.ROI_KEYPOINT_HEAD.NUM_KEYPOINTS", int)
+        yield Landmark(_KEYPOINT_SCORES, 1, keypoints.value, keypoints)
+    if settings.has_rpn and settings.stock("MODEL.ANCHOR_GENERATOR.NAME") == "DefaultAnchorGenerator":
+        anchors = len(settings.per_level("SIZES")[0]) * len(settings.per_level("ASPECT_RATIOS")[0])
+        ratios = settings.setting("MODEL.ANCHOR_GENERATOR.ASPECT_RATIOS")
+        yield Landmark("proposal_generator.rpn_head.objectness_logits.weight", 0, anchors, ratios)
+
+
+def _published(url: str, zoo: Callable[[str], YacsConfig | None]) -> Shapes | None:
+    """The tensors that rules look at, worked out from the config that the file was trained with."""
+    if backbone := _IMAGENET.fullmatch(url):
+        return _last_block(int(backbone[1]))
+    config = zoo(f"{model[1]}.yaml") if (model := _ZOO_MODEL.fullmatch(url)) else None
+    if config is None:
+        return None
+    settings = Settings(config)
+    shapes = _last_block(settings["MODEL.RESNETS.DEPTH"]) or {}
+    shapes |= {f"{prefix}weight": () for key, prefix in PARTS.items() if settings[key]}
+    shapes |= {mark.name: (0,) * mark.axis + (mark.size,) for mark in _landmarks(settings)}
+    with suppress(Unknown):
+        classes = _outputs(settings).value
+        shapes |= {tensor.name: (tensor.per_class * classes + tensor.extra,) for tensor in _head_tensors(settings)}
+    return shapes
+
+
+def _last_block(depth: int) -> Shapes | None:
+    return {f"res4.{RES4_BLOCKS[depth] - 1}.conv1.weight": ()} if depth in RES4_BLOCKS else None

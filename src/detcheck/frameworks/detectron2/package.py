@@ -1,0 +1,83 @@
+"""The defaults and the model zoo: from the user's own Detectron2, found and not imported, or else from tables."""
+
+from __future__ import annotations
+
+import ast
+import importlib.util
+import json
+from collections.abc import Iterator
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Any
+
+from detcheck.config.expressions import work_out
+from detcheck.findings import Unknown, UsageError
+from detcheck.plan import Launch
+
+
+@cache
+def table(name: str) -> dict[str, Any]:
+    return json.loads((Path(__file__).parent / "tables" / f"{name}.json").read_bytes())  # type: ignore[no-any-return]
+
+
+class Package:
+    def __init__(self, folder: Path | None) -> None:
+        self.folder = folder
+
+    @cached_property
+    def _own_defaults(self) -> dict[str, Any] | None:
+        try:
+            return read_defaults(self.folder) if self.folder else None
+        except (OSError, SyntaxError, ValueError, LookupError, TypeError, Unknown):
+            return None
+
+    @property
+    def defaults(self) -> dict[str, Any]:
+        return self._own_defaults or table("defaults")
+
+    @property
+    def knowledge(self) -> str:
+        return str(self.folder) if self._own_defaults else "the table of Detectron2 0.6"
+
+    def zoo_file(self, name: str) -> Path | None:
+        folders = (self.folder / "model_zoo/configs", self.folder.parent / "configs") if self.folder else ()
+        return next((folder / name for folder in folders if (folder / name).is_file()), None)
+
+
+def read_defaults(package: Path) -> dict[str, Any]:
+    """The assignments to `_C` in `config/defaults.py`."""
+    names: dict[str, Any] = {}
+    for statement in ast.parse((package / "config/defaults.py").read_bytes()).body:
+        if isinstance(statement, ast.Assign):
+            *sections, key = ast.unparse(statement.targets[0]).split(".")
+            parent = names
+            for section in sections:
+                parent = parent[section]
+            match statement.value:
+                case ast.Call(func=ast.Name(id="CN"), args=arguments):
+                    parent[key] = work_out(arguments[0]) if arguments else {}
+                case expression:
+                    parent[key] = work_out(expression)
+    return names["_C"]  # type: ignore[no-any-return]
+
+
+def find_package(launch: Launch) -> Path | None:
+    if launch.framework_path:
+        given = Path(launch.framework_path)
+        if found := next(filter(_is_detectron2, (given / "detectron2", given)), None):
+            return found
+        raise UsageError(f"--framework-path: there is no detectron2 package in {given}")
+    return next(filter(_is_detectron2, _usual_places(launch)), None)
+
+
+def _usual_places(launch: Launch) -> Iterator[Path]:
+    yield Path(launch.root, "detectron2")
+    try:
+        installed = importlib.util.find_spec("detectron2")  # finds a top-level package without importing it
+    except ValueError:  # imported already, by something that left no spec
+        return
+    yield from map(Path, installed.submodule_search_locations or ()) if installed else ()
+
+
+def _is_detectron2(folder: Path) -> bool:
+    return (folder / "config/defaults.py").is_file()

@@ -1,0 +1,112 @@
+"""What `train_net.py`, or a `DefaultTrainer` with a `COCOEvaluator`, makes of a config."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+
+from detcheck.findings import Outcome, Related, Unknown
+from detcheck.frameworks.detectron2.catalog import Catalog, Loader
+from detcheck.frameworks.detectron2.checkpoints import Checkpoint
+from detcheck.frameworks.detectron2.live import NAME, LiveCatalog
+from detcheck.frameworks.detectron2.outcomes import crash, wrong
+from detcheck.frameworks.detectron2.resolver import YacsConfig
+from detcheck.frameworks.detectron2.settings import Settings
+from detcheck.frameworks.detectron2.splits import NamedSplit
+from detcheck.plan import Follower, Head, Launch, Plan, Role, Setting
+from detcheck.words import listed
+
+DATASET_KEYS = {Role.TRAIN: "DATASETS.TRAIN", Role.EVAL: "DATASETS.TEST"}
+
+
+class YacsPlan(Plan):
+    def __init__(
+        self, resolved: YacsConfig, launch: Launch, knowledge: str, zoo: Callable[[str], YacsConfig | None]
+    ) -> None:
+        self.resolved, self.config, self.launch = resolved, resolved.path, launch
+        self._knowledge, self._zoo = knowledge, zoo
+        self.settings = Settings(resolved)
+        self.is_live = resolved.path == NAME
+        self.catalog = LiveCatalog(launch) if self.is_live else Catalog(launch)
+
+    def uses(self, role: Role) -> bool:
+        return self.launch.mode.trains if role is Role.TRAIN else self.launch.mode.evaluates
+
+    @cached_property
+    def splits(self) -> Sequence[NamedSplit]:
+        splits = []
+        for role, key in DATASET_KEYS.items():
+            with suppress(Unknown):  # invalid-value reports it
+                names = self.settings.setting(key, (list, str) if role is Role.TRAIN else list)
+                for name in [names.value] if isinstance(names.value, str) else names.value:
+                    splits.append(
+                        NamedSplit(str(name), role, names.place, self.uses(role), self.settings, self.catalog)
+                    )
+        return splits
+
+    @property
+    def head(self) -> Head | None:
+        if (classes := self.settings.classes) is None:
+            return None
+
+        def if_too_few(role: Role, highest: int) -> Outcome:
+            if role is not Role.TRAIN:
+                return wrong("never predicts those classes")
+            if highest == classes.value:
+                return wrong(f"label {highest} is the head's background, so that class is silently trained away")
+            return crash("an index out of bounds in the loss; on a GPU, CUDA error: device-side assert triggered")
+
+        def if_unlisted(listed_classes: int) -> Outcome:
+            raised = f"AssertionError: A prediction has class=N, but the dataset only has {listed_classes} classes"
+            return crash(f"{raised}, once a spare class is predicted")
+
+        judged = False
+        with suppress(Unknown):
+            judged = any(split.opened and split.is_scored_as_coco for split in self.splits)
+        return Head(classes, if_too_few, if_unlisted if judged else None)
+
+    @property
+    def followers(self) -> Sequence[Follower]:
+        return []
+
+    @cached_property
+    def weights(self) -> Sequence[Checkpoint]:
+        named, fine_tunes = self.settings.setting("MODEL.WEIGHTS", (str, type(None))), self.launch.mode.trains
+        if last := self._last_checkpoint():
+            named, fine_tunes = last, False
+        if not named.value and fine_tunes:
+            return []
+        return [Checkpoint(replace(named, value=named.value or ""), self.settings, self._zoo, fine_tunes=fine_tunes)]
+
+    def _last_checkpoint(self) -> Setting[str] | None:
+        """Under `--resume`, it takes the place of the weights if there is one."""
+        if self.launch.resume:
+            folder = self.settings.setting("OUTPUT_DIR", str)
+            with suppress(OSError, ValueError):
+                name = Path(self.launch.locate(folder.value), self.launch.resume).read_text("utf-8").strip()
+                return Setting("the last checkpoint in OUTPUT_DIR", os.path.join(folder.value, name), folder.place)
+        return None
+
+    @property
+    def knowledge(self) -> str:
+        return self._knowledge
+
+    @property
+    def unchecked(self) -> Iterator[tuple[str, str]]:
+        if additions := self.settings.additions:
+            yield "mapper and evaluator", f"the config is for code built on Detectron2, which adds {listed(additions)}"
+        if self.uses(Role.TRAIN) and not self.is_live and not any(split.role is Role.TRAIN for split in self.splits):
+            yield "annotations", "DATASETS.TRAIN names no dataset"
+        for split in (split for split in self.splits if split.opened):
+            with suppress(Unknown):
+                if split.registration.loader is Loader.LVIS:
+                    yield "image files", f"{split.name} takes the paths of its images from their URLs"
+                if self.settings.has_semantic_head:
+                    yield "semantic labels", "label images are not read"
+
+    def included_via(self, path: str) -> Sequence[Related]:
+        return self.resolved.included_via(path)

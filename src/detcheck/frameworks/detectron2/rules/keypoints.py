@@ -1,0 +1,98 @@
+"""The count of keypoints in the head, the annotations, the metadata and the evaluator."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from detcheck.defects import Table
+from detcheck.findings import Finding, Related, Unknown
+from detcheck.frameworks.detectron2.outcomes import crash, wrong
+from detcheck.frameworks.detectron2.plan import YacsPlan
+from detcheck.frameworks.detectron2.splits import NamedSplit
+from detcheck.plan import Role
+from detcheck.rules.engine import rule
+from detcheck.rules.run import Run
+from detcheck.words import count, listed, shown
+
+_COUNT = "MODEL.ROI_KEYPOINT_HEAD.NUM_KEYPOINTS"
+_COCO_SIGMAS = 17
+
+
+def _keypoint_splits(run: Run[YacsPlan]) -> list[NamedSplit]:
+    settings = run.plan.settings
+    return [split for split in run.plan.splits if split.opened and settings["MODEL.KEYPOINT_ON"]]
+
+
+@rule("keypoints", each=_keypoint_splits)
+def keypoint_count_mismatch(run: Run[YacsPlan], split: NamedSplit) -> Iterator[Finding]:
+    """`NUM_KEYPOINTS` is not the annotations' count. Too low crashes; too high trains on shifted targets."""
+    settings = run.plan.settings
+    if not (settings.has_roi_heads and settings.stock("MODEL.ROI_KEYPOINT_HEAD.NAME")):
+        return
+    wanted, loaded = settings.setting(_COUNT, int), run.loaded(split)
+    counts = loaded.dataset.keypoint_counts
+    differs = loaded.annotations & (counts > 0) & (counts != wanted.value)
+    if not differs.any():
+        return
+    row = int(differs.argmax())
+    found, example = int(counts[row]), loaded.dataset.rows.show(Table.ANNOTATION, row, "keypoints").place
+    all_alike = (counts[loaded.annotations & (counts > 0)] == found).all()
+    shifts = split.role is Role.TRAIN and all_alike and found < wanted.value
+    yield Finding(
+        wanted.place,
+        f"{wanted}, but {'the' if all_alike else 'some'} objects have {count(found, 'keypoint')}",
+        wrong("trains each keypoint on another's target") if shifts else crash("IndexError or ValueError"),
+        f"set {_COUNT}: {found}" if all_alike else "give every object all keypoints, zeros for those not labelled",
+        [Related(example, f"this one has {found}")],
+    )
+
+
+@rule("keypoints", each=_keypoint_splits)
+def keypoint_metadata(run: Run[YacsPlan], split: NamedSplit) -> Iterator[Finding]:
+    """A training set lacks `keypoint_names` or `keypoint_flip_map`, or they do not fit its keypoints.
+
+    Both must be set by hand. The flip map may be empty.
+    """
+    settings, registration = run.plan.settings, split.registration
+    if split.role is not Role.TRAIN or settings.additions or registration.keypoint_count:
+        return
+    if registration.metadata is None and not registration.built_in:
+        raise Unknown(f"your code must set keypoint_names and keypoint_flip_map of {split.name}")
+    metadata = registration.metadata or {}
+    if absent := [key for key in ("keypoint_names", "keypoint_flip_map") if key not in metadata]:
+        outcome = crash(f"AttributeError: Attribute '{absent[0]}' does not exist in the metadata")
+        fix = f"set {listed(absent)} on MetadataCatalog.get({shown(split.name)})"
+        yield Finding(split.place, f"{split.name} has no {listed(absent)}", outcome, fix)
+        return
+    names, flips = list(metadata["keypoint_names"]), metadata["keypoint_flip_map"]
+    pairs = list(flips.items() if isinstance(flips, dict) else flips)
+    if odd := [pair for pair in pairs if len(pair) != 2 or (pair[0] in names) != (pair[1] in names)]:
+        message = f"keypoint_flip_map of {split.name} has {shown(odd[0])}, which is not two of keypoint_names"
+        yield Finding(split.place, message, crash("ValueError, in create_keypoint_hflip_indices"))
+    found = int(run.dataset(split).keypoint_counts.max(initial=0))
+    if found and found != len(names) and settings["INPUT.RANDOM_FLIP"] == "horizontal":
+        outcome = crash(f"ValueError: Keypoint data has {found} points, but metadata contains {len(names)} points!")
+        message = f"{split.name} has {count(len(names), 'name')} in keypoint_names, for {count(found, 'keypoint')}"
+        yield Finding(split.place, message, outcome, "name every keypoint")
+
+
+@rule("keypoints", each=_keypoint_splits)
+def keypoint_sigmas(run: Run[YacsPlan], split: NamedSplit) -> Iterator[Finding]:
+    """The evaluator needs a sigma for each keypoint, and has COCO's 17 unless it is given others.
+
+    `COCOEvaluator(name)` does not read `TEST.KEYPOINT_OKS_SIGMAS`: pass it as `kpt_oks_sigmas`.
+    """
+    settings = run.plan.settings
+    if not (split.is_scored_as_coco and settings.has_roi_heads):
+        return
+    wanted, sigmas = settings.setting(_COUNT, int), settings.setting("TEST.KEYPOINT_OKS_SIGMAS", list)
+    if wanted.value == _COCO_SIGMAS:
+        return
+    if len(sigmas.value) == wanted.value or (run.plan.is_live and not sigmas.value):
+        raise Unknown(f"your code must give COCOEvaluator {wanted.value} sigmas, as kpt_oks_sigmas")
+    yield Finding(
+        sigmas.place if sigmas.value else wanted.place,
+        f"{wanted}, but {sigmas.name} has {count(len(sigmas.value), 'sigma')}",
+        crash("AssertionError: [COCOEvaluator] the keypoints and the sigmas have to agree with each other"),
+        f"list {wanted.value} sigmas there, and pass them to COCOEvaluator as kpt_oks_sigmas",
+    )

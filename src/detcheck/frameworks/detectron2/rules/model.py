@@ -1,0 +1,98 @@
+"""Parts of the model that must agree with each other."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from detcheck.findings import Finding, Related
+from detcheck.frameworks.detectron2.checkpoints import RES4_BLOCKS
+from detcheck.frameworks.detectron2.outcomes import crash
+from detcheck.frameworks.detectron2.plan import YacsPlan
+from detcheck.frameworks.detectron2.settings import Settings
+from detcheck.rules.engine import rule
+from detcheck.rules.run import Run
+from detcheck.words import count, listed
+
+_STAGES = ("stem", "res2", "res3", "res4", "res5")
+
+
+def _anchored_levels(settings: Settings) -> str | None:
+    if settings.architecture == "RetinaNet":
+        return "MODEL.RETINANET.IN_FEATURES"
+    return "MODEL.RPN.IN_FEATURES" if settings.has_rpn else None
+
+
+@rule("anchors")
+def anchor_mismatch(run: Run[YacsPlan]) -> Iterator[Finding]:
+    """Anchor sizes and ratios are one list for all feature levels, or one for each, and all lists are equally long."""
+    settings = run.plan.settings
+    if not (key := _anchored_levels(settings)) or not settings.stock("MODEL.ANCHOR_GENERATOR.NAME"):
+        return
+    features = settings.setting(key, list)
+    levels, lengths = len(features.value), []
+    for name in ("SIZES", "ASPECT_RATIOS"):
+        setting, lists = settings.setting(f"MODEL.ANCHOR_GENERATOR.{name}"), settings.per_level(name)
+        if len(lists) not in (1, levels) or not setting.value:
+            message = (
+                f"{setting.name} has {count(len(lists) * bool(setting.value), 'list')}, for {count(levels, 'level')}"
+            )
+            outcome = crash(f"AssertionError: Got {name.lower()} of another length than the number of input features")
+            fix = f"write {levels} lists, or one for all levels"
+            yield Finding(setting.place, message, outcome, fix, [Related(features.place, str(features))])
+            return
+        lengths.append([len(one) for one in lists] * (levels // len(lists)))
+    anchors = [sizes * ratios for sizes, ratios in zip(*lengths, strict=True)]
+    if len(set(anchors)) > 1:
+        uneven = settings.setting(f"MODEL.ANCHOR_GENERATOR.{'SIZES' if len(set(lengths[0])) > 1 else 'ASPECT_RATIOS'}")
+        outcome = crash("AssertionError: Each level must have the same number of anchors per spatial position")
+        message = f"{uneven.name} gives the levels {listed(map(str, anchors))} anchors"
+        yield Finding(uneven.place, message, outcome, "make its lists equally long")
+
+
+@rule("feature levels")
+def level_mismatch(run: Run[YacsPlan]) -> Iterator[Finding]:
+    """An `IN_FEATURES` names a level that the backbone does not give."""
+    settings = run.plan.settings
+    backbone = settings.stock("MODEL.BACKBONE.NAME")
+    given = settings.setting("MODEL.RESNETS.OUT_FEATURES", list).value
+    if backbone != "build_resnet_backbone":
+        if problem := _absent_level(settings, "MODEL.FPN.IN_FEATURES", given):
+            yield problem
+            return
+        stages = [_STAGES.index(name) + 1 for name in settings["MODEL.FPN.IN_FEATURES"] if name in _STAGES]
+        extra = [6, 7] if "retinanet" in backbone else [6]
+        if stages[-1:] != [5] or 1 in stages or settings["MODEL.RESNETS.RES5_DILATION"] != 1:
+            return  # the names of the levels then follow other strides
+        given = [f"p{level}" for level in stages + extra]
+    users = {
+        _anchored_levels(settings): True,
+        "MODEL.ROI_HEADS.IN_FEATURES": settings.has_roi_heads,
+    }
+    yield from filter(None, (_absent_level(settings, key, given) for key, used in users.items() if key and used))
+
+
+def _absent_level(settings: Settings, key: str, given: list[object]) -> Finding | None:
+    wanted = settings.setting(key, list)
+    if absent := [name for name in wanted.value if name not in given]:
+        message = f"{wanted}, but the backbone gives {listed(map(str, given), 6)}"
+        return Finding(wanted.place, message, crash(f"KeyError: {absent[0]!r}"), "name only those")
+    return None
+
+
+@rule("model")
+def invalid_model(run: Run[YacsPlan]) -> Iterator[Finding]:
+    """A ResNet's depth does not exist or does not fit its channels, or a cascade head lacks what it needs."""
+    settings = run.plan.settings
+    settings.stock("MODEL.BACKBONE.NAME")
+    depth = settings.setting("MODEL.RESNETS.DEPTH", int)
+    if depth.value not in RES4_BLOCKS:
+        fix = f"the depths are {listed(map(str, RES4_BLOCKS))}"
+        yield Finding(depth.place, str(depth), crash(f"KeyError: {depth.value}"), fix)
+    elif depth.value < 50 and settings["MODEL.RESNETS.RES2_OUT_CHANNELS"] != 64:
+        outcome = crash("AssertionError: Must set MODEL.RESNETS.RES2_OUT_CHANNELS = 64 for R18/R34")
+        yield Finding(depth.place, f"{depth}, which has fewer channels", outcome, "set RES2_OUT_CHANNELS: 64")
+    if settings.has_roi_heads and (head := settings.setting("MODEL.ROI_HEADS.NAME")).value == "CascadeROIHeads":
+        agnostic = "MODEL.ROI_BOX_HEAD.CLS_AGNOSTIC_BBOX_REG"
+        if not settings[agnostic]:
+            outcome = crash("AssertionError: CascadeROIHeads only support class-agnostic regression now!")
+            yield Finding(head.place, f"{head}, but {agnostic} is False", outcome, f"set {agnostic}: True")

@@ -1,0 +1,103 @@
+"""The names of datasets, and what their metadata says against their files."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+from detcheck.findings import Finding, Related, Unknown
+from detcheck.frameworks.detectron2.catalog import Loader, Unregistered
+from detcheck.frameworks.detectron2.outcomes import crash, expected
+from detcheck.frameworks.detectron2.plan import YacsPlan
+from detcheck.frameworks.detectron2.splits import NamedSplit
+from detcheck.plan import Role
+from detcheck.rules.engine import rule
+from detcheck.rules.run import Run, opened_splits
+from detcheck.words import count, listed, near_miss, shown
+
+
+@rule("annotations")
+def unregistered_dataset(run: Run[YacsPlan]) -> Iterator[Finding]:
+    """A live cfg names a dataset that is not in the catalog, or trains on none."""
+    plan = run.plan
+    if plan.is_live and plan.uses(Role.TRAIN) and not (names := plan.settings.setting("DATASETS.TRAIN")).value:
+        fix = 'name a dataset or, if the cfg is for a predictor, pass mode="infer"'
+        yield Finding(names.place, "DATASETS.TRAIN is empty", crash("AssertionError: ()"), fix)
+    for split in (split for split in plan.splits if split.opened):
+        try:
+            _ = split.registration
+        except Unregistered:
+            meant = near_miss(split.name, plan.catalog.names)
+            fix = f"did you mean {meant}?" if meant else "register it before the check"
+            outcome = crash(f"KeyError: Dataset '{split.name}' is not registered!")
+            yield Finding(split.place, f"no dataset is registered as {shown(split.name)}", outcome, fix)
+        except Unknown:
+            continue
+
+
+def _class_names(run: Run[YacsPlan], split: NamedSplit) -> list[str]:
+    pairs = zip(run.labels(split), run.dataset(split).categories, strict=True)
+    return [category.name for _, category in sorted(pairs, key=lambda pair: pair[0])]
+
+
+@rule("categories", each=opened_splits)
+def metadata_mismatch(run: Run[YacsPlan], split: NamedSplit) -> Iterator[Finding]:
+    """`thing_classes` is set already, by hand or for a built-in name, and the COCO file lists other categories.
+
+    The loader sets it from the file, in the order of the ids, and refuses any other value: even a tuple of the names.
+    """
+    registration = split.registration
+    if registration.loader is not Loader.COCO:
+        return
+    names, preset = _class_names(run, split), (registration.metadata or {}).get("thing_classes")
+    if preset is not None and list(preset) == names and not isinstance(preset, list):
+        held, fix = "not a list", "leave it to the loader, or write it as a list"
+    elif preset is not None and list(preset) != names:
+        held, fix = shown(list(preset)), "leave it to the loader, or register your data under a name of its own"
+    elif names and registration.thing_count not in (None, len(names)):
+        held, fix = f"that of COCO ({count(registration.thing_count or 0, 'class')})", "register it under a new name"
+    else:
+        return
+    outcome = crash("AssertionError: Attribute 'thing_classes' in the metadata cannot be set to a different value!")
+    related = [Related(run.dataset(split).category_place(0), f"the file lists {listed(map(shown, names))}")]
+    yield Finding(split.place, f"thing_classes of {split.name} is {held}", outcome, fix, related)
+
+
+@rule("categories")
+def training_sets_differ(run: Run[YacsPlan]) -> Iterator[Finding]:
+    """Several training sets are joined, and their class names are not the same list."""
+    splits = [split for split in run.plan.splits if split.role is Role.TRAIN and split.opened]
+    for other in splits[1:]:
+        first, names = _class_names(run, splits[0]), _class_names(run, other)
+        if names != first and all(names + first):
+            yield Finding(
+                run.dataset(other).category_place(0),
+                f"{other.name} lists {listed(map(shown, names))}, but {splits[0].name} {listed(map(shown, first))}",
+                crash("ValueError: Datasets have different metadata 'thing_classes'!"),
+                "give all training sets the same categories, in the same order of ids",
+                [Related(other.place, "DATASETS.TRAIN joins them")],
+            )
+
+
+@rule("categories", each=opened_splits)
+def unused_supercategory(run: Run[YacsPlan], split: NamedSplit) -> Iterator[Finding]:
+    """A category with the id 0 has no objects, as in every Roboflow export. It takes a class all the same."""
+    if split.role is Role.TRAIN and split.registration.loader is Loader.COCO:
+        dataset = run.dataset(split)
+        for row, (boxes, category) in enumerate(zip(dataset.per_category(), dataset.categories, strict=True)):
+            if category.id == 0 and not boxes and "background" not in category.name.lower():
+                outcome = expected(f"it takes a class all the same, so NUM_CLASSES is {len(dataset.categories)}")
+                yield Finding(dataset.category_place(row), f"{shown(category.name)} has no objects", outcome)
+
+
+@rule("annotations")
+def missing_proposals(run: Run[YacsPlan]) -> Iterator[Finding]:
+    """With `MODEL.LOAD_PROPOSALS`, as in the Fast R-CNN configs, each dataset needs a file of proposals."""
+    plan = run.plan
+    for role, key in ((Role.TRAIN, "DATASETS.PROPOSAL_FILES_TRAIN"), (Role.EVAL, "DATASETS.PROPOSAL_FILES_TEST")):
+        with suppress(Unknown):
+            files, names = plan.settings.setting(key, list), [split.name for split in run.splits(role)]
+            if plan.uses(role) and plan.settings["MODEL.LOAD_PROPOSALS"] and len(files.value) < len(names):
+                message = f"{key} names {count(len(files.value), 'file')}, for {count(len(names), 'dataset')}"
+                fix = "name one for each, or start from a Faster R-CNN config, which needs none"
+                yield Finding(files.place, message, crash("AssertionError or IndexError"), fix)

@@ -1,0 +1,75 @@
+"""The schedule, the batch and the sizes of training images."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from itertools import pairwise
+
+from detcheck.findings import Finding, Related
+from detcheck.frameworks.detectron2.outcomes import crash, expected
+from detcheck.frameworks.detectron2.plan import YacsPlan
+from detcheck.rules.engine import rule
+from detcheck.rules.run import Run
+from detcheck.words import count
+
+_NUMBER = (int, float)
+
+
+@rule("schedule")
+def invalid_schedule(run: Run[YacsPlan]) -> Iterator[Finding]:
+    """`SOLVER.STEPS` must rise, start above 0, and hold no step equal to `MAX_ITER`.
+
+    Steps past `MAX_ITER` are dropped, which is a note: the learning rate then never falls.
+    """
+    settings = run.plan.settings
+    if not run.plan.launch.mode.trains:
+        return
+    last = settings.setting("SOLVER.MAX_ITER", _NUMBER)
+    if last.value <= 0:
+        yield Finding(last.place, str(last), crash("ZeroDivisionError or ValueError"), "set it above 0")
+        return
+    if settings["SOLVER.LR_SCHEDULER_NAME"] != "WarmupMultiStepLR":
+        return
+    steps, related = settings.setting("SOLVER.STEPS", list), [Related(last.place, str(last))]
+    if not all(isinstance(step, _NUMBER) for step in steps.value):
+        outcome = crash("TypeError: '<=' not supported between instances of 'str' and 'int'")
+        yield Finding(steps.place, f"{steps}, which are not all numbers", outcome, "write plain integers")
+        return
+    kept = [step for step in steps.value if step <= last.value]
+    if last.value in kept:
+        outcome = crash("ValueError: Milestone must be smaller than total number of updates")
+        yield Finding(steps.place, f"{steps}, and one equals MAX_ITER", outcome, f"remove {last.value}", related)
+    elif any(first >= second for first, second in pairwise([0, *kept])):
+        outcome = crash("ValueError: Milestone must be smaller than the next")
+        yield Finding(steps.place, f"{steps}, which do not rise from above 0", outcome, "sort them, each once")
+    elif steps.value and not kept:
+        outcome = expected("they are dropped, so the learning rate never falls")
+        yield Finding(steps.place, f"{steps}, all past MAX_ITER", outcome, "set steps below it, or []", related)
+
+
+@rule("batch")
+def invalid_batch(run: Run[YacsPlan]) -> Iterator[Finding]:
+    """`SOLVER.IMS_PER_BATCH` is the total over all GPUs, so it must be a multiple of their number."""
+    settings, devices = run.plan.settings, run.plan.launch.devices
+    if not run.plan.launch.mode.trains:
+        return
+    batch = settings.setting("SOLVER.IMS_PER_BATCH", _NUMBER)
+    divisor = settings.setting("SOLVER.REFERENCE_WORLD_SIZE", int).value or devices
+    if batch.value <= 0 or batch.value % divisor:
+        outcome = crash("AssertionError: Total batch size must be divisible by the number of gpus")
+        yield Finding(batch.place, f"{batch}, for {count(divisor, 'GPU')}", outcome, f"set a multiple of {divisor}")
+
+
+@rule("input size")
+def invalid_input_size(run: Run[YacsPlan]) -> Iterator[Finding]:
+    """`INPUT.MIN_SIZE_TRAIN` is empty or, with `MIN_SIZE_TRAIN_SAMPLING: "range"`, is not a low and a high size."""
+    settings = run.plan.settings
+    if not run.plan.launch.mode.trains or settings.additions:
+        return
+    sizes = settings.setting("INPUT.MIN_SIZE_TRAIN")
+    if not isinstance(sizes.value, list) or not all(isinstance(size, _NUMBER) for size in sizes.value):
+        return
+    is_range = settings["INPUT.MIN_SIZE_TRAIN_SAMPLING"] == "range"
+    if not sizes.value or (is_range and (len(sizes.value) != 2 or sizes.value[0] > sizes.value[1])):
+        message = f"{sizes}, but " + ("a range is a lowest and a highest size" if is_range else "one is to be chosen")
+        yield Finding(sizes.place, message, crash("AssertionError or ValueError, in ResizeShortestEdge"))

@@ -1,0 +1,103 @@
+"""A resolved config, read by dotted keys, and what they say about the model."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import Any
+
+from detcheck.findings import Unknown
+from detcheck.frameworks.detectron2 import keys
+from detcheck.frameworks.detectron2.resolver import YacsConfig
+from detcheck.plan import Setting
+from detcheck.words import near_miss
+
+_RCNNS = ("GeneralizedRCNN", "PanopticFPN")
+REGISTERED = {
+    "MODEL.META_ARCHITECTURE": (*_RCNNS, "ProposalNetwork", "RetinaNet", "SemanticSegmentor"),
+    "MODEL.BACKBONE.NAME": (
+        "build_resnet_backbone",
+        "build_resnet_fpn_backbone",
+        "build_retinanet_resnet_fpn_backbone",
+    ),
+    "MODEL.PROPOSAL_GENERATOR.NAME": ("RPN", "RRPN", "PrecomputedProposals"),
+    "MODEL.ANCHOR_GENERATOR.NAME": ("DefaultAnchorGenerator", "RotatedAnchorGenerator"),
+    "MODEL.RPN.HEAD_NAME": ("StandardRPNHead",),
+    "MODEL.ROI_HEADS.NAME": ("Res5ROIHeads", "StandardROIHeads", "CascadeROIHeads", "RROIHeads"),
+    "MODEL.ROI_BOX_HEAD.NAME": ("FastRCNNConvFCHead", ""),
+    "MODEL.ROI_MASK_HEAD.NAME": ("MaskRCNNConvUpsampleHead",),
+    "MODEL.ROI_KEYPOINT_HEAD.NAME": ("KRCNNConvDeconvUpsampleHead",),
+    "MODEL.SEM_SEG_HEAD.NAME": ("SemSegFPNHead",),
+}
+
+
+class Settings:
+    def __init__(self, config: YacsConfig) -> None:
+        self.config = config
+
+    def setting(self, key: str, kind: type | tuple[type, ...] = object) -> Setting[Any]:
+        """Raises `Unknown` unless the value is known, and of this kind."""
+        node = self.config.root.at(*key.split("."))
+        if node is None or key in self.config.mistyped or not isinstance(node.value, kind):
+            raise Unknown(f"{key} is not of its usual type")
+        if any(inner.tag for _, inner in node.walk(key)):
+            raise Unknown(f"{key} is built by a YAML tag, which is never run")
+        return node.setting(key)
+
+    def __getitem__(self, key: str) -> Any:
+        return self.setting(key).value
+
+    def stock(self, key: str) -> str:
+        """The name of a registered class, if it is one of Detectron2's own."""
+        name: str = self.setting(key, str).value
+        if name not in REGISTERED[key]:
+            raise Unknown(f"{key} is {name}, which is not one of Detectron2's own")
+        return name
+
+    @cached_property
+    def additions(self) -> list[str]:
+        """Sections and classes that show the config to be for code built on Detectron2."""
+        sections = [
+            name
+            for name, node in self.config.unknown.items()
+            if node.is_plain_mapping and not keys.meant(name, self.config.defaults)
+        ]
+        names = {key: node.value for key in REGISTERED if (node := self.config.root.at(*key.split(".")))}
+        return sections + [
+            name
+            for key, name in names.items()
+            if isinstance(name, str) and name not in REGISTERED[key] and not near_miss(name, REGISTERED[key])
+        ]
+
+    @property
+    def architecture(self) -> str:
+        return self.stock("MODEL.META_ARCHITECTURE")
+
+    @property
+    def has_roi_heads(self) -> bool:
+        return self.architecture in _RCNNS
+
+    @property
+    def has_rpn(self) -> bool:
+        proposes = self.has_roi_heads or self.architecture == "ProposalNetwork"
+        return proposes and self.stock("MODEL.PROPOSAL_GENERATOR.NAME") != "PrecomputedProposals"
+
+    @property
+    def has_semantic_head(self) -> bool:
+        return self.architecture in ("PanopticFPN", "SemanticSegmentor")
+
+    @property
+    def classes(self) -> Setting[int] | None:
+        """The count of object classes, from the head that this architecture builds."""
+        if self.architecture == "RetinaNet":
+            return self.setting("MODEL.RETINANET.NUM_CLASSES", int)
+        if self.has_roi_heads and self.stock("MODEL.ROI_HEADS.NAME"):
+            return self.setting("MODEL.ROI_HEADS.NUM_CLASSES", int)
+        return None
+
+    def per_level(self, key: str) -> list[list[Any]]:
+        """Anchor sizes or ratios, which may be written as one flat list."""
+        value: list[Any] = self.setting(f"MODEL.ANCHOR_GENERATOR.{key}", list).value
+        levels = value if value and isinstance(value[0], list) else [value]
+        if not all(isinstance(level, list) for level in levels):
+            raise Unknown(f"MODEL.ANCHOR_GENERATOR.{key} mixes numbers and lists")
+        return levels

@@ -1,0 +1,36 @@
+"""The things that a framework can do about a fault, said in its name."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from detcheck.defects import Defect
+from detcheck.findings import Outcome, Severity
+from detcheck.plan import Reaction
+
+
+class Voice(NamedTuple):
+    framework: str
+
+    def crash(self, error: str) -> Outcome:
+        return Outcome(Severity.ERROR, f"{self.framework} fails with: {error}")
+
+    def wrong(self, what: str) -> Outcome:
+        return Outcome(Severity.ERROR, f"{self.framework} runs, but {what}")
+
+    def loss(self, what: str) -> Outcome:
+        return Outcome(Severity.WARNING, f"{self.framework} runs, but {what}")
+
+    def crashes(self, defect: Defect, error: str, fix: str = "") -> Reaction:
+        return Reaction(defect, self.crash(error), fix=fix)
+
+    def drops(self, defect: Defect, how: str, fix: str = "") -> Reaction:
+        return Reaction(defect, self.loss(how), drops=True, fix=fix)
+
+
+def expected(what: str) -> Outcome:
+    return Outcome(Severity.NOTE, what)
+
+
+def skips(defect: Defect) -> Reaction:
+    return Reaction(defect, None, drops=True)

@@ -28,6 +28,8 @@ class Project:
 
     def __init__(self, capsys):
         self._capsys = capsys
+        files = {"shapes_train": "train", "shapes_val": "val", "one_class_train": "train_nested_polygon"}
+        self.datasets = {name: (self.data / f"coco/{file}.json", self.data / "images") for name, file in files.items()}
 
     def write(self, path, content):
         path = Path(path)
@@ -43,6 +45,12 @@ class Project:
     def config(self, text="", model="yolo"):
         bases = ", ".join(f"{self.bases.as_posix()}/{name}.yml" for name in BASES[model])
         return self.write("mine.yml", f"_BASE_: [{bases}]\n{text}\n")
+
+    def yacs(self, text=""):
+        return self.write("mine.yaml", f"_BASE_: sample_configs/detectron2/sound.yaml\n{text}\n")
+
+    def expect_yacs(self, expected, text="", **options):
+        return self.expect(expected, path=self.yacs(text), **{"datasets": self.datasets, **options})
 
     def edit_coco(self, split, edit):
         path = self.data / f"coco/{split}.json"
@@ -72,7 +80,8 @@ def project(tmp_path, monkeypatch, capsys):
     for variable in ("HOME", "USERPROFILE"):
         monkeypatch.setenv(variable, str(tmp_path / "home"))
     monkeypatch.setenv("DETCHECK_CACHE_DIR", str(tmp_path / "cache"))
-    monkeypatch.delenv("FORCE_COLOR", raising=False)
+    for variable in ("FORCE_COLOR", "DETECTRON2_DATASETS"):
+        monkeypatch.delenv(variable, raising=False)
     made = Project(capsys)
     made.write(made.bases / "polygons.yml", "TrainDataset: {data_fields: [image, gt_bbox, gt_class, gt_poly]}")
     return made

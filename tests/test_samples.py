@@ -44,3 +44,31 @@ def test_the_static_reader_report_names_each_key_to_move(project):
         "[16, 81], where the model has [16, 5]",
         "[16, 320], where the model has [16, 16]",
     ]
+
+
+DETECTRON2_SAMPLES = {
+    "sound": "",
+    "count_on_other_head": "error too-many-classes, warning unused-class-count",
+    "nested_polygon": "error invalid-mask, note invalid-id",
+    "one_class_short": "error too-few-classes",
+    "tuple_without_comma": "error type-mismatch",
+}
+
+
+@pytest.mark.parametrize(
+    "path", sorted((REPOSITORY / "sample_configs/detectron2").glob("*.yaml")), ids=lambda path: path.stem
+)
+def test_each_detectron2_sample_shows_its_mistake(project, path):
+    expected = DETECTRON2_SAMPLES[path.stem]
+    project.expect(expected, path=f"sample_configs/detectron2/{path.name}", datasets=project.datasets)
+
+
+def test_the_nested_polygon_report_names_the_annotation_and_its_line(project):
+    report = project.expect(
+        DETECTRON2_SAMPLES["nested_polygon"],
+        path="sample_configs/detectron2/nested_polygon.yaml",
+        datasets=project.datasets,
+    )
+    [error] = report.errors
+    assert "can't multiply sequence by non-int" in error.consequence
+    assert "[32, 128], [4, 128]" in Path(error.place.path).read_text().splitlines()[error.place.line - 1]

@@ -38,7 +38,7 @@ def write(name, text):
     (DATA / name).write_text(text, "utf-8")
 
 
-def write_coco(name, scenes, order=tuple(SHAPES), ids_restart=False):
+def coco_lists(scenes, order=tuple(SHAPES), ids_restart=False):
     lists = {
         "categories": [{"id": n, "name": shape} for n, shape in enumerate(order, 1)],
         "images": [],
@@ -59,10 +59,25 @@ def write_coco(name, scenes, order=tuple(SHAPES), ids_restart=False):
                     "segmentation": [outline(shape, x, y, side)],
                 }
             )
+    return lists
+
+
+def write_coco(name, lists):
     blocks = (
         f' "{key}": [\n' + ",\n".join(f"  {json.dumps(row)}" for row in rows) + "\n ]" for key, rows in lists.items()
     )
     write(f"coco/{name}.json", "{\n" + ",\n".join(blocks) + "\n}\n")
+
+
+def with_nested_polygon():
+    """One class, ids that are written with an exponent, and an outline with two points left as pairs."""
+    lists = coco_lists(SPLITS["train"])
+    lists["categories"] = [{"id": 1, "name": "shape"}]
+    for row in lists["annotations"]:
+        row.update(id=row["id"] * 1e16, category_id=1)
+    ring = lists["annotations"][4]["segmentation"][0]
+    ring[4:] = [ring[4:6], ring[6:]]
+    return lists
 
 
 def write_scene(scene):
@@ -93,10 +108,11 @@ def main():
     for scene in range(len(SCENES)):
         write_scene(scene)
     for split, scenes in SPLITS.items():
-        write_coco(split, scenes)
+        write_coco(split, coco_lists(scenes))
         write(f"voc/{split}.txt", "".join(f"images/{n + 1}.png voc/{n + 1}.xml\n" for n in scenes))
-    write_coco("val_reordered", SPLITS["val"], order=("triangle", "square", "house", "diamond"))
-    write_coco("train_ids_restart", SPLITS["train"], ids_restart=True)
+    write_coco("val_reordered", coco_lists(SPLITS["val"], order=("triangle", "square", "house", "diamond")))
+    write_coco("train_ids_restart", coco_lists(SPLITS["train"], ids_restart=True))
+    write_coco("train_nested_polygon", with_nested_polygon())
     write("voc/labels.txt", "".join(f"{shape}\n" for shape in SHAPES))
     write("voc/labels_capitalised.txt", "".join(f"{shape.replace('house', 'House')}\n" for shape in SHAPES))
     write_coco_head()

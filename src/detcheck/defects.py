@@ -79,6 +79,7 @@ class Defect(Enum):
     TURNED_AWAY = _IMAGE, "width", "an EXIF rotation that its labels ignore", "remove the EXIF orientation tag"
     TURNED_TO_FIT = _IMAGE, "width", "labels that rely on EXIF rotation", ""
     NO_OBJECTS = _IMAGE, "file_name", "no annotations", ""
+    NO_OBJECT_LIST = _IMAGE, "annotations", 'no "annotations"', ""
     NO_LABELLED_KEYPOINTS = _IMAGE, "file_name", "no labelled keypoint", ""
     # These two depend on what a loader has dropped, so they are worked out while following it.
     NOTHING_LEFT = _IMAGE, "file_name", "no usable box", ""

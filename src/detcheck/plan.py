@@ -240,6 +240,10 @@ class Weights(ABC):
     @abstractmethod
     def landmarks(self) -> Sequence[Landmark]: ...
 
+    def keeps_layout(self, shapes: Shapes) -> bool:
+        """Whether the file's head has as many outputs for each class as the model's."""
+        return True
+
     @abstractmethod
     def loads_into(self, saved: str, name: str) -> bool:
         """Whether the loader takes a tensor saved under this name for the model's tensor `name`."""

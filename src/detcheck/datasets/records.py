@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -57,6 +58,7 @@ def _dataset(name: str, records: Sequence[Mapping[str, Any]], names: Sequence[st
     uses = Counter(ids)
     dataset.mark(Defect.IMAGE_WITHOUT_ID, [row for row, key in enumerate(ids) if key is None])
     dataset.mark(Defect.SHARED_IMAGE_ID, [row for row, key in enumerate(ids) if key and uses[key] > 1])
+    dataset.mark(Defect.NO_OBJECT_LIST, [row for row, record in enumerate(records) if "annotations" not in record])
     dataset.mark(Defect.NO_BOX_MODE, [row for row, found in enumerate(objects) if "bbox_mode" not in found])
     return dataset
 
@@ -73,12 +75,19 @@ def _annotation(number: int, image: int, found: Mapping[str, Any]) -> Annotation
     return AnnotationRow(
         id=number,
         image_id=image,
-        category_id=_plain(found.get("category_id", UNSET)),
+        category_id=_label(_plain(found.get("category_id", UNSET))),
         bbox=box,
         iscrowd=_plain(found.get("iscrowd", 0)),
         segmentation=msgspec.Raw(b"" if mask is UNSET else msgspec.json.encode(mask, enc_hook=_as_list)),
         keypoints=_plain(found.get("keypoints")),
     )
+
+
+def _label(written: Any) -> Any:
+    """The loader passes it through int()."""
+    with suppress(TypeError, ValueError, OverflowError):
+        return int(written)
+    return written
 
 
 def _as_list(array: Any) -> Any:

@@ -77,7 +77,8 @@ def head_mismatch(run: Run[Plan], weights: Weights) -> Iterator[Finding]:
             counts.append((shape[tensor.axis] - tensor.extra) / tensor.per_class)
     if not counts:
         return
-    trained = count(int(counts[0]), "class" if head else "keypoint") if counts[0].is_integer() else "another layout"
+    is_countable = counts[0].is_integer() and weights.keeps_layout(shapes)
+    trained = count(int(counts[0]), "class" if head else "keypoint") if is_countable else "another layout"
     fix = "" if weights.fine_tunes else "name a checkpoint of your training"
     datasets = [split for split in run.plan.splits if split.role is not Role.TEST and run.is_readable(split)]
     if head and fix and datasets and run.class_count(datasets[0]) == counts[0]:

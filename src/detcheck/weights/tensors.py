@@ -34,6 +34,8 @@ def read_shapes(path: str, container: Container) -> Shapes:
             file.seek(0)
             if container is Container.SAFETENSORS and start[8:9] == b"{":
                 return _safetensors(file)
+            if path.endswith((".yaml", ".yml")):
+                raise Unparsable(place, "is a config, not a checkpoint", "UnpicklingError", "name the weights file")
             for magic, kind in _LOOKALIKES.items():
                 if start.lstrip().startswith(magic):
                     raise Unparsable(place, f"is {kind}, not a checkpoint", "UnpicklingError", _AGAIN)

@@ -61,6 +61,10 @@ class Checkpoint(Weights):
     def landmarks(self) -> Sequence[Landmark]:
         return list(_landmarks(self._settings))
 
+    def keeps_layout(self, shapes: Shapes) -> bool:
+        boxes = shapes.get("head.bbox_pred.weight")
+        return not boxes or boxes[0] == 4 * self._settings.anchors_per_cell
+
     def loads_into(self, saved: str, name: str) -> bool:
         # Caffe2 writes cls_score_w for cls_score.weight.
         return saved.removeprefix("module.") == name or saved == name.split(".")[-2] + "_w"
@@ -86,8 +90,7 @@ def _outputs(settings: Settings) -> Setting[int]:
 
 def _head_tensors(settings: Settings) -> Iterator[HeadTensor]:
     if settings.architecture == "RetinaNet":
-        anchors = len(settings.per_level("SIZES")[0]) * len(settings.per_level("ASPECT_RATIOS")[0])
-        yield HeadTensor("head.cls_score.weight", 0, anchors or 1)
+        yield HeadTensor("head.cls_score.weight", 0, settings.anchors_per_cell or 1)
     elif settings.has_roi_heads:
         is_cascade = settings["MODEL.ROI_HEADS.NAME"] == "CascadeROIHeads"
         yield HeadTensor(f"roi_heads.box_predictor{'.0' * is_cascade}.cls_score.weight", 0, extra=1)
@@ -99,10 +102,12 @@ def _landmarks(settings: Settings) -> Iterator[Landmark]:
     if settings.has_roi_heads and settings["MODEL.KEYPOINT_ON"]:
         keypoints = settings.setting("MODEL.ROI_KEYPOINT_HEAD.NUM_KEYPOINTS", int)
         yield Landmark(_KEYPOINT_SCORES, 1, keypoints.value, keypoints)
-    if settings.has_rpn and settings.stock("MODEL.ANCHOR_GENERATOR.NAME") == "DefaultAnchorGenerator":
-        anchors = len(settings.per_level("SIZES")[0]) * len(settings.per_level("ASPECT_RATIOS")[0])
-        ratios = settings.setting("MODEL.ANCHOR_GENERATOR.ASPECT_RATIOS")
-        yield Landmark("proposal_generator.rpn_head.objectness_logits.weight", 0, anchors, ratios)
+    if settings["MODEL.ANCHOR_GENERATOR.NAME"] == "DefaultAnchorGenerator":
+        anchors, ratios = settings.anchors_per_cell, settings.setting("MODEL.ANCHOR_GENERATOR.ASPECT_RATIOS")
+        if settings.architecture == "RetinaNet":
+            yield Landmark("head.bbox_pred.weight", 0, 4 * anchors, ratios)
+        elif settings.has_rpn:
+            yield Landmark("proposal_generator.rpn_head.objectness_logits.weight", 0, anchors, ratios)
 
 
 def _published(url: str, zoo: Callable[[str], YacsConfig | None]) -> Shapes | None:

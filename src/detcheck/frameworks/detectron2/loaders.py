@@ -18,6 +18,7 @@ EMPTY = "AssertionError: Dataset is empty!"
 _NOT_UNIQUE = "AssertionError: Annotation ids are not unique!"
 _UNSORTABLE = "TypeError: '<' not supported between instances of 'str' and 'int'"
 _WRONG_SIZE = "SizeMismatchError: Mismatched image shape"
+_NOT_POLYGONS = "ValueError: Failed to use mask_format=='polygon' from the given annotations!"
 _NO_MASKS = "or set MODEL.MASK_ON: False"
 _OUTLINE = "write each outline as one flat list: [[x1, y1, x2, y2, x3, y3, ...], ...]"
 _BAD_COORDINATES = (
@@ -46,6 +47,7 @@ def loader(usage: Usage) -> Iterator[Reaction]:
     yield from steps[usage.loader](usage)
     if usage.trains:
         yield from _filters(usage)
+    yield _crashes(D.FILE_MISSING, "FileNotFoundError: [Errno 2] No such file or directory")
     if usage.stock_mapper:
         yield from _images(usage)
         if usage.trains:
@@ -112,10 +114,11 @@ def _voc(_: Usage) -> Iterator[Reaction]:
 def _function(usage: Usage) -> Iterator[Reaction]:
     """Nothing filters a function's dicts before the histogram of classes."""
     if usage.trains:
-        yield _crashes(D.NO_CATEGORY, "KeyError: 'category_id'")
-        fix = "number the classes from 0, in the order of thing_classes"
-        yield skips(D.CROWD)
-        yield _crashes(D.UNKNOWN_CATEGORY, "AssertionError: Got an invalid category_id", fix)
+        yield _crashes(D.NO_OBJECT_LIST, "KeyError: 'annotations'", "write an empty list for an image without objects")
+    yield skips(D.CROWD)
+    yield _crashes(D.NO_CATEGORY, "KeyError: 'category_id'")
+    fix = "number the classes from 0, in the order of thing_classes"
+    yield _crashes(D.UNKNOWN_CATEGORY, "AssertionError: Got an invalid category_id", fix)
     if usage.stock_mapper:
         yield _crashes(D.NO_FILE_NAME, "KeyError: 'file_name'")
     if usage.trains and usage.stock_mapper:
@@ -139,7 +142,6 @@ def _filters(usage: Usage) -> Iterator[Reaction]:
 
 def _images(usage: Usage) -> Iterator[Reaction]:
     """`read_image`, which applies the EXIF orientation, then `check_image_size`."""
-    yield _crashes(D.FILE_MISSING, "FileNotFoundError: [Errno 2] No such file or directory")
     yield _crashes(D.FILE_UNREADABLE, "PIL.UnidentifiedImageError or OSError, on that file")
     yield _crashes(D.FILE_CUT, "OSError: image file is truncated")
     if usage.loader is not Loader.VOC:  # which converts the text itself
@@ -174,7 +176,7 @@ def _masks(usage: Usage) -> Iterator[Reaction]:
         yield _crashes(D.FLAT_POLYGON, "ValueError: cannot reshape array of size 1 into shape (2)")
         yield _crashes(D.ODD_POLYGON, "ValueError: cannot reshape array into shape (2)")
         for defect in () if usage.bitmasks else (D.SHORT_POLYGON, D.SHORT_LATER_POLYGON):
-            yield _crashes(defect, "ValueError: Cannot create a polygon from fewer than 6 coordinates.")
+            yield _crashes(defect, _NOT_POLYGONS)
         yield Reaction(D.EMPTY_SEGMENTATION, loss("drops them, and says nothing"), fix="give every object a polygon")
     else:
         for defect in (D.ODD_POLYGON, D.SHORT_POLYGON, D.SHORT_LATER_POLYGON):
@@ -184,8 +186,7 @@ def _masks(usage: Usage) -> Iterator[Reaction]:
         yield _crashes(D.RLE_SIZE_DIFFERS, "AssertionError, when the mask is resized")
         yield Reaction(D.BLANK_RLE, loss("drops them, and says nothing"))
     else:
-        error = "ValueError: Failed to use mask_format=='polygon' from the given annotations!"
-        yield _crashes(D.RLE, error, 'set INPUT.MASK_FORMAT: "bitmask"')
+        yield _crashes(D.RLE, _NOT_POLYGONS, 'set INPUT.MASK_FORMAT: "bitmask"')
 
 
 def _keypoints() -> Iterator[Reaction]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from functools import cached_property
 from typing import Any
 
@@ -11,6 +12,7 @@ from detcheck.frameworks.detectron2.resolver import YacsConfig
 from detcheck.plan import Setting
 from detcheck.words import near_miss
 
+_OF_THE_DATA = re.compile("MODEL|INPUT|DATA|AUG|TRANSFORM|ALBUM")
 _RCNNS = ("GeneralizedRCNN", "PanopticFPN")
 REGISTERED = {
     "MODEL.META_ARCHITECTURE": (*_RCNNS, "ProposalNetwork", "RetinaNet", "SemanticSegmentor"),
@@ -69,6 +71,12 @@ class Settings:
         ]
 
     @property
+    def has_stock_mapper(self) -> bool:
+        """A section for logging or for the optimiser is no sign of another mapper; any other addition is."""
+        sections = self.config.unknown
+        return all(name in sections and not _OF_THE_DATA.search(name) for name in self.additions)
+
+    @property
     def architecture(self) -> str:
         return self.stock("MODEL.META_ARCHITECTURE")
 
@@ -93,6 +101,10 @@ class Settings:
         if self.has_roi_heads and self.stock("MODEL.ROI_HEADS.NAME"):
             return self.setting("MODEL.ROI_HEADS.NUM_CLASSES", int)
         return None
+
+    @property
+    def anchors_per_cell(self) -> int:
+        return len(self.per_level("SIZES")[0]) * len(self.per_level("ASPECT_RATIOS")[0])
 
     def per_level(self, key: str) -> list[list[Any]]:
         """Anchor sizes or ratios, which may be written as one flat list."""

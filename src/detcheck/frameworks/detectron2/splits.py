@@ -47,7 +47,7 @@ class NamedSplit(Split):
     @cached_property
     def _usage(self) -> loaders.Usage:
         settings = self._settings
-        stock = not settings.additions
+        stock = settings.has_stock_mapper
         keypoints = stock and settings.has_roi_heads and bool(settings["MODEL.KEYPOINT_ON"])
         return loaders.Usage(
             loader=self.registration.loader,

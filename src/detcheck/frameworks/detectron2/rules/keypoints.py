@@ -54,7 +54,7 @@ def keypoint_metadata(run: Run[YacsPlan], split: NamedSplit) -> Iterator[Finding
     Both must be set by hand. The flip map may be empty.
     """
     settings, registration = run.plan.settings, split.registration
-    if split.role is not Role.TRAIN or settings.additions or registration.keypoint_count:
+    if split.role is not Role.TRAIN or not settings.has_stock_mapper or registration.keypoint_count:
         return
     if registration.metadata is None and not registration.built_in:
         raise Unknown(f"your code must set keypoint_names and keypoint_flip_map of {split.name}")

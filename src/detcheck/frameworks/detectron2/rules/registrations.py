@@ -63,6 +63,18 @@ def metadata_mismatch(run: Run[YacsPlan], split: NamedSplit) -> Iterator[Finding
     yield Finding(split.place, f"thing_classes of {split.name} is {held}", outcome, fix, related)
 
 
+@rule("categories", each=opened_splits)
+def missing_class_names(run: Run[YacsPlan], split: NamedSplit) -> Iterator[Finding]:
+    """A test set of dicts has no `thing_classes`, which `COCOEvaluator` needs."""
+    if not (split.evaluator and (records := split.source.records)):
+        return
+    run.dataset(split)  # the function may set them
+    if records.class_names() is None:
+        outcome = crash("AttributeError: Attribute 'thing_classes' does not exist in the metadata")
+        fix = f"set MetadataCatalog.get({shown(split.name)}).thing_classes"
+        yield Finding(split.place, f"{split.name} has no thing_classes", outcome, fix)
+
+
 @rule("categories")
 def training_sets_differ(run: Run[YacsPlan]) -> Iterator[Finding]:
     """Several training sets are joined, and their class names are not the same list."""

@@ -1,0 +1,4 @@
+# Without its comma, the tuple is text.
+_BASE_: sound.yaml
+DATASETS:
+  TRAIN: ("shapes_train")

@@ -1,0 +1,122 @@
+"""A live cfg, with plain dicts standing in for CfgNode and for the two catalogs."""
+
+import sys
+import types
+
+import numpy as np
+import pytest
+
+import detcheck as api
+
+NAMES = ["square", "triangle", "diamond", "house"]
+
+
+@pytest.fixture
+def live(project, monkeypatch):
+    catalogs = types.SimpleNamespace(DatasetCatalog={}, MetadataCatalog={})
+    monkeypatch.setitem(sys.modules, "detectron2.data.catalog", catalogs)
+    objects = [
+        {"bbox": np.array([8, 10, 48, 50]), "bbox_mode": 0, "category_id": np.int64(label)}
+        | {"segmentation": [np.array([8.0, 10, 48, 10, 48, 50])]}
+        for label in range(4)
+    ]
+    record = {"file_name": project.data / "images/1.png", "image_id": "one", "width": 160, "height": 96}
+    records = [{**record, "annotations": objects}]
+
+    def register(name, function, **metadata):
+        catalogs.DatasetCatalog[name], catalogs.MetadataCatalog[name] = function, types.SimpleNamespace(**metadata)
+
+    file, folder = project.datasets["shapes_val"]
+    register("shapes_val", pytest.fail, json_file=file, image_root=folder, evaluator_type="coco")
+    register("shapes_train", lambda: records, thing_classes=NAMES)
+    cfg = api.resolve(project.yacs()).values
+    return types.SimpleNamespace(
+        cfg=cfg,
+        records=records,
+        objects=objects,
+        register=register,
+        metadata=catalogs.MetadataCatalog,
+        expect=lambda expected, **options: project.expect(expected, path=cfg, **options),
+    )
+
+
+def test_a_sound_cfg_is_checked_against_a_file_and_a_function(live, detcheck):
+    report = live.expect("")
+    assert (report.datasets, report.annotations, report.skipped) == (2, 8, [])
+    assert detcheck.assert_clean(live.cfg, strict=True).configs == ["<cfg>"]
+
+
+@pytest.mark.parametrize(
+    ("section", "key", "value", "expected"),
+    [
+        ("DATASETS", "TRAIN", "shapes_train", ""),
+        ("INPUT", "MIN_SIZE_TRAIN", 640, ""),
+        ("SOLVER", "BASE_LR", 1, ""),
+        ("SOLVER", "PATIENCE", 3, ""),
+        ("SOLVER", "BASE_LS", 0.1, "warning unknown-key"),
+        ("SOLVER", "MAX_ITER", 1200.0, "error type-mismatch"),
+        ("SOLVER", "STEPS", 100, "error type-mismatch"),
+        ("DATASETS", "TEST", "shapes_val", "error type-mismatch"),
+        ("DATASETS", "TRAIN", ("shapes_trian",), "error unregistered-dataset"),
+        ("DATASETS", "TRAIN", (), "error unregistered-dataset"),
+    ],
+)
+def test_an_assignment(live, section, key, value, expected):
+    live.cfg[section][key] = value
+    live.expect(expected)
+
+
+@pytest.mark.parametrize(
+    ("key", "value", "expected"),
+    [
+        ("category_id", "1", ""),
+        ("category_id", 4, "error unlisted-category"),
+        ("segmentation", [[1, 2, 3, 4]], "error invalid-mask"),
+        ("bbox", (48, 50, 8, 10), "warning invalid-box"),
+        ("bbox_mode", None, "error missing-field"),
+    ],
+)
+def test_an_object_of_a_function(live, key, value, expected):
+    live.objects[2].pop(key) if value is None else live.objects[2].update({key: value})
+    for finding in live.expect(expected).findings:
+        assert str(finding.place) == '<shapes_train> ([0]["annotations"][2])'
+
+
+def test_a_function_is_called_once_and_only_with_data(live):
+    calls = []
+    live.register("shapes_train", lambda: calls.append(1) or live.records, thing_classes=NAMES)
+    live.expect("", data=False)
+    assert not calls
+    live.expect("")
+    assert calls == [1]
+
+
+def test_a_function_that_fails_or_gives_something_else(live):
+    live.register("shapes_train", lambda: 1 / 0)
+    assert "ZeroDivisionError" in live.expect("error unreadable-annotations").errors[0].consequence
+    live.register("shapes_train", lambda: [{"annotations": 3}])
+    assert "standard form" in live.expect("").skipped[0].reason
+
+
+def test_class_names_in_the_metadata(live):
+    live.metadata["shapes_val"].thing_classes = tuple(NAMES)
+    live.expect("error metadata-mismatch")
+    live.register("shapes_val", lambda: live.records)
+    live.expect("error missing-class-names")
+
+
+def test_keypoint_metadata(live):
+    live.cfg["MODEL"].update(KEYPOINT_ON=True)
+    live.cfg["MODEL"]["ROI_KEYPOINT_HEAD"]["NUM_KEYPOINTS"] = 2
+    for found in live.objects:
+        found["keypoints"] = [9, 11, 2, 40, 40, 2]
+    live.expect("error keypoint-metadata", mode="train")
+    vars(live.metadata["shapes_train"]).update(keypoint_names=["left", "right"], keypoint_flip_map=[])
+    live.expect("", mode="train")
+    live.metadata["shapes_train"].keypoint_flip_map = [("left", "rihgt")]
+    live.expect("error keypoint-metadata", mode="train")
+
+
+def test_another_mapping_is_refused():
+    with pytest.raises(api.UsageError, match="not a Detectron2 CfgNode"):
+        api.check({"model": {}})

@@ -98,9 +98,19 @@ def test_a_byte_order_mark_and_crlf_change_nothing(project):
     project.expect("error type-mismatch", path=project.write("mine.yml", text))
 
 
-def test_another_tools_yacs_config_is_not_judged(project):
+def test_a_file_without_a_base_may_be_merged_over_another(project):
+    text = "MODEL: {ROI_HEADS: {IN_FEATURES: [p2, p3]}, RETINANET: {NUM_CLASSES: 4}}\nDATASETS: {TRAIN: [shapes_train]}"
+    project.expect("", path=project.write("part.yaml", text), datasets=project.datasets)
+
+
+def test_a_paddle_config_may_have_a_key_in_capitals(project):
+    project.expect("", "OUTPUT_DIR: &out runs\nsave_dir: *out")
+
+
+@pytest.mark.parametrize("text", ["MODEL: {NAME: reid}\nSOLVER: {BASE_LR: 1}", "VERSION: 3.1", "MODEL: resnet"])
+def test_another_tools_config_is_not_judged(project, text):
     with pytest.raises(detcheck.UsageError, match="does not look like"):
-        detcheck.check(project.write("reid.yaml", "MODEL: {HEADS: {POOL: avg}}\nSOLVER: {BASE_LR: 1}"))
+        detcheck.check(project.write("other.yaml", text))
 
 
 def test_the_users_package_gives_the_defaults_without_being_imported(project):

@@ -65,6 +65,7 @@ def save(project, monkeypatch):
 
 
 def expect(project, expected, weights, *overrides, **options):
+    options.setdefault("ignore", ["unsupported-weights"])
     return project.expect_yacs(expected, overrides=[f"MODEL.WEIGHTS={weights}", *overrides], **options)
 
 
@@ -94,6 +95,10 @@ def test_weights_that_are_missing_foreign_or_a_config(project, save):
     expect(project, "error missing-weights", "absent.pth")
     expect(project, "error unreadable-weights", "sample_configs/detectron2/sound.yaml")
     expect(project, "error foreign-weights", save("w.pth", "zip", {"layer1.0.conv1.weight": (1,)}))
+
+
+def test_detectron2_itself_does_not_read_safetensors(project, save):
+    expect(project, "warning unsupported-weights", save("w.safetensors", "safetensors", shapes(4)), ignore=[])
 
 
 def test_a_predictor_needs_the_mask_head_too(project, save):

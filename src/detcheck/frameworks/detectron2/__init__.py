@@ -16,7 +16,7 @@ from detcheck.frameworks.base import Framework
 from detcheck.frameworks.detectron2 import command, live, outcomes
 from detcheck.frameworks.detectron2.package import Package, find_package
 from detcheck.frameworks.detectron2.plan import YacsPlan
-from detcheck.frameworks.detectron2.resolver import DEFAULT, Resolver, YacsConfig
+from detcheck.frameworks.detectron2.resolver import Resolver, YacsConfig
 from detcheck.frameworks.detectron2.rules import RULES
 from detcheck.plan import Launch, Plan
 from detcheck.rules.engine import Rule
@@ -25,7 +25,8 @@ _SECTIONS = rb"MODEL|SOLVER|DATASETS|INPUT|DATALOADER|TEST|OUTPUT_DIR|VERSION"
 _ONLY_A_BASE = re.compile(rb"""(?m)^(?:\xef\xbb\xbf)?_BASE_\s*:[\s\["'-]*([^\r\n"',\]]+?\.ya?ml)""")
 _OTHER_KEY = re.compile(rb"(?m)^[A-Za-z]\w*[a-z]\w*\s*:")
 _LONGEST_CHAIN = 8
-_DETECTOR_SECTIONS = ("ROI_HEADS", "RPN", "RETINANET", "RESNETS", "FPN", "SEM_SEG_HEAD")
+_MAIN_SECTIONS = ("MODEL", "SOLVER", "DATASETS", "INPUT", "DATALOADER")
+_DETECTOR_PARTS = ("ROI_HEADS", "RPN", "RETINANET", "RESNETS", "FPN", "SEM_SEG_HEAD")
 
 
 class Detectron2(Framework):
@@ -39,12 +40,13 @@ class Detectron2(Framework):
         self._packages: dict[Path | None, Package] = {}
 
     def claims(self, path: str) -> bool:
-        """By its sections or, if it has nothing but a base, by that."""
+        """By most of its keys or, if it has nothing but a base, by that."""
         for _ in range(_LONGEST_CHAIN):
             text = first_bytes(path)
-            if self.telltale.search(text.replace(b"_BASE_", b"")):
+            other_keys = len(_OTHER_KEY.findall(text))
+            if len(self.telltale.findall(text.replace(b"_BASE_", b""))) > other_keys:
                 return True
-            if _OTHER_KEY.search(text) or not (base := _ONLY_A_BASE.search(text)):
+            if other_keys or not (base := _ONLY_A_BASE.search(text)):
                 break
             if b"facebookresearch/detectron2" in base[1]:
                 return True
@@ -63,16 +65,14 @@ class Detectron2(Framework):
 
     def plan(self, config: Config, launch: Launch) -> tuple[Plan, Sequence[Rule]]:
         plan = self.datasets(config, launch)
-        version = config.root.value["VERSION"]
-        states_version = version.place.route != DEFAULT
-        if version.value == 1 or (
-            not states_version and plan.resolved.unknown.keys() & {"MODEL.WEIGHT", "TEST.AUG_ON"}
-        ):
+        settings, unknown = plan.settings, plan.resolved.unknown
+        has_version = settings.states("VERSION")
+        if config.root.get("VERSION") == 1 or (not has_version and unknown.keys() & {"MODEL.WEIGHT", "TEST.AUG_ON"}):
             raise Unknown("it is in the format of before Detectron2's release, or of maskrcnn-benchmark")
-        model = config.root.value["MODEL"]
-        values = (node for key in _DETECTOR_SECTIONS if key in model.entries for _, node in model.value[key].walk(key))
-        if plan.settings.additions and not states_version and all(node.place.route == DEFAULT for node in values):
-            raise Unknown("it is a yacs config, but does not look like Detectron2's")
+        is_detector = has_version or any(settings.states(f"MODEL.{part}") for part in _DETECTOR_PARTS)
+        sections = [name for name in _MAIN_SECTIONS if name not in plan.resolved.mistyped]
+        if not any(map(settings.states, sections)) or (unknown and not is_detector):
+            raise Unknown("it does not look like a Detectron2 config")
         return plan, RULES
 
     def datasets(self, config: Config, launch: Launch) -> YacsPlan:

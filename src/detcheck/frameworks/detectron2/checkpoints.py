@@ -55,10 +55,12 @@ class Checkpoint(Weights):
 
     @property
     def head_tensors(self) -> Sequence[HeadTensor]:
+        self._settings.require_whole_model()
         return list(_head_tensors(self._settings))
 
     @property
     def landmarks(self) -> Sequence[Landmark]:
+        self._settings.require_whole_model()
         return list(_landmarks(self._settings))
 
     def keeps_layout(self, shapes: Shapes) -> bool:

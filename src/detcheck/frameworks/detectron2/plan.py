@@ -100,7 +100,7 @@ class YacsPlan(Plan):
         if not self.settings.has_stock_mapper:
             yield "mapper and evaluator", f"the config is for code that adds {listed(self.settings.additions)}"
         if self.uses(Role.TRAIN) and not self.is_live and not any(split.role is Role.TRAIN for split in self.splits):
-            yield "annotations", "DATASETS.TRAIN names no dataset"
+            yield "annotations", "DATASETS.TRAIN lists no dataset"
         for split in (split for split in self.splits if split.opened):
             with suppress(Unknown):
                 if split.registration.loader is Loader.LVIS:

@@ -19,7 +19,7 @@ from detcheck.paths import display_path
 from detcheck.plan import Launch
 from detcheck.words import shown
 
-DEFAULT = "default"  # the route of a value that nobody set
+DEFAULT = "Detectron2's default"  # the route of a value that nobody set
 _EVAL_TAGS = ("python/object/apply:eval", "python/object/apply:builtins.eval")
 _UPSTREAM = re.compile(r"https://raw\.githubusercontent\.com/facebookresearch/detectron2/[^/]+/configs/(.+)")
 

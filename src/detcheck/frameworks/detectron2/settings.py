@@ -8,7 +8,7 @@ from typing import Any
 
 from detcheck.findings import Unknown
 from detcheck.frameworks.detectron2 import keys
-from detcheck.frameworks.detectron2.resolver import YacsConfig
+from detcheck.frameworks.detectron2.resolver import DEFAULT, YacsConfig
 from detcheck.plan import Setting
 from detcheck.words import near_miss
 
@@ -48,6 +48,16 @@ class Settings:
     def __getitem__(self, key: str) -> Any:
         return self.setting(key).value
 
+    def states(self, key: str) -> bool:
+        """Whether the config sets this key, or one below it."""
+        node = self.config.root.at(*key.split("."))
+        return node is not None and any(inner.place.route != DEFAULT for _, inner in node.walk(key))
+
+    def require_whole_model(self) -> None:
+        """Scripts often merge a file without a base over a config of the zoo."""
+        if not (self.config.inclusions or self.states("MODEL.META_ARCHITECTURE") or self.states("MODEL.BACKBONE.NAME")):
+            raise Unknown("it has no _BASE_ and names no model, so it may be merged over another config")
+
     def stock(self, key: str) -> str:
         """The name of a registered class, if it is one of Detectron2's own."""
         name: str = self.setting(key, str).value
@@ -76,8 +86,10 @@ class Settings:
         sections = self.config.unknown
         return all(name in sections and not _OF_THE_DATA.search(name) for name in self.additions)
 
-    @property
+    @cached_property
     def architecture(self) -> str:
+        if self.states("MODEL.RETINANET") or self.states("MODEL.SEM_SEG_HEAD"):
+            self.require_whole_model()
         return self.stock("MODEL.META_ARCHITECTURE")
 
     @property

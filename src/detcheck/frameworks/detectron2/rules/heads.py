@@ -5,12 +5,12 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from detcheck.findings import Finding, Related, Unknown
+from detcheck.findings import Finding, Outcome, Related, Severity, Unknown
 from detcheck.frameworks.detectron2.checkpoints import PARTS, RES4_BLOCKS, Checkpoint
 from detcheck.frameworks.detectron2.outcomes import crash, loss
 from detcheck.frameworks.detectron2.plan import YacsPlan
 from detcheck.frameworks.detectron2.splits import NamedSplit
-from detcheck.plan import Role
+from detcheck.plan import Container, Role
 from detcheck.rules.engine import rule
 from detcheck.rules.run import Run, loaded_weights, opened_splits
 from detcheck.words import count
@@ -65,6 +65,7 @@ def missing_layers(run: Run[YacsPlan], weights: Checkpoint) -> Iterator[Finding]
     blocks = [int(found[1]) + 1 for found in map(_RES4_BLOCK.search, names) if found]
     if not blocks or not weights.fits_model(names) or not settings.stock("MODEL.BACKBONE.NAME"):
         return
+    settings.require_whole_model()
     depth, named = settings.setting("MODEL.RESNETS.DEPTH", int), f"{weights.setting.name} names {weights.setting.value}"
     if max(blocks) in RES4_BLOCKS.values() and RES4_BLOCKS.get(depth.value, max(blocks)) != max(blocks):
         message = f"{named}, whose ResNet has {max(blocks)} blocks in res4, not {RES4_BLOCKS[depth.value]}"
@@ -76,3 +77,12 @@ def missing_layers(run: Run[YacsPlan], weights: Checkpoint) -> Iterator[Finding]
         if settings[key] and not any(prefix in name for name in names):
             message = f"{named}, which has no {prefix.rstrip('.')}, but {key} is True"
             yield Finding(weights.setting.place, message, weights.if_size_differs, f"set {key}: False")
+
+
+@rule("pretrained head", each=loaded_weights)
+def unsupported_weights(_: Run[YacsPlan], weights: Checkpoint) -> Iterator[Finding]:
+    """`MODEL.WEIGHTS` names a `.safetensors` file, which Detectron2 0.6 hands to `torch.load` like any other."""
+    if weights.container is Container.SAFETENSORS:
+        outcome = Outcome(Severity.WARNING, "unless your code loads it, PyTorch 2.10 fails with: UnpicklingError")
+        fix = "load it with safetensors.torch.load_model, or convert it with torch.save"
+        yield Finding(weights.setting.place, f"{weights.setting}, which Detectron2 has no reader for", outcome, fix)

@@ -26,6 +26,7 @@ def _anchored_levels(settings: Settings) -> str | None:
 def anchor_mismatch(run: Run[YacsPlan]) -> Iterator[Finding]:
     """Anchor sizes and ratios are one list for all feature levels, or one for each, and all lists are equally long."""
     settings = run.plan.settings
+    settings.require_whole_model()
     if not (key := _anchored_levels(settings)) or not settings.stock("MODEL.ANCHOR_GENERATOR.NAME"):
         return
     features = settings.setting(key, list)
@@ -53,6 +54,7 @@ def anchor_mismatch(run: Run[YacsPlan]) -> Iterator[Finding]:
 def level_mismatch(run: Run[YacsPlan]) -> Iterator[Finding]:
     """An `IN_FEATURES` names a level that the backbone does not give."""
     settings = run.plan.settings
+    settings.require_whole_model()
     backbone = settings.stock("MODEL.BACKBONE.NAME")
     given = settings.setting("MODEL.RESNETS.OUT_FEATURES", list).value
     if backbone != "build_resnet_backbone":
@@ -83,6 +85,7 @@ def _absent_level(settings: Settings, key: str, given: list[object]) -> Finding 
 def invalid_model(run: Run[YacsPlan]) -> Iterator[Finding]:
     """A ResNet's depth does not exist or does not fit its channels, or a cascade head lacks what it needs."""
     settings = run.plan.settings
+    settings.require_whole_model()
     settings.stock("MODEL.BACKBONE.NAME")
     depth = settings.setting("MODEL.RESNETS.DEPTH", int)
     if depth.value not in RES4_BLOCKS:

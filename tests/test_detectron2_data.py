@@ -26,7 +26,7 @@ def first(table, **changes):
         ([[]], "warning invalid-mask", "warning invalid-mask"),
         ([[8, 10, 48, 50]], "warning invalid-mask", "warning invalid-mask"),
         ([[8, 10, 48, 10, 48, 50, 8]], "warning invalid-mask", "warning invalid-mask"),
-        ([[8, 10, 48, 10, 48, 50], [1, 2]], "warning invalid-mask", ""),
+        ([[8, 10, 48, 10, 48, 50], [1, 2]], "note invalid-mask", ""),
         ([8, 10, 48, 10, 48, 50], "error invalid-mask", "error invalid-mask"),
         ([POINTS], "", ""),
         ([POINTS[:4]], "warning invalid-mask", "warning invalid-mask"),
@@ -52,7 +52,8 @@ def test_a_segmentation_in_training(project, segmentation, with_masks, without):
         (first("annotations", id=2), "error duplicate-id", "error duplicate-id"),
         (first("annotations", id=1.5e20), "note invalid-id", "note invalid-id"),
         (first("annotations", ignore=1), "error left-out", "error left-out"),
-        (first("annotations", bbox=[8, 10, 0, 40]), "warning invalid-box", ""),
+        (first("annotations", bbox=[8, 10, 0, 40]), "warning invalid-box", "warning invalid-box"),
+        (first("annotations", bbox=[8, 10, 4, 4, 0]), "error invalid-box", "error invalid-box"),
         (first("annotations", category_id=9), "error unlisted-category", "error unlisted-category"),
         (lambda coco: coco["annotations"].append(coco["annotations"][0]), "error duplicate-id", "error duplicate-id"),
         (first("images", width=500), "error image-size-mismatch", "error image-size-mismatch"),
@@ -69,7 +70,14 @@ def test_run_length_masks_need_the_bitmask_format_unless_they_are_crowds(project
     project.edit_coco("train", first("annotations", segmentation=RLE))
     project.expect_yacs("", "INPUT: {MASK_FORMAT: bitmask}")
     project.edit_coco("train", first("annotations", iscrowd=1))
-    project.expect_yacs("")
+    project.expect_yacs("note left-out")
+    project.edit_coco("val", first("annotations", iscrowd=1, segmentation={"counts": "52"}))
+    project.expect_yacs("error invalid-mask", mode="eval", ignore="missing-weights")
+
+
+def test_a_category_name_must_be_text(project):
+    project.edit_coco("train", first("categories", name=1))
+    project.expect_yacs("error missing-field", mode="train")
 
 
 def test_an_image_without_objects_is_dropped_before_its_file_is_missed(project):

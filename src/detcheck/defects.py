@@ -41,6 +41,7 @@ class Defect(Enum):
     CATEGORY_ID_IN_QUOTES = _CATEGORY, "id", "an id in quotes", "write all category ids without quotes"
     CATEGORY_ID_AMONG_NUMBERS = _CATEGORY, "id", "an id in quotes, where others are numbers", ""
     CATEGORY_WITHOUT_NAME = _CATEGORY, "name", "no name", "give each category a name"
+    NAME_NOT_TEXT = _CATEGORY, "name", "a name that is not text", ""
     REPEATED_CATEGORY = _CATEGORY, "name", "an identical entry further down", "list each category once"
     SHARED_CATEGORY_ID = _CATEGORY, "id", "the id of another category", "give each category an id of its own"
     SHARED_CATEGORY_NAME = _CATEGORY, "name", "the name of another category", "merge the two, or rename one"
@@ -138,6 +139,7 @@ class Defect(Enum):
     NOT_QUADRILATERAL = _ANNOTATION, "segmentation", "a segmentation that is not four corner points", ""
     RLE = _ANNOTATION, "segmentation", "a run-length (RLE) mask", ""
     BROKEN_RLE = _ANNOTATION, "segmentation", "a run-length (RLE) mask that does not decode", _RLE
+    INCOMPLETE_RLE = _ANNOTATION, "segmentation", "a run-length (RLE) mask without size or counts", ""
     RLE_SIZE_DIFFERS = _ANNOTATION, "segmentation", "a run-length (RLE) mask of another size than its image", _RLE
     BLANK_RLE = _ANNOTATION, "segmentation", "a run-length (RLE) mask without a pixel", "remove the annotation"
     NO_KEYPOINTS = _ANNOTATION, "keypoints", "no keypoints", ""

@@ -32,7 +32,7 @@ def evaluated_rows(voice: Voice) -> Iterator[Reaction]:
     for defect in (D.NO_IMAGE_ID, D.NO_CATEGORY, D.UNKNOWN_IMAGE, D.UNKNOWN_CATEGORY):
         yield skips(defect)
     yield voice.crashes(D.NO_ISCROWD, "KeyError: 'iscrowd'")
-    yield voice.crashes(D.ISCROWD_NOT_NUMBER, "ValueError: invalid literal for int() with base 10")
+    yield voice.crashes(D.ISCROWD_NOT_NUMBER, "TypeError or ValueError, in int()")
     yield voice.crashes(D.NO_BOX, "KeyError: 'bbox'")
     yield voice.crashes(D.BLANK_BOX, "Exception: list input can be bounding box (Nx4) or RLEs ([RLE])")
     yield voice.crashes(D.ID_NOT_NUMBER, "ValueError: could not convert string to float, once a detection matches")
@@ -46,10 +46,11 @@ def areas(voice: Voice) -> Iterator[Reaction]:
 
 def scored_masks(voice: Voice) -> Iterator[Reaction]:
     yield voice.crashes(D.NO_SEGMENTATION, "KeyError: 'segmentation'", "give every object a polygon or a mask")
-    yield voice.crashes(D.EMPTY_SEGMENTATION, "IndexError: list index out of range", "give every object a polygon")
+    yield voice.crashes(D.EMPTY_SEGMENTATION, "IndexError or TypeError, in annToRLE", "give every object a polygon")
     yield voice.crashes(D.FLAT_POLYGON, "TypeError: object of type 'int' has no len()")
     for defect in (D.SHORT_POLYGON, D.NESTED_POLYGON, D.MALFORMED_SEGMENTATION):
         yield voice.crashes(defect, NOT_A_POLYGON)
+    yield voice.crashes(D.INCOMPLETE_RLE, "KeyError: 'size' or 'counts'", 'write both "size" and "counts"')
     for defect in (D.BROKEN_RLE, D.RLE_SIZE_DIFFERS, D.BLANK_RLE):
         yield Reaction(defect, voice.loss("no predicted mask can match them, which lowers AP"))
 

@@ -57,7 +57,7 @@ def load(dataset: Dataset, split: Split) -> Loaded:
         emptied_by = max(drops, key=lambda hit: len(hit.rows) / len(kept[hit.reaction.defect.table]), default=None)
 
     worst: dict[Defect, Hit] = {}
-    for hit in sorted(hits + _fold(dataset, split.evaluator, past_limit)[1], key=_rank, reverse=True):
+    for hit in sorted(_fold(dataset, split.evaluator, past_limit)[1] + hits, key=_rank, reverse=True):
         if hit.reaction.outcome:
             worst[hit.reaction.defect] = hit
     return Loaded(dataset, kept[Table.IMAGE], kept[Table.ANNOTATION], worst, emptied_by)

@@ -85,7 +85,7 @@ def _defects_of(skeleton: bytes) -> set[Defect]:
         seen = {
             Defect.SHORT_POLYGON: first < 5,
             Defect.SHORT_LATER_POLYGON: any(length < 5 for length in later),
-            Defect.ODD_POLYGON: any(length % 2 for length in lengths),
+            Defect.ODD_POLYGON: any(length % 2 for length in lengths if length > 1),
             Defect.POLYGON_IN_QUOTES: bare != skeleton,
         }
         found = {defect for defect, holds in seen.items() if holds}
@@ -97,8 +97,9 @@ def _judge_rle(raw: msgspec.Raw) -> tuple[int, tuple[int, int] | None]:
     try:
         rle = _RLE_DECODER.decode(raw)
     except msgspec.DecodeError:
-        is_empty = not json.loads(bytes(raw))
-        return (Defect.EMPTY_SEGMENTATION.bit | Defect.NOT_QUADRILATERAL.bit if is_empty else _BROKEN_RLE), None
+        if not (fields := json.loads(bytes(raw))):
+            return Defect.EMPTY_SEGMENTATION.bit | Defect.NOT_QUADRILATERAL.bit, None
+        return _BROKEN_RLE | (0 if {"size", "counts"} <= fields.keys() else Defect.INCOMPLETE_RLE.bit), None
     height, width = rle.size
     if not (0 < height < 2**31 and 0 < width < 2**31):
         return _BROKEN_RLE, None

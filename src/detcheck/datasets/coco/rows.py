@@ -66,6 +66,7 @@ def reduce_categories(rows: list[CategoryRow]) -> dict[str, Any]:
     mark(defects, Defect.CATEGORY_WITHOUT_ID, among(kinds, _UNUSABLE_ID))
     mark(defects, Defect.CATEGORY_ID_NOT_INTEGER, among(kinds, NULL | WHOLE_FLOAT | FRACTION))
     mark(defects, Defect.CATEGORY_WITHOUT_NAME, np.array([row.name is UNSET for row in rows], bool))
+    mark(defects, Defect.NAME_NOT_TEXT, np.array([isinstance(row.name, int | float | None) for row in rows], bool))
     return {
         "defects": defects,
         "id": keys,

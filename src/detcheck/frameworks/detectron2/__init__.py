@@ -42,7 +42,7 @@ class Detectron2(Framework):
     def claims(self, path: str) -> bool:
         """By most of its keys or, if it has nothing but a base, by that."""
         for _ in range(_LONGEST_CHAIN):
-            text = first_bytes(path)
+            text = first_bytes(path).replace(b"\r", b"\n")
             other_keys = len(_OTHER_KEY.findall(text))
             if len(self.telltale.findall(text.replace(b"_BASE_", b""))) > other_keys:
                 return True

@@ -68,6 +68,8 @@ class Catalog:
             return Registration(Loader.COCO, Source(Format.COCO, *self._supplied[name]))
         if found := built_in(name):
             return found
+        if not name:
+            raise Unregistered("a dataset has no name")
         raise Unknown(f"your code may register {name}; to check it, pass --dataset {name}=JSON,IMAGE_FOLDER")
 
 

@@ -77,6 +77,7 @@ def _coco(usage: Usage) -> Iterator[Reaction]:
         yield Reaction(D.NO_ANNOTATIONS, loss("can only write its detections to a file, and not score them"))
     yield _crashes(D.CATEGORY_ID_AMONG_NUMBERS, _UNSORTABLE, "write all category ids as numbers")
     yield _crashes(D.CATEGORY_WITHOUT_NAME, "KeyError: 'name'")
+    yield _crashes(D.NAME_NOT_TEXT, "TypeError: object of type 'int' has no len()", "put the name in quotes")
     yield Reaction(D.SHARED_CATEGORY_ID, wrong("takes the boxes of both for the later category"))
     yield Reaction(D.REPEATED_CATEGORY, expected("each entry takes a class, and only the last is used"))
     yield Reaction(D.BACKGROUND_CATEGORY, expected("it takes a class like any other, so NUM_CLASSES must count it"))
@@ -128,7 +129,7 @@ def _function(usage: Usage) -> Iterator[Reaction]:
 def _filters(usage: Usage) -> Iterator[Reaction]:
     """`get_detection_dataset_dicts`. Images without objects are normal in the built-in sets."""
     left_out = expected("they are not trained on") if usage.built_in else loss("does not train on them")
-    yield skips(D.CROWD)
+    yield Reaction(D.CROWD, None if usage.built_in else expected("crowds are not trained on"), drops=True)
     for defect in (D.ISCROWD_IN_QUOTES, D.ISCROWD_NOT_NUMBER):
         yield _drops(defect, "takes them for crowds, which it does not train on")
     if not usage.keeps_empty:
@@ -179,8 +180,9 @@ def _masks(usage: Usage) -> Iterator[Reaction]:
             yield _crashes(defect, _NOT_POLYGONS)
         yield Reaction(D.EMPTY_SEGMENTATION, loss("drops them, and says nothing"), fix="give every object a polygon")
     else:
-        for defect in (D.ODD_POLYGON, D.SHORT_POLYGON, D.SHORT_LATER_POLYGON):
-            yield Reaction(defect, loss("leaves that polygon out of the object's mask"))
+        yield Reaction(D.ODD_POLYGON, loss("leaves that polygon out of the object's mask"))
+        for defect in (D.SHORT_POLYGON, D.SHORT_LATER_POLYGON):
+            yield Reaction(defect, expected("it has no area, and is left out of the object's mask"))
     yield _crashes(D.BROKEN_RLE, "an error from pycocotools, when the mask is decoded")
     if usage.bitmasks:
         yield _crashes(D.RLE_SIZE_DIFFERS, "AssertionError, when the mask is resized")
@@ -205,11 +207,16 @@ def evaluator(usage: Usage) -> Iterator[Reaction]:
         yield _crashes(D.NO_BOX_MODE, "KeyError: 'bbox_mode'")
     elif usage.loader is Loader.COCO:
         yield _crashes(D.REPEATED_CATEGORY, "AssertionError, as the labels of the categories have a gap")
+        yield _crashes(D.ID_NOT_NUMBER, "ValueError: invalid literal for int() with base 10")
+        yield _crashes(D.AREA_NOT_NUMBER, "TypeError: __init__(): incompatible constructor arguments")
         yield from cocoapi.evaluated_rows(VOICE)
         yield from cocoapi.areas(VOICE)
         yield from cocoapi.scored_keypoints(VOICE) if usage.keypoints else ()
     else:
         return
+    yield _crashes(D.MALFORMED_BOX, "TypeError, or Exception: list input can be bounding box (Nx4) or RLEs ([RLE])")
+    for defect in (D.EMPTY_BOX, D.ALL_ZERO_BOX, D.NAN_BOX, D.BOX_OUTSIDE):
+        yield Reaction(defect, loss("no detection can match them, which lowers AP"))
     for defect in (D.CORNER_BOX, D.NORMALISED_BOX):
         yield Reaction(defect, wrong("reads them as [x, y, width, height] in pixels, so a good model gets AP 0"))
     if usage.masks:

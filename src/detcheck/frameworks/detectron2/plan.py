@@ -98,7 +98,8 @@ class YacsPlan(Plan):
     @property
     def unchecked(self) -> Iterator[tuple[str, str]]:
         if not self.settings.has_stock_mapper:
-            yield "mapper and evaluator", f"the config is for code that adds {listed(self.settings.additions)}"
+            additions = listed(self.settings.additions) or "further image channels"
+            yield "mapper and evaluator", f"the config is for code that adds {additions}"
         if self.uses(Role.TRAIN) and not self.is_live and not any(split.role is Role.TRAIN for split in self.splits):
             yield "annotations", "DATASETS.TRAIN lists no dataset"
         for split in (split for split in self.splits if split.opened):

@@ -82,8 +82,10 @@ class Settings:
 
     @property
     def has_stock_mapper(self) -> bool:
-        """A section for logging or for the optimiser is no sign of another mapper; any other addition is."""
-        sections = self.config.unknown
+        """Any addition but a section for such as logging is a sign of another mapper, and so is a fourth channel."""
+        sections, means = self.config.unknown, self.config.root.at("MODEL", "PIXEL_MEAN")
+        if means and len(means.items) > (4 if self.config.root.value["INPUT"].get("FORMAT") == "RGBA" else 3):
+            return False
         return all(name in sections and not _OF_THE_DATA.search(name) for name in self.additions)
 
     @cached_property
@@ -121,7 +123,4 @@ class Settings:
     def per_level(self, key: str) -> list[list[Any]]:
         """Anchor sizes or ratios, which may be written as one flat list."""
         value: list[Any] = self.setting(f"MODEL.ANCHOR_GENERATOR.{key}", list).value
-        levels = value if value and isinstance(value[0], list) else [value]
-        if not all(isinstance(level, list) for level in levels):
-            raise Unknown(f"MODEL.ANCHOR_GENERATOR.{key} mixes numbers and lists")
-        return levels
+        return value if value and all(isinstance(level, list) for level in value) else [value]

@@ -48,7 +48,7 @@ class NamedSplit(Split):
     def _usage(self) -> loaders.Usage:
         settings = self._settings
         stock = settings.has_stock_mapper
-        keypoints = stock and settings.has_roi_heads and bool(settings["MODEL.KEYPOINT_ON"])
+        filters_keypoints = stock and bool(settings["MODEL.KEYPOINT_ON"])
         return loaders.Usage(
             loader=self.registration.loader,
             trains=self.role is Role.TRAIN,
@@ -58,8 +58,8 @@ class NamedSplit(Split):
             keeps_empty=not settings["DATALOADER.FILTER_EMPTY_ANNOTATIONS"],
             masks=stock and settings.has_roi_heads and bool(settings["MODEL.MASK_ON"]),
             bitmasks=settings["INPUT.MASK_FORMAT"] != "polygon",
-            keypoints=keypoints,
-            needs_keypoints=keypoints and bool(settings["MODEL.ROI_KEYPOINT_HEAD.MIN_KEYPOINTS_PER_IMAGE"]),
+            keypoints=filters_keypoints and settings.has_roi_heads,
+            needs_keypoints=filters_keypoints and bool(settings["MODEL.ROI_KEYPOINT_HEAD.MIN_KEYPOINTS_PER_IMAGE"]),
         )
 
     @property

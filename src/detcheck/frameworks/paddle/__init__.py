@@ -44,7 +44,7 @@ class Paddle(Framework):
     def plan(self, config: Config, launch: Launch) -> tuple[Plan, Sequence[Rule]]:
         absent = [piece for piece, keys in _PIECES.items() if not config.root.entries.keys() & set(keys)]
         if len(absent) == len(_PIECES):
-            raise Unknown("it is not a PaddleDetection config")
+            raise Unknown("it is not a config of a framework that detcheck knows")
         if len(absent) > 1:
             raise Unknown(
                 "it is a fragment: a config has at least three of a model, a dataset, a reader and a schedule"

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from detcheck.findings import Finding, Related
-from detcheck.frameworks.detectron2.checkpoints import RES4_BLOCKS
 from detcheck.frameworks.detectron2.outcomes import crash
 from detcheck.frameworks.detectron2.plan import YacsPlan
 from detcheck.frameworks.detectron2.settings import Settings
@@ -33,6 +32,12 @@ def anchor_mismatch(run: Run[YacsPlan]) -> Iterator[Finding]:
     levels, lengths = len(features.value), []
     for name in ("SIZES", "ASPECT_RATIOS"):
         setting, lists = settings.setting(f"MODEL.ANCHOR_GENERATOR.{name}"), settings.per_level(name)
+        if not all(isinstance(number, (int, float)) for level in lists for number in level):
+            fix = "write numbers in square brackets, as in [[32], [64]]; inside a YAML list, round ones make text"
+            yield Finding(
+                setting.place, f"{setting}, which are not all numbers", crash("AssertionError or TypeError"), fix
+            )
+            return
         if len(lists) not in (1, levels) or not setting.value:
             message = (
                 f"{setting.name} has {count(len(lists) * bool(setting.value), 'list')}, for {count(levels, 'level')}"
@@ -77,25 +82,8 @@ def _absent_level(settings: Settings, key: str, given: list[object]) -> Finding 
     wanted = settings.setting(key, list)
     if absent := [name for name in wanted.value if name not in given]:
         message = f"{wanted}, but the backbone gives {listed(map(str, given), 6)}"
-        return Finding(wanted.place, message, crash(f"KeyError: {absent[0]!r}"), "name only those")
+        backbone = settings.setting("MODEL.BACKBONE.NAME")
+        place = wanted.place if settings.states(key) else backbone.place
+        outcome, related = crash(f"KeyError: {absent[0]!r}"), [Related(backbone.place, str(backbone))]
+        return Finding(place, message, outcome, "name only those", related)
     return None
-
-
-@rule("model")
-def invalid_model(run: Run[YacsPlan]) -> Iterator[Finding]:
-    """A ResNet's depth does not exist or does not fit its channels, or a cascade head lacks what it needs."""
-    settings = run.plan.settings
-    settings.require_whole_model()
-    settings.stock("MODEL.BACKBONE.NAME")
-    depth = settings.setting("MODEL.RESNETS.DEPTH", int)
-    if depth.value not in RES4_BLOCKS:
-        fix = f"the depths are {listed(map(str, RES4_BLOCKS))}"
-        yield Finding(depth.place, str(depth), crash(f"KeyError: {depth.value}"), fix)
-    elif depth.value < 50 and settings["MODEL.RESNETS.RES2_OUT_CHANNELS"] != 64:
-        outcome = crash("AssertionError: Must set MODEL.RESNETS.RES2_OUT_CHANNELS = 64 for R18/R34")
-        yield Finding(depth.place, f"{depth}, which has fewer channels", outcome, "set RES2_OUT_CHANNELS: 64")
-    if settings.has_roi_heads and (head := settings.setting("MODEL.ROI_HEADS.NAME")).value == "CascadeROIHeads":
-        agnostic = "MODEL.ROI_BOX_HEAD.CLS_AGNOSTIC_BBOX_REG"
-        if not settings[agnostic]:
-            outcome = crash("AssertionError: CascadeROIHeads only support class-agnostic regression now!")
-            yield Finding(head.place, f"{head}, but {agnostic} is False", outcome, f"set {agnostic}: True")

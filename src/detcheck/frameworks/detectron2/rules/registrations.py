@@ -18,7 +18,7 @@ from detcheck.words import count, listed, near_miss, shown
 
 @rule("annotations")
 def unregistered_dataset(run: Run[YacsPlan]) -> Iterator[Finding]:
-    """A live cfg names a dataset that is not in the catalog, or trains on none."""
+    """A live cfg names a dataset that is not in the catalog, or trains on none. In any config, a name is blank."""
     plan = run.plan
     if plan.is_live and plan.uses(Role.TRAIN) and not (names := plan.settings.setting("DATASETS.TRAIN")).value:
         fix = 'name a dataset or, if the cfg is for a predictor, pass mode="infer"'

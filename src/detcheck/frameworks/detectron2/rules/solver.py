@@ -1,4 +1,4 @@
-"""The schedule, the batch and the sizes of training images."""
+"""The schedule and the batch."""
 
 from __future__ import annotations
 
@@ -40,7 +40,7 @@ def invalid_schedule(run: Run[YacsPlan]) -> Iterator[Finding]:
         outcome = crash("ValueError: Milestone must be smaller than total number of updates")
         yield Finding(steps.place, f"{steps}, and one equals MAX_ITER", outcome, f"remove {last.value}", related)
     elif any(first >= second for first, second in pairwise([0, *kept])):
-        outcome = crash("ValueError: Milestone must be smaller than the next")
+        outcome = crash("ValueError: Milestone must be smaller than start epoch")
         yield Finding(steps.place, f"{steps}, which do not rise from above 0", outcome, "sort them, each once")
     elif steps.value and not kept:
         outcome = expected("they are dropped, so the learning rate never falls")
@@ -54,22 +54,9 @@ def invalid_batch(run: Run[YacsPlan]) -> Iterator[Finding]:
     if not run.plan.launch.mode.trains:
         return
     batch = settings.setting("SOLVER.IMS_PER_BATCH", _NUMBER)
-    divisor = settings.setting("SOLVER.REFERENCE_WORLD_SIZE", int).value or devices
+    reference = settings.setting("SOLVER.REFERENCE_WORLD_SIZE", int).value
+    divisor = reference or devices
     if batch.value <= 0 or batch.value % divisor:
-        outcome = crash("AssertionError: Total batch size must be divisible by the number of gpus")
+        error = "Total batch size must be divisible by the number of gpus"
+        outcome = crash(f"AssertionError: {'Invalid REFERENCE_WORLD_SIZE in config!' if reference else error}")
         yield Finding(batch.place, f"{batch}, for {count(divisor, 'GPU')}", outcome, f"set a multiple of {divisor}")
-
-
-@rule("input size")
-def invalid_input_size(run: Run[YacsPlan]) -> Iterator[Finding]:
-    """`INPUT.MIN_SIZE_TRAIN` is empty or, with `MIN_SIZE_TRAIN_SAMPLING: "range"`, is not a low and a high size."""
-    settings = run.plan.settings
-    if not run.plan.launch.mode.trains or settings.additions:
-        return
-    sizes = settings.setting("INPUT.MIN_SIZE_TRAIN")
-    if not isinstance(sizes.value, list) or not all(isinstance(size, _NUMBER) for size in sizes.value):
-        return
-    is_range = settings["INPUT.MIN_SIZE_TRAIN_SAMPLING"] == "range"
-    if not sizes.value or (is_range and (len(sizes.value) != 2 or sizes.value[0] > sizes.value[1])):
-        message = f"{sizes}, but " + ("a range is a lowest and a highest size" if is_range else "one is to be chosen")
-        yield Finding(sizes.place, message, crash("AssertionError or ValueError, in ResizeShortestEdge"))

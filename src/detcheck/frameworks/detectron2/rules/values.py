@@ -7,31 +7,18 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-from detcheck.findings import Finding, Unknown
+from detcheck.findings import Finding, Related, Unknown
+from detcheck.frameworks.detectron2.demands import CHOICES, OF_TESTING, OF_THE_MODEL, OF_TRAINING, Choice, Demand
 from detcheck.frameworks.detectron2.outcomes import crash
 from detcheck.frameworks.detectron2.plan import YacsPlan
-from detcheck.frameworks.detectron2.settings import REGISTERED
+from detcheck.frameworks.detectron2.resolver import DEFAULT
+from detcheck.frameworks.detectron2.settings import REGISTERED, Settings
+from detcheck.plan import Role, Setting
 from detcheck.rules.engine import rule
 from detcheck.rules.run import Run
 from detcheck.words import listed, near_miss, shown
 
 _KINDS = {bool: "True or False", int: "an integer", float: "a float", str: "text", list: "a list", dict: "a section"}
-_SCHEDULERS = ("WarmupMultiStepLR", "WarmupCosineLR", "WarmupStepWithFixedGammaLR")
-_SAMPLERS = ("TrainingSampler", "RepeatFactorTrainingSampler", "RandomSubsetTrainingSampler", "WeightedTrainingSampler")
-_CROPS = ("relative_range", "relative", "absolute", "absolute_range")
-# What training accepts, and the key that must be true for it to be read.
-_CHOICES: dict[str, tuple[tuple[object, ...], str | None]] = {
-    "INPUT.MASK_FORMAT": (("polygon", "bitmask"), "MODEL.MASK_ON"),
-    "INPUT.RANDOM_FLIP": (("horizontal", "vertical", "none"), None),
-    "INPUT.MIN_SIZE_TRAIN_SAMPLING": (("choice", "range"), None),
-    "INPUT.CROP.TYPE": (_CROPS, "INPUT.CROP.ENABLED"),
-    "SOLVER.WARMUP_METHOD": (("linear", "constant"), None),
-    "SOLVER.CLIP_GRADIENTS.CLIP_TYPE": (("value", "norm"), "SOLVER.CLIP_GRADIENTS.ENABLED"),
-    "SOLVER.LR_SCHEDULER_NAME": (_SCHEDULERS, None),
-    "DATALOADER.SAMPLER_TRAIN": (_SAMPLERS, None),
-}
-# A trainer of the user's often adds to these.
-_OPEN = ("SOLVER.LR_SCHEDULER_NAME", "DATALOADER.SAMPLER_TRAIN", "SOLVER.CLIP_GRADIENTS.CLIP_TYPE")
 # What an assignment in Python lets through, and training then fails on.
 _ASSIGNED: dict[str, tuple[type, str]] = {
     "SOLVER.MAX_ITER": (int, "TypeError: 'float' object cannot be interpreted as an integer"),
@@ -89,18 +76,57 @@ def _fix(value: object, default: object) -> str:
     return "" if isinstance(default, dict) or not default else f"the default is {shown(default)}"
 
 
-@rule("config", each=lambda run: list(_CHOICES) if run.plan.launch.mode.trains else [])
-def invalid_value(run: Run[YacsPlan], key: str) -> Iterator[Finding]:
-    """A setting that takes one of a few words has another, such as `MASK_FORMAT: "rle"`."""
-    settings, (choices, switch) = run.plan.settings, _CHOICES[key]
-    setting = settings.setting(key)
-    if setting.value in choices or (switch and not settings[switch]):
+def _demands(run: Run[YacsPlan]) -> list[Choice | Demand]:
+    mode = run.plan.launch.mode
+    tests = not mode.trains or any(split.opened and split.role is Role.EVAL for split in run.plan.splits)
+    choices = [choice for choice in CHOICES if mode.trains or not choice.in_training]
+    return [*choices, *OF_THE_MODEL, *OF_TRAINING * mode.trains, *OF_TESTING * tests]
+
+
+@rule("config", each=_demands)
+def invalid_value(run: Run[YacsPlan], demand: Choice | Demand) -> Iterator[Finding]:
+    """A value is one that Detectron2 stops on, alone or beside another.
+
+    `MASK_FORMAT: "rle"` is no choice, a crop in pixels needs an absolute `CROP.TYPE`, and R-18 needs 64 channels.
+    Only the parts that the config builds are looked at.
+    """
+    settings = run.plan.settings
+    if not settings.has_stock_mapper:
+        raise Unknown("code built on Detectron2 may take other values")
+    if demand.key.startswith("MODEL."):
+        settings.require_whole_model()
+    if demand.key not in settings.config.mistyped and demand.when(settings):
+        setting = settings.setting(demand.key)
+        yield from _no_choice(setting, demand) if isinstance(demand, Choice) else _unmet(settings, setting, demand)
+
+
+def _no_choice(setting: Setting[Any], choice: Choice) -> Iterator[Finding]:
+    if setting.value in choice.words or (setting.value is None and "" in choice.words):
         return
-    meant = near_miss(str(setting.value), map(str, choices))
-    if settings.additions or (key in _OPEN and not meant):
+    meant = near_miss(str(setting.value), filter(None, choice.words))
+    if choice.is_open and not meant:
         raise Unknown(f"{setting}, which your code may add")
-    fix = f'write "{meant}"' if meant and setting.value else f"the choices are {listed(map(shown, choices))}"
-    yield Finding(setting.place, f"{setting}, which is not a choice", crash("AssertionError or ValueError"), fix)
+    fix = f'write "{meant}"' if meant else f"the choices are {listed(map(shown, choice.words), 15)}"
+    outcome = crash("AssertionError, KeyError or ValueError, on that word")
+    yield Finding(setting.place, f"{setting}, which is not a choice", outcome, fix)
+
+
+def _unmet(settings: Settings, setting: Setting[Any], demand: Demand) -> Iterator[Finding]:
+    try:
+        if demand.holds(setting.value, settings):
+            return
+    except (TypeError, ValueError, LookupError):
+        raise Unknown(f"{setting}, which is not of its usual form") from None
+    message, outcome = f"{setting}, but must {demand.must}", crash(demand.error)
+    if demand.cause is None:
+        yield Finding(setting.place, message, outcome)
+        return
+    cause = settings.setting(demand.cause)
+    # The line to look at is the one that was changed: in the config itself, if either is.
+    first, second = sorted(
+        [setting, cause], key=lambda one: one.place.path != settings.config.path or one.place.route == DEFAULT
+    )
+    yield Finding(first.place, f"{message}, since {cause}", outcome, related=[Related(second.place, str(second))])
 
 
 @rule("config")

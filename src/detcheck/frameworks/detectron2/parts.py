@@ -1,0 +1,59 @@
+"""Which parts of the model a config builds. A part's settings are read only if it is built."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from detcheck.frameworks.detectron2.settings import Settings
+
+Condition = Callable[[Settings], object]
+
+
+def always(_: Settings) -> bool:
+    return True
+
+
+def switch(key: str) -> Condition:
+    return lambda settings: settings[key]
+
+
+def resnet(settings: Settings) -> bool:
+    return bool(settings.stock("MODEL.BACKBONE.NAME"))
+
+
+def basic_resnet(settings: Settings) -> bool:
+    return resnet(settings) and settings["MODEL.RESNETS.DEPTH"] in (18, 34)
+
+
+def fpn(settings: Settings) -> bool:
+    return "fpn" in settings.stock("MODEL.BACKBONE.NAME")
+
+
+def rpn(settings: Settings) -> bool:
+    return settings.has_rpn
+
+
+def retinanet(settings: Settings) -> bool:
+    return settings.architecture == "RetinaNet"
+
+
+def anchors(settings: Settings) -> bool:
+    return (retinanet(settings) or rpn(settings)) and bool(settings.stock("MODEL.ANCHOR_GENERATOR.NAME"))
+
+
+def roi_heads(*names: str) -> Condition:
+    """Of one of these classes or, without names, of any stock one for upright boxes."""
+    wanted = names or ("Res5ROIHeads", "StandardROIHeads", "CascadeROIHeads")
+    return lambda settings: settings.has_roi_heads and settings.stock("MODEL.ROI_HEADS.NAME") in wanted
+
+
+box_head = roi_heads("StandardROIHeads", "CascadeROIHeads")
+cascade = roi_heads("CascadeROIHeads")
+
+
+def mask_head(settings: Settings) -> bool:
+    return bool(box_head(settings) and settings["MODEL.MASK_ON"])
+
+
+def keypoint_head(settings: Settings) -> bool:
+    return bool(box_head(settings) and settings["MODEL.KEYPOINT_ON"])

@@ -75,6 +75,14 @@ def test_run_length_masks_need_the_bitmask_format_unless_they_are_crowds(project
     project.expect_yacs("error invalid-mask", mode="eval", ignore="missing-weights")
 
 
+def test_the_mapper_reads_masks_even_for_a_model_without_a_mask_head(project):
+    retinanet = "MODEL: {META_ARCHITECTURE: RetinaNet, RETINANET: {NUM_CLASSES: 4, IN_FEATURES: [p3, p4, p5]}}"
+    project.edit_coco("train", first("annotations", segmentation=...))
+    project.expect_yacs("", retinanet)
+    project.edit_coco("train", first("annotations", segmentation=RLE))
+    project.expect_yacs("error invalid-mask", retinanet)
+
+
 def test_a_category_name_must_be_text(project):
     project.edit_coco("train", first("categories", name=1))
     project.expect_yacs("error missing-field", mode="train")

@@ -112,7 +112,7 @@ OF_TRAINING = (
     Demand(
         "INPUT.CROP.SIZE",
         "be two whole numbers of pixels",
-        lambda v, _: len(v) == 2 and min(v) >= 1,
+        lambda v, s: len(v) == 2 and min(v) >= 1 and (s[_CROP] != "absolute" or float not in map(type, v)),
         _crops("absolute", "absolute_range"),
         "TypeError or ValueError, in RandomCrop",
         _CROP,
@@ -142,6 +142,13 @@ OF_TRAINING = (
     Demand("SOLVER.BASE_LR", "not be negative", lambda v, _: v is not None and v >= 0, error="ValueError or TypeError"),
     Demand(
         "SOLVER.MOMENTUM", "be above 0", lambda v, _: v > 0, switch("SOLVER.NESTEROV"), "ValueError", "SOLVER.NESTEROV"
+    ),
+    Demand(
+        "SOLVER.STEPS",
+        "be a list, which may be empty: ()",
+        lambda v, _: v is not None,
+        lambda s: s["SOLVER.LR_SCHEDULER_NAME"] == "WarmupMultiStepLR",
+        "TypeError: 'NoneType' object is not iterable",
     ),
     Demand("OUTPUT_DIR", "name a folder", lambda v, _: v, error="FileNotFoundError or TypeError"),
     Demand(

@@ -36,6 +36,7 @@ class Usage:
     allows_repeated_ids: bool
     stock_mapper: bool
     keeps_empty: bool
+    maps_masks: bool  # the mapper transforms those that there are, even for a model without a mask head
     masks: bool
     bitmasks: bool
     keypoints: bool
@@ -52,7 +53,7 @@ def loader(usage: Usage) -> Iterator[Reaction]:
         yield from _images(usage)
         if usage.trains:
             yield from _boxes()
-            yield from _masks(usage) if usage.masks else ()
+            yield from _masks(usage) if usage.maps_masks else ()
             yield from _keypoints() if usage.keypoints else ()
 
 
@@ -166,7 +167,7 @@ def _boxes() -> Iterator[Reaction]:
 
 
 def _masks(usage: Usage) -> Iterator[Reaction]:
-    for defect in (D.NO_SEGMENTATION, D.EMPTY_SEGMENTATION):
+    for defect in (D.NO_SEGMENTATION, D.EMPTY_SEGMENTATION) if usage.masks else ():
         error = "KeyError: 'segmentation', or AttributeError: Cannot find field 'gt_masks' in the given Instances!"
         if defect is D.NO_SEGMENTATION or usage.loader is not Loader.FUNCTION:
             yield _crashes(defect, error, f"give every object a polygon, {_NO_MASKS}")

@@ -57,3 +57,17 @@ def mask_head(settings: Settings) -> bool:
 
 def keypoint_head(settings: Settings) -> bool:
     return bool(box_head(settings) and settings["MODEL.KEYPOINT_ON"])
+
+
+BUILDS_CLASS: dict[str, Condition] = {
+    "MODEL.META_ARCHITECTURE": always,
+    "MODEL.BACKBONE.NAME": always,
+    "MODEL.PROPOSAL_GENERATOR.NAME": lambda s: s.has_roi_heads or s.architecture == "ProposalNetwork",
+    "MODEL.ANCHOR_GENERATOR.NAME": lambda s: retinanet(s) or rpn(s),
+    "MODEL.RPN.HEAD_NAME": rpn,
+    "MODEL.ROI_HEADS.NAME": lambda s: s.has_roi_heads,
+    "MODEL.ROI_BOX_HEAD.NAME": box_head,
+    "MODEL.ROI_MASK_HEAD.NAME": lambda s: roi_heads()(s) and s["MODEL.MASK_ON"],
+    "MODEL.ROI_KEYPOINT_HEAD.NAME": keypoint_head,
+    "MODEL.SEM_SEG_HEAD.NAME": lambda s: s.has_semantic_head,
+}

@@ -32,6 +32,12 @@ REGISTERED = {
 }
 
 
+def slip_of(key: str, name: str) -> str | None:
+    """The registered name that was meant. People name their own classes by adding to a stock one."""
+    meant = near_miss(name, filter(None, REGISTERED[key]))
+    return None if name in REGISTERED[key] or (meant and meant in name) else meant
+
+
 class Settings:
     def __init__(self, config: YacsConfig) -> None:
         self.config = config
@@ -77,7 +83,7 @@ class Settings:
         return sections + [
             name
             for key, name in names.items()
-            if isinstance(name, str) and name not in REGISTERED[key] and not near_miss(name, REGISTERED[key])
+            if isinstance(name, str) and name not in REGISTERED[key] and not slip_of(key, name)
         ]
 
     @property

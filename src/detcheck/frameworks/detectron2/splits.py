@@ -49,6 +49,7 @@ class NamedSplit(Split):
         settings = self._settings
         stock = settings.has_stock_mapper
         filters_keypoints = stock and bool(settings["MODEL.KEYPOINT_ON"])
+        maps_masks = stock and bool(settings["MODEL.MASK_ON"])
         return loaders.Usage(
             loader=self.registration.loader,
             trains=self.role is Role.TRAIN,
@@ -56,7 +57,8 @@ class NamedSplit(Split):
             allows_repeated_ids="minival" in self.source.annotations,
             stock_mapper=stock,
             keeps_empty=not settings["DATALOADER.FILTER_EMPTY_ANNOTATIONS"],
-            masks=stock and settings.has_roi_heads and bool(settings["MODEL.MASK_ON"]),
+            maps_masks=maps_masks,
+            masks=maps_masks and settings.has_roi_heads,
             bitmasks=settings["INPUT.MASK_FORMAT"] != "polygon",
             keypoints=filters_keypoints and settings.has_roi_heads,
             needs_keypoints=filters_keypoints and bool(settings["MODEL.ROI_KEYPOINT_HEAD.MIN_KEYPOINTS_PER_IMAGE"]),

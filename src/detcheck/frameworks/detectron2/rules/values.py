@@ -10,9 +10,10 @@ from typing import Any
 from detcheck.findings import Finding, Related, Unknown
 from detcheck.frameworks.detectron2.demands import CHOICES, OF_TESTING, OF_THE_MODEL, OF_TRAINING, Choice, Demand
 from detcheck.frameworks.detectron2.outcomes import crash
+from detcheck.frameworks.detectron2.parts import BUILDS_CLASS
 from detcheck.frameworks.detectron2.plan import YacsPlan
 from detcheck.frameworks.detectron2.resolver import DEFAULT
-from detcheck.frameworks.detectron2.settings import REGISTERED, Settings
+from detcheck.frameworks.detectron2.settings import Settings, slip_of
 from detcheck.plan import Role, Setting
 from detcheck.rules.engine import rule
 from detcheck.rules.run import Run
@@ -101,7 +102,7 @@ def invalid_value(run: Run[YacsPlan], demand: Choice | Demand) -> Iterator[Findi
 
 
 def _no_choice(setting: Setting[Any], choice: Choice) -> Iterator[Finding]:
-    if setting.value in choice.words or (setting.value is None and "" in choice.words):
+    if setting.value in choice.words or (setting.value is None and choice.key.endswith((".NORM", ".FORMAT"))):
         return
     meant = near_miss(str(setting.value), filter(None, choice.words))
     if choice.is_open and not meant:
@@ -132,10 +133,10 @@ def _unmet(settings: Settings, setting: Setting[Any], demand: Demand) -> Iterato
 @rule("config")
 def unknown_name(run: Run[YacsPlan]) -> Iterator[Finding]:
     """The name of a class is a slip of one that Detectron2 registers. Any other name may be your own."""
-    for key, names in REGISTERED.items():
+    settings = run.plan.settings
+    for key, is_built in BUILDS_CLASS.items():
         with suppress(Unknown):
-            setting = run.plan.settings.setting(key, str)
-            is_used = key in ("MODEL.META_ARCHITECTURE", "MODEL.BACKBONE.NAME") or not run.plan.settings.additions
-            if is_used and setting.value not in names and (meant := near_miss(setting.value, names)):
+            setting = settings.setting(key, str)
+            if (meant := slip_of(key, setting.value)) and is_built(settings):
                 outcome = crash(f"KeyError: No object named '{setting.value}' found in the registry!")
                 yield Finding(setting.place, f"{setting}, which is not registered", outcome, f"did you mean {meant}?")

@@ -21,6 +21,10 @@ _GAP = re.compile(rb"(?<=[,[])(?=[],])")
 _NON_FINITE = re.compile(rb"NaN|Infinity")
 # Counts of at most seven characters, the last without the continuation bit: all that the C decoder reads safely.
 _COMPRESSED_COUNTS = re.compile(r"(?:[P-o]{0,6}[0-O])+")
+_IRREGULAR = (
+    *(Defect.EMPTY_SEGMENTATION, Defect.MALFORMED_SEGMENTATION, Defect.NESTED_POLYGON),
+    *(Defect.SHORT_POLYGON, Defect.ODD_POLYGON),
+)
 _RLE = Defect.RLE.bit | Defect.NOT_QUADRILATERAL.bit
 _BROKEN_RLE = _RLE | Defect.BROKEN_RLE.bit
 
@@ -50,7 +54,10 @@ def judge(segmentations: Sequence[msgspec.Raw]) -> tuple[Column, Column]:
 @lru_cache(4096)
 def _judge_skeleton(skeleton: bytes) -> int:
     skeleton = _NON_FINITE.sub(b"", skeleton)
-    return sum(defect.bit for defect in _defects_of(skeleton) | _defects_of_nesting(skeleton))
+    found = _defects_of(skeleton)
+    if not found.isdisjoint(_IRREGULAR):  # the usual polygon is spared the parsing
+        found |= _defects_of_nesting(skeleton)
+    return sum(defect.bit for defect in found)
 
 
 def _defects_of_nesting(skeleton: bytes) -> set[Defect]:

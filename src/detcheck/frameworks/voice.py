@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from detcheck.defects import Defect
@@ -34,3 +35,13 @@ def expected(what: str) -> Outcome:
 
 def skips(defect: Defect) -> Reaction:
     return Reaction(defect, None, drops=True)
+
+
+def misread_boxes(voice: Voice) -> Iterator[Reaction]:
+    """The same in any loader, since none can tell the form of a box from its numbers."""
+    yield Reaction(
+        Defect.CORNER_BOX, voice.wrong("reads the second corner as width and height, so every box is too large")
+    )
+    yield Reaction(
+        Defect.NORMALISED_BOX, voice.wrong("reads them as pixels, so the objects shrink into the top left corner")
+    )

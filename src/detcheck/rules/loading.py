@@ -35,6 +35,11 @@ class Loaded:
         """For each surviving image."""
         return self.dataset.per_image(self.annotations)[self.images]
 
+    def other_keypoint_count(self, expected: int) -> Column:
+        """Which surviving annotations have keypoints, but not that many."""
+        counts = self.dataset.keypoint_counts
+        return self.annotations & (counts > 0) & (counts != expected)  # type: ignore[no-any-return]
+
     @cached_property
     def distinct_sizes(self) -> frozenset[tuple[int, int]]:
         """Height and width, of up to `_MOST_SIZES` surviving images that differ."""

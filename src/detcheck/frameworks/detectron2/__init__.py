@@ -6,7 +6,6 @@ import os
 import re
 from collections.abc import Mapping, Sequence
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 from detcheck.config.documents import first_bytes
@@ -14,10 +13,11 @@ from detcheck.config.resolved import Config
 from detcheck.findings import Outcome, Unknown
 from detcheck.frameworks.base import Framework
 from detcheck.frameworks.detectron2 import command, live, outcomes
-from detcheck.frameworks.detectron2.package import Package, find_package
+from detcheck.frameworks.detectron2.package import Package
 from detcheck.frameworks.detectron2.plan import YacsPlan
 from detcheck.frameworks.detectron2.resolver import Resolver, YacsConfig
 from detcheck.frameworks.detectron2.rules import RULES
+from detcheck.frameworks.packages import find_package
 from detcheck.plan import Launch, Plan
 from detcheck.rules.engine import Rule
 
@@ -37,7 +37,7 @@ class Detectron2(Framework):
 
     def __init__(self) -> None:
         self._resolver = Resolver()
-        self._packages: dict[Path | None, Package] = {}
+        self._packages: dict[tuple[str, str | None], Package] = {}
 
     def claims(self, path: str) -> bool:
         """By most of its keys or, if it has nothing but a base, by that."""
@@ -54,8 +54,10 @@ class Detectron2(Framework):
         return False
 
     def _package(self, launch: Launch) -> Package:
-        folder = find_package(launch)
-        return self._packages.setdefault(folder, Package(folder))
+        key = launch.root, launch.framework_path
+        if key not in self._packages:
+            self._packages[key] = Package(find_package("detectron2", "config/defaults.py", launch))
+        return self._packages[key]
 
     def resolve(self, path: str, launch: Launch) -> Config:
         return self._resolver.resolve(path, launch, self._package(launch))

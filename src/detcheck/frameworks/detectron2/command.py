@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from detcheck.findings import UsageError
-from detcheck.frameworks.commands import CommandParser
+from detcheck.frameworks.commands import CommandParser, refuse_slips
 from detcheck.plan import Launch, Mode
-from detcheck.words import listed, near_miss
+from detcheck.words import listed
 
 _FLAGS = ("--config-file", "--eval-only", "--resume", "--num-gpus", "--num-machines")
 
@@ -23,9 +23,7 @@ def read_command(words: Sequence[str], launch: Launch) -> tuple[str, Launch] | N
     for flag in ("--num-gpus", "--num-machines"):
         parser.add_argument(flag, type=int, default=1)
     given, others = parser.parse_known_args(words)
-    for flag in (word.partition("=")[0] for word in others if word.startswith("--")):
-        if meant := near_miss(flag, _FLAGS):
-            raise UsageError(f"the training command has {flag}; did you mean {meant}?")
+    refuse_slips((word for word in others if word.startswith("--")), _FLAGS)
 
     # The script may have options of its own. The overrides start at the first word that looks like a key.
     pairs = others[

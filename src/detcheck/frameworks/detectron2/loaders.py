@@ -9,7 +9,7 @@ from detcheck.defects import Defect as D
 from detcheck.frameworks import cocoapi
 from detcheck.frameworks.detectron2.catalog import Loader
 from detcheck.frameworks.detectron2.outcomes import VOICE, expected, loss, wrong
-from detcheck.frameworks.voice import skips
+from detcheck.frameworks.voice import misread_boxes, skips
 from detcheck.plan import Reaction
 
 _crashes, _drops = VOICE.crashes, VOICE.drops
@@ -160,8 +160,7 @@ def _boxes() -> Iterator[Reaction]:
     for defect in (D.NAN_BOX, D.ALL_ZERO_BOX, D.BOX_OUTSIDE):
         yield Reaction(defect, loss("drops them, and says nothing"))
     yield Reaction(D.EMPTY_BOX, loss("drops a box without extent, and mirrors one of negative size"))
-    yield Reaction(D.CORNER_BOX, wrong("reads the second corner as width and height, so every box is too large"))
-    yield Reaction(D.NORMALISED_BOX, wrong("reads them as pixels, so the objects shrink into the top left corner"))
+    yield from misread_boxes(VOICE)
     yield Reaction(D.BOX_MOSTLY_OUTSIDE, loss("keeps only the part inside the image"))
     yield Reaction(D.BOX_PAST_EDGE, expected("they are clipped to the image"))
 

@@ -3,16 +3,13 @@
 from __future__ import annotations
 
 import ast
-import importlib.util
 import json
-from collections.abc import Iterator
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
 from detcheck.config.expressions import work_out
-from detcheck.findings import Unknown, UsageError
-from detcheck.plan import Launch
+from detcheck.findings import Unknown
 
 
 @cache
@@ -59,25 +56,3 @@ def read_defaults(package: Path) -> dict[str, Any]:
                 case expression:
                     parent[key] = work_out(expression)
     return names["_C"]  # type: ignore[no-any-return]
-
-
-def find_package(launch: Launch) -> Path | None:
-    if launch.framework_path:
-        given = Path(launch.framework_path)
-        if found := next(filter(_is_detectron2, (given / "detectron2", given)), None):
-            return found
-        raise UsageError(f"--framework-path: there is no detectron2 package in {given}")
-    return next(filter(_is_detectron2, _usual_places(launch)), None)
-
-
-def _usual_places(launch: Launch) -> Iterator[Path]:
-    yield Path(launch.root, "detectron2")
-    try:
-        installed = importlib.util.find_spec("detectron2")  # finds a top-level package without importing it
-    except ValueError:  # imported already, by something that left no spec
-        return
-    yield from map(Path, installed.submodule_search_locations or ()) if installed else ()
-
-
-def _is_detectron2(folder: Path) -> bool:
-    return (folder / "config/defaults.py").is_file()

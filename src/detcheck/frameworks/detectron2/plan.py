@@ -40,7 +40,7 @@ class YacsPlan(Plan):
     def splits(self) -> Sequence[NamedSplit]:
         splits = []
         for role, key in DATASET_KEYS.items():
-            with suppress(Unknown):  # invalid-value reports it
+            with suppress(Unknown):  # type-mismatch or invalid-value reports it
                 names = self.settings.setting(key, (list, str) if role is Role.TRAIN else list)
                 for name in [names.value] if isinstance(names.value, str) else names.value:
                     splits.append(

@@ -34,8 +34,10 @@ REGISTERED = {
 
 def slip_of(key: str, name: str) -> str | None:
     """The registered name that was meant. People name their own classes by adding to a stock one."""
+    if name in REGISTERED[key]:
+        return None
     meant = near_miss(name, filter(None, REGISTERED[key]))
-    return None if name in REGISTERED[key] or (meant and meant in name) else meant
+    return None if meant and meant in name else meant
 
 
 class Settings:
@@ -86,7 +88,7 @@ class Settings:
             if isinstance(name, str) and name not in REGISTERED[key] and not slip_of(key, name)
         ]
 
-    @property
+    @cached_property
     def has_stock_mapper(self) -> bool:
         """Any addition but a section for such as logging is a sign of another mapper, and so is a fourth channel."""
         sections, means = self.config.unknown, self.config.root.at("MODEL", "PIXEL_MEAN")

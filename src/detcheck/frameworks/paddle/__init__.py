@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,9 +10,10 @@ from pathlib import Path
 from detcheck.config.resolved import Config
 from detcheck.findings import Outcome, Unknown
 from detcheck.frameworks.base import Framework
+from detcheck.frameworks.packages import find_package
 from detcheck.frameworks.paddle import command, outcomes
 from detcheck.frameworks.paddle.dynamic import DynamicPlan
-from detcheck.frameworks.paddle.registry.lookup import Registry, find_package
+from detcheck.frameworks.paddle.registry.lookup import Registry
 from detcheck.frameworks.paddle.resolver import Resolver, is_static_graph
 from detcheck.frameworks.paddle.rules import DYNAMIC_RULES, MIXED_RULES, STATIC_RULES, generations
 from detcheck.frameworks.paddle.static import StaticPlan
@@ -57,7 +59,7 @@ class Paddle(Framework):
         return plan, MIXED_RULES if generations.failure(plan) else DYNAMIC_RULES
 
     def datasets(self, config: Config, launch: Launch) -> Plan:
-        package = find_package(launch, config.path)
+        package = find_package("ppdet", "core/workspace.py", launch, Path(os.path.abspath(config.path)).parents)
         if package not in self._registries:
             self._registries[package] = Registry(package)
         generation = StaticPlan if is_static_graph(config.root) else DynamicPlan

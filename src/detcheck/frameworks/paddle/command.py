@@ -7,9 +7,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from detcheck.findings import UsageError
-from detcheck.frameworks.commands import CommandParser
+from detcheck.frameworks.commands import CommandParser, refuse_slips
 from detcheck.plan import Launch, Mode
-from detcheck.words import near_miss
 
 _SCRIPT = re.compile(r"(?:.*[\\/])?(.+)\.py|tools\.(\w+)")
 _FLAGS = ("--config", "--eval", "--resume", "--slim_config")
@@ -26,9 +25,7 @@ def read_command(words: Sequence[str], launch: Launch) -> tuple[str, Launch] | N
     parser.add_argument("--eval", action="store_true")
     parser.add_argument("--slim_config")
     given, others = parser.parse_known_args(words[script + 1 :])
-    for flag in (word.partition("=")[0] for word in others if word.startswith("-")):
-        if meant := near_miss(flag, _FLAGS):
-            raise UsageError(f"the training command has {flag}; did you mean {meant}?")
+    refuse_slips((word for word in others if word.startswith("-")), _FLAGS)
     if "--json_eval" in others:
         raise UsageError("with --json_eval the script builds no model and no reader, so there is nothing to check")
     if not given.config:

@@ -9,7 +9,7 @@ from detcheck.defects import Defect as D
 from detcheck.findings import Outcome
 from detcheck.frameworks import cocoapi
 from detcheck.frameworks.paddle.outcomes import VOICE, expected, loss, wrong
-from detcheck.frameworks.voice import skips
+from detcheck.frameworks.voice import misread_boxes, skips
 from detcheck.plan import Reaction
 
 _crashes, _drops = VOICE.crashes, VOICE.drops
@@ -96,8 +96,7 @@ def _decoding() -> Iterator[Reaction]:
     yield Reaction(D.TURNED_AWAY, wrong("turns the image and leaves its boxes where they were"))
     yield Reaction(D.BOXES_FIT_OLD_SIZE, wrong("takes the file's size and does not scale the boxes"))
     yield Reaction(D.SIZE_DIFFERS, loss("takes the file's size, and the boxes are right only if they were drawn on it"))
-    yield Reaction(D.CORNER_BOX, wrong("reads the second corner as width and height, so every box is too large"))
-    yield Reaction(D.NORMALISED_BOX, wrong("reads them as pixels, so the objects shrink into the top left corner"))
+    yield from misread_boxes(VOICE)
     yield Reaction(D.BOX_OUTSIDE, loss("keeps them as objects where there is no image"))
     yield Reaction(D.BOX_MOSTLY_OUTSIDE, loss("only the part inside the image is of use"))
     yield Reaction(D.BOX_PAST_EDGE, expected("they are kept, and clipped when the image is resized"))

@@ -31,12 +31,12 @@ def keypoint_count_mismatch(run: Run[YacsPlan], split: NamedSplit) -> Iterator[F
         return
     wanted, loaded = settings.setting(_COUNT, int), run.loaded(split)
     counts = loaded.dataset.keypoint_counts
-    differs = loaded.annotations & (counts > 0) & (counts != wanted.value)
+    differs = loaded.other_keypoint_count(wanted.value)
     if not differs.any():
         return
     row = int(differs.argmax())
     found, example = int(counts[row]), loaded.dataset.rows.show(Table.ANNOTATION, row, "keypoints").place
-    all_alike = (counts[loaded.annotations & (counts > 0)] == found).all()
+    all_alike = not loaded.other_keypoint_count(found).any()
     shifts = split.role is Role.TRAIN and all_alike and found < wanted.value
     yield Finding(
         wanted.place,

@@ -71,11 +71,9 @@ def level_mismatch(run: Run[YacsPlan]) -> Iterator[Finding]:
         if stages[-1:] != [5] or 1 in stages or settings["MODEL.RESNETS.RES5_DILATION"] != 1:
             return  # the names of the levels then follow other strides
         given = [f"p{level}" for level in stages + extra]
-    users = {
-        _anchored_levels(settings): True,
-        "MODEL.ROI_HEADS.IN_FEATURES": settings.has_roi_heads,
-    }
-    yield from filter(None, (_absent_level(settings, key, given) for key, used in users.items() if key and used))
+    for key in (_anchored_levels(settings), "MODEL.ROI_HEADS.IN_FEATURES" if settings.has_roi_heads else None):
+        if key and (problem := _absent_level(settings, key, given)):
+            yield problem
 
 
 def _absent_level(settings: Settings, key: str, given: list[object]) -> Finding | None:

@@ -2,17 +2,12 @@
 
 from __future__ import annotations
 
-import importlib.util
 import json
-import os
-from collections.abc import Iterator
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
-from detcheck.findings import UsageError
 from detcheck.frameworks.paddle.registry.extract import ClassSpec, SourceTree
-from detcheck.plan import Launch
 
 TABLES = Path(__file__).with_name("tables")
 
@@ -76,24 +71,3 @@ class Registry:
 def static_parameters(name: str) -> list[str] | None:
     """The parameters of a class of the static-graph releases."""
     return table("classes")["static_graph"].get(name)  # type: ignore[no-any-return]
-
-
-def find_package(launch: Launch, config: str) -> Path | None:
-    """The `ppdet` folder that the run would import."""
-    if launch.framework_path:
-        given = Path(launch.framework_path)
-        if found := next(filter(_is_ppdet, (given / "ppdet", given)), None):
-            return found
-        raise UsageError(f"--framework-path: there is no ppdet package in {given}")
-    return next(filter(_is_ppdet, _usual_places(launch, config)), None)
-
-
-def _usual_places(launch: Launch, config: str) -> Iterator[Path]:
-    yield Path(launch.root, "ppdet")
-    yield from (folder / "ppdet" for folder in Path(os.path.abspath(config)).parents)
-    installed = importlib.util.find_spec("ppdet")  # finds a top-level package without importing it
-    yield from map(Path, installed.submodule_search_locations or ()) if installed else ()
-
-
-def _is_ppdet(folder: Path) -> bool:
-    return os.path.isfile(folder / "core" / "workspace.py")

@@ -61,7 +61,7 @@ def keypoint_count_mismatch(run: Run[DynamicPlan], reader: Reader) -> Iterator[F
 
     loaded = run.loaded(split)
     counts = loaded.dataset.keypoint_counts
-    differs = loaded.annotations & (counts > 0) & (counts != joints.value)
+    differs = loaded.other_keypoint_count(joints.value)
     if differs.any():
         row, objects = int((differs & (counts == counts[differs].min())).argmax()), int(differs.sum())
         outcome = UNEQUAL_SHAPES if is_scored else loss("leaves the other keypoints out")

@@ -78,7 +78,7 @@ def check(
             path = given if isinstance(given, str) else given.path
             try:
                 resolved = framework.resolve(path, launch) if isinstance(given, str) else given
-                plan, own_rules = framework.plan(resolved, launch)
+                plans = framework.plans(resolved, launch)
             except ConfigError as error:
                 if not finder.is_meant_as_config(path):
                     skipped.append(
@@ -90,10 +90,12 @@ def check(
                 skipped.append(Skipped(path, "config", str(unknown)))
                 continue
             else:
-                found, undecided = engine.apply([*own_rules, *SHARED_RULES], Run(plan, facts), ignored)
+                found, undecided = engine.apply(
+                    [(Run(plan, facts), [*own, *SHARED_RULES]) for plan, own in plans], ignored
+                )
                 findings += found
                 skipped += undecided
-                knowledge[path] = plan.knowledge
+                knowledge[path] = plans[0][0].knowledge
             checked.append(path)
             if progress:
                 progress("checking configs", len(checked), len(configs))
@@ -163,7 +165,7 @@ def stats(
     finder, launch, name = Finder(), _launch(overrides, root, path_map, datasets=datasets), existing(path)
     with Workers() as workers:
         store = Store(launch, workers, _choice(Images, images, "images"), cache, progress)
-        if not name.endswith(finder.suffixes):
+        if not finder.reads(name):
             try:
                 return Statistics([statistics(store.bare(name), name)])
             except Unparsable as error:

@@ -23,10 +23,12 @@ class Finder:
     def __init__(self) -> None:
         self._frameworks = [framework() for framework in FRAMEWORKS]
         self._named: set[str] = set()
-        self.suffixes = tuple(dict.fromkeys(suffix for one in self._frameworks for suffix in one.suffixes))
 
     def framework_of(self, path: str) -> Framework:
-        return next(one for one in self._frameworks if path.endswith(one.suffixes) and one.claims(path))
+        return next(one for one in self._frameworks if one.reads(path) and one.claims(path))
+
+    def reads(self, path: str) -> bool:
+        return any(one.reads(path) for one in self._frameworks)
 
     def adopt(self, cfg: Mapping[Any, Any], launch: Launch) -> tuple[Framework, Config]:
         for framework in self._frameworks:
@@ -49,16 +51,19 @@ class Finder:
         found: list[str] = []
         for path in map(existing, paths):
             if os.path.isdir(path):
-                found += (file for file in _files_under(path) if file.endswith(self.suffixes))
-            elif path.endswith(self.suffixes):
+                found += (file for file in _files_under(path) if self._is_worth_listing(file))
+            elif self.reads(path):
                 found.append(path)
                 self._named.add(path)
             else:
-                kinds = " or ".join(self.suffixes)
+                kinds = ", ".join(dict.fromkeys(suffix for one in self._frameworks for suffix in one.suffixes))
                 raise UsageError(f"{path} is not a config ({kinds}); for an annotation file, use `detcheck stats`")
         if not found:
             raise UsageError("no config was given, and none was found")
         return list(dict.fromkeys(found))
+
+    def _is_worth_listing(self, path: str) -> bool:
+        return any(one.reads(path) and one.is_worth_listing(path) for one in self._frameworks)
 
     def is_meant_as_config(self, path: str) -> bool:
         """For a file that does not parse. A folder may hold YAML for other tools."""

@@ -30,9 +30,14 @@ class Place(NamedTuple):
     column: int | None = None
     route: str | None = None  # a position that has no line: a tensor's name, an override
     offset: int | None = None  # in bytes, so that a huge file can be quoted without reading it
+    cell: int | None = None  # of a notebook, counted from 1 over cells of all kinds; the line is then the cell's
+
+    @property
+    def file(self) -> str:
+        return self.path if self.cell is None else f"{self.path}:cell {self.cell}"
 
     def __str__(self) -> str:
-        position = ":".join(str(part) for part in (self.path, self.line, self.column) if part is not None)
+        position = ":".join(str(part) for part in (self.file, self.line, self.column) if part is not None)
         return f"{position} ({self.route})" if self.route else position
 
 

@@ -48,6 +48,7 @@ class Launch:
     resume: str | None = None  # a checkpoint to go on from
     overlay: str | None = None  # a second config that the command lays over the first
     devices: int = 1
+    arguments: Sequence[str] | None = None  # of a script that is itself the config; None without a command
     datasets: Mapping[str, tuple[str, str]] = field(default_factory=dict)  # a name's COCO file and image folder
 
     def locate(self, written: str) -> str:
@@ -110,6 +111,7 @@ class Input(NamedTuple):
     path: str  # as the run would name it, with any folder that the framework puts in front
     is_folder: bool
     if_missing: Outcome
+    may_arrive: str = ""  # why it may be there by the time that the run opens it
 
 
 class Reaction(NamedTuple):

@@ -21,8 +21,16 @@ class Framework(ABC):
     telltale: re.Pattern[bytes]  # text that shows a file to be meant for it
     rules: Sequence[Rule]  # all of its own
 
+    def reads(self, path: str) -> bool:
+        """By the name alone."""
+        return path.endswith(self.suffixes)
+
     def claims(self, path: str) -> bool:
-        """Whether a file with one of its suffixes is for it, and not for a later framework with the same suffix."""
+        """Whether a file that it reads is for it, and not for a later framework that reads such files too."""
+        return True
+
+    def is_worth_listing(self, path: str) -> bool:
+        """Whether a file that it reads is checked when only its folder is named."""
         return True
 
     def adopt(self, cfg: Mapping[Any, Any], launch: Launch) -> Config | None:
@@ -34,8 +42,8 @@ class Framework(ABC):
         """Raises `ConfigError`."""
 
     @abstractmethod
-    def plan(self, config: Config, launch: Launch) -> tuple[Plan, Sequence[Rule]]:
-        """The run, and the framework's own rules for it. Raises `Unknown` if this is no training config."""
+    def plans(self, config: Config, launch: Launch) -> Sequence[tuple[Plan, Sequence[Rule]]]:
+        """Each run, with the framework's own rules for it. Raises `Unknown` if this is no training config."""
 
     @abstractmethod
     def datasets(self, config: Config, launch: Launch) -> Plan:

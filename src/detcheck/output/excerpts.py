@@ -5,6 +5,8 @@ from __future__ import annotations
 from itertools import islice
 from typing import NamedTuple
 
+from detcheck.config.nodes import ConfigError
+from detcheck.config.notebooks import code_cells
 from detcheck.findings import Place
 
 _BEFORE, _AFTER = 50, 60  # characters shown around the column, when a line is long
@@ -23,7 +25,7 @@ def excerpt(place: Place) -> Excerpt | None:
         before, after = (
             _around_column(place, place.line) if place.offset is None else _around_offset(place.path, place.offset)
         )
-    except OSError:
+    except (OSError, ConfigError, LookupError):
         return None
     before, after = before.lstrip("\ufeff").replace("\t", " "), after.lstrip("\ufeff").rstrip("\r\n").replace("\t", " ")
     if len(before) + len(after) > _BEFORE + _AFTER:
@@ -34,8 +36,11 @@ def excerpt(place: Place) -> Excerpt | None:
 
 
 def _around_column(place: Place, line: int) -> tuple[str, str]:
-    with open(place.path, encoding="utf-8-sig", errors="replace") as file:
-        text = next(islice(iter(lambda: file.readline(_LONGEST_LINE), ""), line - 1, None), "")
+    if place.cell is not None:
+        text = code_cells(place.path)[place.cell][line - 1]
+    else:
+        with open(place.path, encoding="utf-8-sig", errors="replace") as file:
+            text = next(islice(iter(lambda: file.readline(_LONGEST_LINE), ""), line - 1, None), "")
     column = (place.column or 1) - 1
     return text[:column], text[column:]
 

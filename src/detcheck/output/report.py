@@ -97,4 +97,4 @@ class CheckError(Exception):
 
 
 def _place(place: Place) -> dict[str, Any]:
-    return {"path": place.path, "line": place.line, "column": place.column, "route": place.route}
+    return {"path": place.path, "cell": place.cell, "line": place.line, "column": place.column, "route": place.route}

@@ -68,6 +68,7 @@ class Resolution:
                 "value": value,
                 "wins": wins,
                 "path": at.path,
+                "cell": at.cell,
                 "line": at.line,
                 "column": at.column,
                 "route": at.route,

@@ -41,7 +41,7 @@ def full(finding: Finding, configs: Sequence[str], paint: Painter) -> Iterator[s
 
 def concise(finding: Finding, paint: Painter) -> str:
     place, severity = finding.place, finding.severity.value
-    position = f"{place.path}:{place.line or 1}:{place.column or 1}"
+    position = f"{place.file}:{place.line or 1}:{place.column or 1}"
     message = f"{finding.message} ({place.route})" if place.route else finding.message
     return f"{safe(position)}: {paint(f'{severity}[{finding.rule}]', severity)}: {safe(message)}"
 

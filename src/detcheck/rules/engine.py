@@ -36,26 +36,33 @@ def rules_in(*modules: ModuleType) -> list[Rule]:
     return [value for module in modules for value in vars(module).values() if isinstance(value, Rule)]
 
 
-def apply(rules: Sequence[Rule], run: Run[Any], ignored: Container[str]) -> tuple[list[Finding], list[Skipped]]:
-    plan = run.plan
+def apply(
+    runs: Iterable[tuple[Run[Any], Sequence[Rule]]], ignored: Container[str]
+) -> tuple[list[Finding], list[Skipped]]:
+    """What the rules find in the runs of one config."""
     findings: dict[object, Finding] = {}
-    skipped = dict.fromkeys(Skipped(plan.config, *blind_spot) for blind_spot in plan.unchecked)
+    skipped: list[Skipped] = []
+    for run, rules in runs:
+        skipped += (Skipped(run.plan.config, *blind_spot) for blind_spot in run.plan.unchecked)
+        for current in (one for one in rules if one.name not in ignored):
+            for finding in _findings(current, run, skipped):
+                # Two splits of one file, or two readers with one step, show the same fault: the worse outcome stays.
+                key = (current.name, finding.place, finding.message)
+                if key not in findings or finding.severity.rank < findings[key].severity.rank:
+                    related = (*run.plan.included_via(finding.place.path), *finding.related)
+                    findings[key] = replace(finding, rule=current.name, config=run.plan.config, related=related)
+    return sorted(findings.values(), key=lambda finding: finding.severity.rank), list(dict.fromkeys(skipped))
 
-    def attempt(current: Rule, produce: Callable[..., Iterable[Any]], *subject: object) -> Iterator[Any]:
+
+def _findings(current: Rule, run: Run[Any], skipped: list[Skipped]) -> Iterator[Finding]:
+    def attempt(produce: Callable[..., Iterable[Any]], *subject: object) -> Iterator[Any]:
         try:
             yield from produce(run, *subject)
         except Unknown as unknown:
-            skipped[Skipped(plan.config, current.topic, str(unknown))] = None
+            skipped.append(Skipped(run.plan.config, current.topic, str(unknown)))
         except Exception as error:  # one rule's bug must not cost the findings of the others
             reason = f"{INTERNAL_ERROR}, please report it: {type(error).__name__}: {error!s:.200}"
-            skipped[Skipped(plan.config, current.topic, reason)] = None
+            skipped.append(Skipped(run.plan.config, current.topic, reason))
 
-    for current in (one for one in rules if one.name not in ignored):
-        subjects = [(one,) for one in attempt(current, current.each)] if current.each else [()]
-        for finding in (found for subject in subjects for found in attempt(current, current.check, *subject)):
-            # Two splits of one file, or two readers with one step, show the same fault: the worse outcome stays.
-            key = (current.name, finding.place, finding.message)
-            if key not in findings or finding.severity.rank < findings[key].severity.rank:
-                related = (*plan.included_via(finding.place.path), *finding.related)
-                findings[key] = replace(finding, rule=current.name, config=plan.config, related=related)
-    return sorted(findings.values(), key=lambda finding: finding.severity.rank), list(skipped)
+    for subject in [(one,) for one in attempt(current.each)] if current.each else [()]:
+        yield from attempt(current.check, *subject)

@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterator
 
 from detcheck.datasets.lost_paths import what_was_meant
-from detcheck.findings import Finding, Related
+from detcheck.findings import Finding, Related, Unknown
 from detcheck.plan import Input, Plan, Split, Weights
 from detcheck.rules.engine import rule
 from detcheck.rules.run import Run, Unusable, loaded_weights, opened_splits
@@ -36,6 +36,8 @@ def _not_found(plan: Plan, missing: Input) -> Finding:
     setting, path = missing.setting, missing.path
     if not path:
         return Finding(setting.place, f"{setting.name} is not set", missing.if_missing, f"set {setting.name}")
+    if missing.may_arrive:
+        raise Unknown(f"{path} is missing, but {missing.may_arrive}")
     if os.path.exists(plan.launch.locate(path)):
         problem, fix = f"is not a {'folder' if missing.is_folder else 'file'}", f"correct {setting.name}"
     else:

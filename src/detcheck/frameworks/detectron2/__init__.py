@@ -65,7 +65,7 @@ class Detectron2(Framework):
     def adopt(self, cfg: Mapping[Any, Any], launch: Launch) -> Config | None:
         return live.resolve(cfg, launch, self._package(launch)) if live.is_cfg(cfg) else None
 
-    def plan(self, config: Config, launch: Launch) -> tuple[Plan, Sequence[Rule]]:
+    def plans(self, config: Config, launch: Launch) -> Sequence[tuple[Plan, Sequence[Rule]]]:
         plan = self.datasets(config, launch)
         settings, unknown = plan.settings, plan.resolved.unknown
         has_version = settings.states("VERSION")
@@ -75,7 +75,7 @@ class Detectron2(Framework):
         sections = [name for name in _MAIN_SECTIONS if name not in plan.resolved.mistyped]
         if not any(map(settings.states, sections)) or (unknown and not is_detector):
             raise Unknown("it does not look like a Detectron2 config")
-        return plan, RULES
+        return [(plan, RULES)]
 
     def datasets(self, config: Config, launch: Launch) -> YacsPlan:
         assert isinstance(config, YacsConfig)

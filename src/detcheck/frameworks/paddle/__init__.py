@@ -43,7 +43,7 @@ class Paddle(Framework):
     def resolve(self, path: str, launch: Launch) -> Config:
         return self._resolver.resolve(path, launch)
 
-    def plan(self, config: Config, launch: Launch) -> tuple[Plan, Sequence[Rule]]:
+    def plans(self, config: Config, launch: Launch) -> Sequence[tuple[Plan, Sequence[Rule]]]:
         absent = [piece for piece, keys in _PIECES.items() if not config.root.entries.keys() & set(keys)]
         if len(absent) == len(_PIECES):
             raise Unknown("it is not a config of a framework that detcheck knows")
@@ -55,8 +55,8 @@ class Paddle(Framework):
             raise Unknown("it describes a tracker, which is not trained; check the config of its detector")
         plan = self.datasets(config, launch)
         if not isinstance(plan, DynamicPlan):
-            return plan, STATIC_RULES
-        return plan, MIXED_RULES if generations.failure(plan) else DYNAMIC_RULES
+            return [(plan, STATIC_RULES)]
+        return [(plan, MIXED_RULES if generations.failure(plan) else DYNAMIC_RULES)]
 
     def datasets(self, config: Config, launch: Launch) -> Plan:
         package = find_package("ppdet", "core/workspace.py", launch, Path(os.path.abspath(config.path)).parents)

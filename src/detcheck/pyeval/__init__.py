@@ -1,0 +1,1 @@
+"""Works out the values of a Python file without running it. It knows no framework."""

@@ -174,6 +174,8 @@ class Head(NamedTuple):
     if_too_few: Callable[[Role, int], Outcome]  # given the highest label of a split
     # Given the first class that the evaluation or test set does not list. None where nothing minds.
     if_unlisted: Callable[[int], Outcome] | None
+    if_spare: Outcome | None = None  # where spare classes are less than a warning
+    by_id: bool = False  # a class is known by its id, counted from 1, so a gap in the ids takes a class too
 
 
 class Follower(NamedTuple):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import Enum
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 Progress = Callable[[str, int, int], None]  # what is being done, how much is done, and of how much
 INTERNAL_ERROR = "internal error"
@@ -55,6 +55,37 @@ class Outcome(NamedTuple):
     consequence: str
 
 
+class Written(Protocol):
+    """A value of a config, such as a `plan.Setting`."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def value(self) -> object: ...
+
+    @property
+    def place(self) -> Place: ...
+
+
+class Assign(NamedTuple):
+    """Give a setting another value. Where it is inherited or a default, its dotted name says what to override."""
+
+    setting: Written
+    value: object
+
+
+class Rename(NamedTuple):
+    """Correct the key that starts at this place."""
+
+    place: Place
+    old: str
+    new: str
+
+
+Edit = Assign | Rename
+
+
 @dataclass(frozen=True)
 class Finding:
     place: Place
@@ -62,6 +93,7 @@ class Finding:
     outcome: Outcome
     fix: str = ""
     related: Sequence[Related] = ()
+    edit: Edit | None = None  # what --fix does; only where there is one right answer
     rule: str = ""  # the engine fills in these two
     config: str = ""
 

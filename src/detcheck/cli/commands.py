@@ -1,10 +1,12 @@
 """The options of each command, and its exit status."""
 
 import os
+import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from enum import Enum
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -16,7 +18,7 @@ from detcheck.findings import UsageError
 from detcheck.output.report import CheckError
 from detcheck.output.terminal import safe
 
-COMMAND_NAMES = ("check", "resolve", "stats")
+COMMAND_NAMES = ("check", "resolve", "stats", "explain")
 FOUND_ERRORS, NOTHING_CHECKED = 1, 2
 
 app = typer.Typer(
@@ -193,6 +195,39 @@ def stats(
             progress=progress,
         )
     print(found.to_json() if stats_format is StatsFormat.JSON else found.to_text())
+
+
+@app.command()
+def explain(
+    subject: Annotated[
+        str | None, typer.Argument(metavar="[RULE | LOG | -]", help="A rule, a log file, an error's text, or -.")
+    ] = None,
+) -> None:
+    """Show a rule's page, or name the rules behind the errors in a traceback or a log.
+
+    With -, the log is read from standard input. With nothing, all rules are listed.
+    """
+    from detcheck.explain import pages
+
+    with _exit_on_failure():
+        if subject is None:
+            text: str | None = pages.index()
+        elif re.fullmatch(r"[a-z][a-z_-]*", subject) and not os.path.isfile(subject):
+            text = pages.page(subject)
+        else:
+            text = pages.diagnosis(_log(subject))
+    print(text or "no rule is known to give an error of this log; `detcheck CONFIG` may still find its cause")
+    raise typer.Exit(0 if text else FOUND_ERRORS)
+
+
+def _log(subject: str) -> str:
+    if subject == "-":
+        return sys.stdin.buffer.read().decode(errors="replace")
+    if os.path.isfile(subject):
+        return Path(subject).read_text("utf-8", errors="replace")
+    if not re.search(r"\s", subject) and subject.endswith((".log", ".txt", ".out")):
+        raise UsageError(f"there is no file {subject}")
+    return subject
 
 
 @contextmanager

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from detcheck.defects import Table
-from detcheck.findings import Finding, Outcome, Related, Severity
+from detcheck.findings import Assign, Finding, Outcome, Related, Severity
 from detcheck.plan import Follower, Head, Plan, Role, Setting, Split
 from detcheck.rules.engine import rule
 from detcheck.rules.run import Run, opened_splits
@@ -79,7 +79,14 @@ def _count_finding(run: Run[Plan], head: Head, split: Split, outcome: Outcome, r
         if earlier.value == needed:
             related.append(Related(earlier.place, f"{earlier} here, but that is overridden later"))
             break
-    return Finding(classes.place, message, outcome, fix, related)
+    edit = Assign(classes, needed) if _is_only_answer(run, needed) else None
+    return Finding(classes.place, message, outcome, fix, related, edit)
+
+
+def _is_only_answer(run: Run[Plan], needed: int) -> bool:
+    """Where the splits disagree, or a trained head is loaded, the fault may as well be in the data."""
+    others = (other for other in opened_splits(run) if run.is_readable(other))
+    return run.plan.launch.mode.trains and all(run.class_count(other) == needed for other in others)
 
 
 @rule("class count")

@@ -51,7 +51,7 @@ def _describe(dataset: dict[str, Any]) -> Iterator[str]:
         yield ""
     for defect in dataset["defects"]:
         first = defect["first"]
-        place = Place(first["path"], first["line"], first["column"])
+        place = Place(first["path"], first["line"], first["column"], first.get("route"))
         rows = defect["count"]
         yield f"  {count(rows, defect['of'])} {have(rows)} {defect['description']}, first at {place}"
 

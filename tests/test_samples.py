@@ -63,6 +63,43 @@ def test_each_detectron2_sample_shows_its_mistake(project, path):
     project.expect(expected, path=f"sample_configs/detectron2/{path.name}", datasets=project.datasets)
 
 
+TFOD_SAMPLES = {
+    "sound": "",
+    "default_warmup": "error invalid-schedule",
+    "record_as_label_map": "error binary-read-as-text",
+    "too_few_classes": "error too-few-classes",
+}
+
+
+@pytest.mark.parametrize(
+    "path", sorted((REPOSITORY / "sample_configs/tfod").glob("*.config")), ids=lambda path: path.stem
+)
+def test_each_tfod_sample_shows_its_mistake(project, path):
+    project.expect(TFOD_SAMPLES[path.stem], path=f"sample_configs/tfod/{path.name}")
+
+
+@pytest.mark.parametrize(
+    ("name", "expected", "route"),
+    [
+        ("val", "note sound-records", None),
+        ("latin1_name", "note sound-records, note text-not-utf8", "record 2, byte 779"),
+        ("corrupt", "error unreadable-annotations", "record 2, byte 779"),
+    ],
+)
+def test_the_three_suspects_of_the_unicode_report_are_told_apart(project, name, expected, route):
+    report = project.expect(expected, path=project.data / f"tfrecord/{name}.record")
+    assert report.findings[-1].place.route == route
+
+
+def test_explain_points_from_the_unicode_report_at_a_binary_file(project):
+    log = """  File "object_detection/inference/detection_inference.py", line 68, in build_inference_graph
+  File "tensorflow/python/lib/io/file_io.py", line 126, in read
+UnicodeDecodeError: 'utf-8' codec can't decode byte 0xff in position 394: invalid start byte"""
+    _, output, _ = project.run("explain", project.write("infer.log", log))
+    assert re.findall(r"^  ([a-z-]+) ", output, re.MULTILINE) == ["binary-read-as-text"]
+    assert "frozen graph" in output
+
+
 def test_the_nested_polygon_report_names_the_annotation_and_its_line(project):
     report = project.expect(
         DETECTRON2_SAMPLES["nested_polygon"],

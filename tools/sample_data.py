@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 from PIL import Image, ImageDraw
+from tfrecords import example, record
 
 DATA = Path(__file__).parents[1] / "sample_configs" / "data"
 # Each outline is in units of its box.
@@ -104,6 +105,26 @@ def write_coco_head():
     (DATA / "coco_head.pdparams").write_bytes(pickled)
 
 
+def scene_record(scene, name=None):
+    (width, height), objects = SCENES[scene]
+    boxes = [
+        (shape.encode(), list(SHAPES).index(shape) + 1, x / width, y / height, (x + side) / width, (y + side) / height)
+        for shape, x, y, side in objects
+    ]
+    image = DATA / "images" / f"{scene + 1}.png"
+    return record(example(name or image.name.encode(), image.read_bytes(), (width, height), boxes))
+
+
+def write_records():
+    items = (f"item {{\n  id: {number}\n  name: '{shape}'\n}}\n" for number, shape in enumerate(SHAPES, 1))
+    write("tfrecord/label_map.pbtxt", "".join(items))
+    files = {split: b"".join(map(scene_record, scenes)) for split, scenes in SPLITS.items()}
+    files["latin1_name"] = scene_record(4) + scene_record(5, "façade.png".encode("latin-1"))
+    files["corrupt"] = files["val"][:-100] + bytes([files["val"][-100] ^ 1]) + files["val"][-99:]
+    for name, content in files.items():
+        (DATA / "tfrecord" / f"{name}.record").write_bytes(content)
+
+
 def main():
     for scene in range(len(SCENES)):
         write_scene(scene)
@@ -116,6 +137,7 @@ def main():
     write("voc/labels.txt", "".join(f"{shape}\n" for shape in SHAPES))
     write("voc/labels_capitalised.txt", "".join(f"{shape.replace('house', 'House')}\n" for shape in SHAPES))
     write_coco_head()
+    write_records()
 
 
 if __name__ == "__main__":

@@ -22,6 +22,8 @@ _AREA = "write the area as a number; width * height of the box will do"
 _CROWD = 'write "iscrowd": 0 for an ordinary object'
 _POLYGON = "write the outline as [[x1, y1, x2, y2, x3, y3, ...]], or remove the annotation"
 _RLE = "encode the mask again with pycocotools.mask.encode, at the image's size"
+_ONE_EACH = "write one value for each box, in the order of the boxes"
+_NORMALISE = "divide x by the image's width and y by its height, and clip to 0..1"
 _KEYPOINTS = "write keypoints as [x1, y1, v1, x2, y2, v2, ...], with zeros for those not labelled"
 
 
@@ -82,6 +84,21 @@ class Defect(Enum):
     NO_OBJECTS = _IMAGE, "file_name", "no annotations", ""
     NO_OBJECT_LIST = _IMAGE, "annotations", 'no "annotations"', ""
     NO_LABELLED_KEYPOINTS = _IMAGE, "file_name", "no labelled keypoint", ""
+    NOT_AN_EXAMPLE = _IMAGE, "record", "a record that is no tf.train.Example", "write example.SerializeToString()"
+    MISTYPED_FEATURE = _IMAGE, "type", "a feature of the wrong type or length", "write it as the example says"
+    NO_ENCODED_IMAGE = _IMAGE, "encoded", "no image/encoded", "store the bytes of the image file under image/encoded"
+    BROKEN_IMAGE = _IMAGE, "encoded", "an image/encoded that does not decode", "store the bytes of a whole JPEG or PNG"
+    FOREIGN_IMAGE = _IMAGE, "encoded", "a format other than JPEG, PNG or BMP", "convert the image to JPEG or PNG"
+    RAW_IMAGE = _IMAGE, "format", 'the image/format "raw"', 'store a JPEG or PNG file, and write "jpeg" or "png"'
+    UNEVEN_CORNERS = _IMAGE, "corners", "bbox lists of unequal length", _ONE_EACH
+    TOO_FEW_LABELS = _IMAGE, "classes", "fewer classes than boxes", _ONE_EACH
+    TOO_MANY_LABELS = _IMAGE, "classes", "more classes than boxes", _ONE_EACH
+    UNEVEN_FLAGS = _IMAGE, "flags", "a list of flags or areas that does not fit its boxes", _ONE_EACH
+    ENCODED_MASKS = _IMAGE, "masks", "masks that are PNG files", ""
+    NUMERICAL_MASKS = _IMAGE, "masks", "masks that are numbers", ""
+    BROKEN_MASKS = _IMAGE, "masks", "masks that are not all images of one size", "draw each mask at the image's size"
+    UNEVEN_KEYPOINTS = _IMAGE, "keypoints", "keypoint lists that do not fit its boxes", "write as many for each box"
+    TEXT_NOT_UTF8 = _IMAGE, "strings", "a string that is not UTF-8", 'write it with .encode("utf-8")'
     # These two depend on what a loader has dropped, so they are worked out while following it.
     NOTHING_LEFT = _IMAGE, "file_name", "no usable box", ""
     PAST_LIMIT = _IMAGE, "", "a position past the sample limit", ""
@@ -114,6 +131,17 @@ class Defect(Enum):
     BOX_OUTSIDE = _ANNOTATION, "bbox", "a box wholly outside its image", "correct the box or the image's size"
     BOX_MOSTLY_OUTSIDE = _ANNOTATION, "bbox", "a box mostly outside its image", "correct the box or the image's size"
     BOX_PAST_EDGE = _ANNOTATION, "bbox", "a box that reaches past the image's edge", "clip the box to the image"
+    INVERTED_BOX = _ANNOTATION, "bbox", "a min above its max", "swap them: xmin <= xmax, and ymin <= ymax"
+    BOX_IN_PIXELS = _ANNOTATION, "bbox", "a box in pixels, where 0..1 is expected", _NORMALISE
+    BOX_FAR_PAST_EDGE = _ANNOTATION, "bbox", "a coordinate above 1.1", _NORMALISE
+    BACKGROUND_LABEL = _ANNOTATION, "category_id", "the class 0, which is the background", "count the classes from 1"
+    CLASS_NOT_UTF8 = _ANNOTATION, "category_id", "a class text that is not UTF-8", 'write it with .encode("utf-8")'
+    MISSPELT_CLASS = (
+        _ANNOTATION,
+        "category_id",
+        "a class text that the label map spells otherwise",
+        "spell it in the label map as in the records",
+    )
     NO_AREA = _ANNOTATION, "area", "no area", _AREA
     AREA_NOT_NUMBER = _ANNOTATION, "area", "an area that is not a number", _AREA
     ZERO_AREA = _ANNOTATION, "area", "an area of 0 or less", _AREA

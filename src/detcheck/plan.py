@@ -49,6 +49,8 @@ class Launch:
     overlay: str | None = None  # a second config that the command lays over the first
     devices: int = 1
     arguments: Sequence[str] | None = None  # of a script that is itself the config; None without a command
+    script: str = ""  # the name of the script that the command starts, where that decides how the config is read
+    output: str | None = None  # the folder that the run writes its checkpoints to, if the command names it
     datasets: Mapping[str, tuple[str, str]] = field(default_factory=dict)  # a name's COCO file and image folder
 
     def locate(self, written: str) -> str:
@@ -80,6 +82,7 @@ class Format(str, Enum):
     VOC = "voc"
     VOC_SET = "voc-set"  # the bare names of ImageSets/Main
     LABELS = "labels"  # class names alone, one on each line
+    TFRECORD = "tfrecord"
 
 
 class Records(NamedTuple):
@@ -87,6 +90,23 @@ class Records(NamedTuple):
 
     load: Callable[[], object]
     class_names: Callable[[], Sequence[str] | None]  # asked after loading, which may set them
+
+
+class ListedClass(NamedTuple):
+    """An entry of a label map."""
+
+    id: int
+    name: str
+    texts: tuple[str, ...]  # that stand for it in a record
+    place: Place
+
+
+class Shards(NamedTuple):
+    """Record files, as this machine names them, and how their boxes get a class."""
+
+    files: tuple[str, ...]
+    classes: tuple[ListedClass, ...] | None = None  # None without a label map: the classes are those that are met
+    by_text: bool = True  # a class text beats a class label
 
 
 class Source(NamedTuple):
@@ -97,11 +117,16 @@ class Source(NamedTuple):
     images: str = ""
     labels: str | None = None
     records: Records | None = None  # with these, `annotations` is only a name
+    shards: Shards | None = None  # likewise
+    class_names: tuple[str, ...] | None = None  # in place of a file of labels
 
 
 class Category(NamedTuple):
     id: object
     name: str
+
+    def __str__(self) -> str:
+        return shown(self.name) if self.name else f"id {shown(self.id)}"
 
 
 class Input(NamedTuple):
@@ -112,6 +137,7 @@ class Input(NamedTuple):
     is_folder: bool
     if_missing: Outcome
     may_arrive: str = ""  # why it may be there by the time that the run opens it
+    fix: str = ""  # where the framework's way of naming it shows what was meant
 
 
 class Reaction(NamedTuple):
@@ -214,6 +240,7 @@ class Container(Enum):
     MODEL_ARRAYS = "the same, which may be under a key for the model"
     TORCH = "torch.load"
     SAFETENSORS = "safetensors"
+    BUNDLE = "the index of a TensorFlow checkpoint"
 
 
 class Weights(ABC):
@@ -225,6 +252,7 @@ class Weights(ABC):
     if_nothing_fits: Outcome
     if_size_differs: Outcome
     container = Container.ARRAYS
+    head_fix = "name a checkpoint of your training"  # where the head must fit, and does not
     published: Shapes | None = None  # what a URL is known to hold, so that no file is needed
 
     @property

@@ -56,17 +56,23 @@ def _read_header(request: Request, decode: bool) -> Header:
         return Header(stamp, defect=Defect.FILE_UNREADABLE.name, remark=remark)
     try:
         with open(request.path, "rb", buffering=4096) as file:
-            if not decode and _looks_whole(file, status.st_size):
-                # imagesize is given the open file, never the path: it would fetch a path that looks like a URL.
-                info = imagesize.get_info(file, dpi=False, colors=False, channels=False, exif_rotation=False)
-                size, turned = (info.width, info.height), info.rotation in _QUARTER_TURNS
-                # It misses the orientation of some formats, so Pillow confirms a size that seems swapped.
-                seems_swapped = size != request.stated and size[::-1] == request.stated and not turned
-                if min(size) > 0 and not seems_swapped:
-                    return Header(stamp, *size, turned)
-            return _decode(file, Header(stamp))
+            return header_of(file, stamp, decode, request.stated)
     except OSError as error:
         return Header(stamp, defect=Defect.FILE_UNREADABLE.name, remark=str(error.strerror))
+
+
+def header_of(
+    file: BinaryIO, stamp: tuple[int, int, int], decode: bool, stated: tuple[float, float] | None = None
+) -> Header:
+    if not decode and _looks_whole(file, stamp[0]):
+        # imagesize is given the open file, never the path: it would fetch a path that looks like a URL.
+        info = imagesize.get_info(file, dpi=False, colors=False, channels=False, exif_rotation=False)
+        size, turned = (info.width, info.height), info.rotation in _QUARTER_TURNS
+        # It misses the orientation of some formats, so Pillow confirms a size that seems swapped.
+        seems_swapped = size != stated and size[::-1] == stated and not turned
+        if min(size) > 0 and not seems_swapped:
+            return Header(stamp, *size, turned)
+    return _decode(file, Header(stamp))
 
 
 def _looks_whole(file: BinaryIO, size: int) -> bool:

@@ -21,6 +21,7 @@ _COVERAGE: dict[Format, dict[str, tuple[D, ...]]] = {
         "keypoints": (D.NO_KEYPOINTS,),
     },
     Format.VOC: {"bndbox": (D.NO_BOX,), "difficult": (D.NO_DIFFICULT,)},
+    Format.TFRECORD: {"class": (D.NO_CATEGORY,), "mask": (D.NO_SEGMENTATION,), "keypoints": (D.NO_KEYPOINTS,)},
 }
 
 
@@ -57,4 +58,5 @@ def statistics(dataset: Dataset, name: str) -> dict[str, Any]:
 def _defect(dataset: Dataset, defect: D, total: int) -> dict[str, Any]:
     place, example = dataset.rows.show(defect.table, int(dataset.has(defect).argmax()), defect.field)
     first = {"path": place.path, "line": place.line, "column": place.column, "message": example}
+    first |= {"route": place.route} if place.route else {}
     return {"defect": defect.slug, "of": defect.table.value, "count": total, "description": defect.text, "first": first}

@@ -67,7 +67,7 @@ class Store:
 
     def with_images(self, source: Source) -> Dataset:
         dataset = self.annotations(source)
-        if not self.reads_images or not dataset.file_names:
+        if not self.reads_images or not dataset.file_names or source.shards:  # records hold their images
             return dataset
         if self._image_reader is None:
             from detcheck.datasets.images import ImageReader
@@ -105,6 +105,11 @@ class Store:
             from detcheck.datasets.records import read_records
 
             return read_records(source.annotations, source.records)
+        if source.shards:
+            from detcheck.datasets.tfrecord.reader import read_shards
+
+            decode = self._images is Images.DECODE
+            return read_shards(source.annotations, source.shards, self.reads_images, decode, self._progress)
         path = display_path(self._launch.locate(source.annotations))
         if source.format is Format.COCO:
             from detcheck.datasets.coco.reader import read_coco
@@ -114,7 +119,8 @@ class Store:
 
         if source.format is Format.LABELS:
             return voc.read_voc(path, [], path, self._workers, self._progress)
-        labels = display_path(self._launch.locate(source.labels)) if source.labels else voc.PASCAL_CLASSES
+        names = source.class_names or voc.PASCAL_CLASSES
+        labels = display_path(self._launch.locate(source.labels)) if source.labels else names
         read = voc.read_image_set if source.format is Format.VOC_SET else voc.read_list
         entries = read(path, self._in_folder(source.images))
         return voc.read_voc(path, entries, labels, self._workers, self._progress)

@@ -3,5 +3,7 @@
 from detcheck.frameworks.base import Framework
 from detcheck.frameworks.detectron2 import Detectron2
 from detcheck.frameworks.paddle import Paddle
+from detcheck.frameworks.tfod import ObjectDetection
 
-FRAMEWORKS: tuple[type[Framework], ...] = (Detectron2, Paddle)  # of those with one suffix, the last takes what is left
+# Of those with one suffix, the last takes what is left.
+FRAMEWORKS: tuple[type[Framework], ...] = (ObjectDetection, Detectron2, Paddle)

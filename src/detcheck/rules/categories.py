@@ -77,7 +77,8 @@ def category_mismatch(run: Run[Plan], pair: tuple[Split, Split]) -> Iterator[Fin
     moved = [item for item in differing if _same(item[1][1]) in other_names or _same(item[2][1]) in train_names]
     outcome = _RENAMED if not moved else _SCORED_WRONGLY if other.role is Role.EVAL else _NAMED_WRONGLY
     label, (train_row, train_name), (other_row, other_name) = (moved or differing)[0]
-    message = f"class {label} is {shown(train_name)} in {train.name}, but {shown(other_name)} in {other.name}"
+    known_as = f"id {label + 1}" if run.plan.head and run.plan.head.by_id else f"class {label}"
+    message = f"{known_as} is {shown(train_name)} in {train.name}, but {shown(other_name)} in {other.name}"
     if len(differing) > 1:
         message += f"; {count(len(differing), 'class')} differ"
     order = listed((shown(name) for _, name in trained.values()), 8)

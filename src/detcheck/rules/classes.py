@@ -9,7 +9,7 @@ from detcheck.findings import Assign, Finding, Outcome, Related, Severity
 from detcheck.plan import Follower, Head, Plan, Role, Setting, Split
 from detcheck.rules.engine import rule
 from detcheck.rules.run import Run, opened_splits
-from detcheck.words import count, have, listed, shown
+from detcheck.words import count, have, listed
 
 _SPARE = Outcome(Severity.WARNING, "the spare classes get no examples, and only ever give false detections")
 
@@ -19,7 +19,7 @@ def too_few_classes(run: Run[Plan]) -> Iterator[Finding]:
     """The head has fewer classes than the labels that reach it.
 
     Labels past the head index out of range, or are trained as background. Every listed category takes a class,
-    whether it has boxes or not, so count the entries of the list.
+    whether it has boxes or not, so count the entries of the list. With a label map, take its largest id.
     """
     if (head := run.plan.head) is None:
         return
@@ -30,12 +30,12 @@ def too_few_classes(run: Run[Plan]) -> Iterator[Finding]:
         past = [row for row, label in enumerate(labels) if label >= head.classes.value and boxes[row]]
         if not past:
             continue
-        lost, names = sum(boxes[row] for row in past), listed(shown(dataset.categories[row].name) for row in past)
+        lost, names = sum(boxes[row] for row in past), listed(str(dataset.categories[row]) for row in past)
         first = int((loaded.annotations & (dataset.category == past[0])).argmax())
         example = dataset.rows.show(Table.ANNOTATION, first, "category_id").place
         related = [Related(example, f"{count(lost, 'box')} {have(lost)} a class past the head ({names})")]
         if unused := [row for row in range(past[-1]) if not boxes[row]]:
-            name = shown(dataset.categories[unused[0]].name)
+            name = dataset.categories[unused[0]]
             related.append(Related(dataset.category_place(unused[0]), f"{name} has no boxes, but takes a class"))
         yield _count_finding(run, head, split, head.if_too_few(split.role, labels[past[-1]]), related)
         return
@@ -55,8 +55,8 @@ def too_many_classes(run: Run[Plan]) -> Iterator[Finding]:
     if head.classes.value <= run.class_count(widest):
         return
     dataset = run.dataset(widest)
-    related = [Related(dataset.category_place(0), f"they are {listed(shown(name) for _, name in dataset.categories)}")]
-    outcome = _SPARE
+    related = [Related(dataset.category_place(0), f"they are {listed(map(str, dataset.categories))}")]
+    outcome = head.if_spare or _SPARE
     judges = [split for split in splits if split.role is not Role.TRAIN]
     if head.if_unlisted and judges:
         # An evaluation set that cannot be read is reported as such; it is taken to list the same classes.
@@ -72,7 +72,7 @@ def _count_finding(run: Run[Plan], head: Head, split: Split, outcome: Outcome, r
     message = f"{classes}, but the {split.role.value} set has {count(listed_classes, 'class')}"
     fix = f"set {classes.name}: {needed}" + f" in {run.plan.config}" * (classes.place.path != run.plan.config)
     if needed > listed_classes:
-        message += f", which with the background make {needed}"
+        message += f", whose ids go up to {needed}" if head.by_id else f", which with the background make {needed}"
     elif classes.value == needed + 1:
         fix += " (the background is not counted)"
     for earlier in classes.overridden:

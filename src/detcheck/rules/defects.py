@@ -71,7 +71,7 @@ missing_field = _rule(
     *(D.NO_IMAGES, D.NO_ANNOTATIONS, D.NO_CATEGORIES, D.CATEGORY_WITHOUT_ID, D.CATEGORY_WITHOUT_NAME),
     *(D.IMAGE_WITHOUT_ID, D.NO_FILE_NAME, D.NO_SIZE, D.NO_ID, D.NO_IMAGE_ID, D.NO_CATEGORY, D.NO_BOX, D.NO_AREA),
     *(D.NO_ISCROWD, D.NO_DIFFICULT, D.NO_KEYPOINTS, D.NO_NUM_KEYPOINTS, D.NO_BOX_MODE, D.NO_OBJECT_LIST),
-    D.NAME_NOT_TEXT,
+    *(D.NAME_NOT_TEXT, D.NO_ENCODED_IMAGE),
 )
 
 invalid_id = _rule(
@@ -108,9 +108,10 @@ unlisted_category = _rule(
     "unlisted_category",
     """An annotation has a category id, or a VOC name, that the list of categories lacks.
 
-    VOC names must match their line of the label list exactly, letter case included.
+    VOC names must match their line of the label list exactly, letter case included. So must the class
+    texts of a record match a `name` or a `display_name` of the label map.
     """,
-    D.UNKNOWN_CATEGORY,
+    *(D.UNKNOWN_CATEGORY, D.MISSPELT_CLASS, D.BACKGROUND_LABEL),
 )
 
 redundant_category = _rule(
@@ -131,23 +132,23 @@ not_a_number = _rule(
 
 invalid_box = _rule(
     "invalid_box",
-    """A box is not four numbers, or has no extent.""",
-    *(D.BLANK_BOX, D.MALFORMED_BOX, D.NAN_BOX, D.ALL_ZERO_BOX, D.EMPTY_BOX, D.ZERO_AREA),
+    """A box is not four numbers, has no extent, or has its corners swapped.""",
+    *(D.BLANK_BOX, D.MALFORMED_BOX, D.NAN_BOX, D.ALL_ZERO_BOX, D.EMPTY_BOX, D.INVERTED_BOX, D.ZERO_AREA),
 )
 
 wrong_box_form = _rule(
     "wrong_box_form",
-    """Boxes are written as two corners or normalised to 0..1, and are read as something else.
+    """Boxes are written as two corners, normalised to 0..1 or in pixels, and are read as something else.
 
     Corner form is reported when at least a fifth of the boxes leave their image as written, and 95% fit it as corners.
     """,
-    *(D.CORNER_BOX, D.NORMALISED_BOX),
+    *(D.CORNER_BOX, D.NORMALISED_BOX, D.BOX_IN_PIXELS),
 )
 
 box_outside_image = _rule(
     "box_outside_image",
     """A box reaches past its image by more than a pixel and a half.""",
-    *(D.BOX_OUTSIDE, D.BOX_MOSTLY_OUTSIDE, D.BOX_PAST_EDGE),
+    *(D.BOX_OUTSIDE, D.BOX_MOSTLY_OUTSIDE, D.BOX_FAR_PAST_EDGE, D.BOX_PAST_EDGE),
 )
 
 invalid_mask = _rule(
@@ -159,12 +160,13 @@ invalid_mask = _rule(
     *(D.NO_SEGMENTATION, D.EMPTY_SEGMENTATION, D.SHORT_POLYGON, D.SHORT_LATER_POLYGON, D.ODD_POLYGON, D.FLAT_POLYGON),
     *(D.NESTED_POLYGON, D.MALFORMED_SEGMENTATION, D.NOT_QUADRILATERAL, D.RLE, D.BROKEN_RLE, D.RLE_SIZE_DIFFERS),
     *(D.BLANK_RLE, D.INCOMPLETE_RLE, D.RAGGED_POLYGON, D.NO_WHOLE_POLYGON),
+    *(D.ENCODED_MASKS, D.NUMERICAL_MASKS, D.BROKEN_MASKS),
 )
 
 invalid_keypoints = _rule(
     "invalid_keypoints",
     """Keypoints are not triples of numbers, or none of them is labelled.""",
-    *(D.MALFORMED_KEYPOINTS, D.UNLABELLED_KEYPOINTS),
+    *(D.MALFORMED_KEYPOINTS, D.UNLABELLED_KEYPOINTS, D.UNEVEN_KEYPOINTS),
 )
 
 left_out = _rule(
@@ -180,6 +182,24 @@ invalid_voc_entry = _rule(
     Each line holds the path of an image and the path of its XML file. The bare names of `ImageSets/Main` do not do.
     """,
     *(D.SHORT_LIST_LINE, D.SWAPPED_LIST_LINE, D.XML_MISSING, D.XML_BROKEN),
+)
+
+invalid_record = _rule(
+    "invalid_record",
+    """A record is no `tf.train.Example`, has a feature of the wrong type, or has lists of unequal length.
+
+    Boxes, classes and flags are parallel lists, so a converter that skips an object must skip it in all of them.
+    """,
+    *(D.NOT_AN_EXAMPLE, D.MISTYPED_FEATURE, D.UNEVEN_CORNERS, D.TOO_FEW_LABELS, D.TOO_MANY_LABELS, D.UNEVEN_FLAGS),
+)
+
+text_not_utf8 = _rule(
+    "text_not_utf8",
+    """A string in a record is not UTF-8.
+
+    TensorFlow takes strings as bytes, so this raises nothing. A class text then matches no entry of the label map.
+    """,
+    *(D.CLASS_NOT_UTF8, D.TEXT_NOT_UTF8),
 )
 
 missing_image = _rule(
@@ -206,6 +226,7 @@ def unreadable_image(run: Run[Plan], split: Split) -> Iterator[Finding]:
     The first and last bytes of each file are read. `--images decode` also finds damage in between.
     """
     loaded = run.loaded(split)
-    for hit in filter(None, map(loaded.hits.get, (D.FILE_UNREADABLE, D.FILE_CUT, D.RARE_FORMAT))):
+    defects = (D.FILE_UNREADABLE, D.FILE_CUT, D.RARE_FORMAT, D.BROKEN_IMAGE, D.FOREIGN_IMAGE, D.RAW_IMAGE)
+    for hit in filter(None, map(loaded.hits.get, defects)):
         yield describe(run, split, hit)
     run.require_all_images(split)

@@ -22,17 +22,17 @@ def missing_dataset(run: Run[Plan], split: Split) -> Iterator[Finding]:
     """
     _ = run.facts
     if missing := run.first_missing(split.inputs):
-        yield _not_found(run.plan, missing)
+        yield not_found(run.plan, missing)
 
 
 @rule("pretrained head", each=loaded_weights)
 def missing_weights(run: Run[Plan], weights: Weights) -> Iterator[Finding]:
     """A weights file that the run loads is not where the config says. A URL is looked up locally, never fetched."""
     if weights.published is None and not run.exists(weights.input):
-        yield _not_found(run.plan, weights.input)
+        yield not_found(run.plan, weights.input)
 
 
-def _not_found(plan: Plan, missing: Input) -> Finding:
+def not_found(plan: Plan, missing: Input) -> Finding:
     setting, path = missing.setting, missing.path
     if not path:
         return Finding(setting.place, f"{setting.name} is not set", missing.if_missing, f"set {setting.name}")
@@ -47,16 +47,19 @@ def _not_found(plan: Plan, missing: Input) -> Finding:
     undone = [earlier for earlier in setting.overridden if os.path.exists(plan.launch.locate(str(earlier.value)))]
     related = [Related(earlier.place, f"{earlier} here, but that is overridden later") for earlier in undone]
     fix = "write null: YAML reads None as text" if setting.value == "None" else fix
-    return Finding(setting.place, message, missing.if_missing, fix, related)
+    return Finding(setting.place, message, missing.if_missing, missing.fix or fix, related)
 
 
 @rule("annotations", each=opened_splits)
 def unreadable_annotations(run: Run[Plan], split: Split) -> Iterator[Finding]:
-    """An annotation or list file does not parse: it is cut short, not valid JSON, or not in UTF-8."""
+    """An annotation, list or record file does not parse.
+
+    It is cut short, not valid JSON, or not in UTF-8; a record file is compressed, or fails a checksum.
+    """
     try:
         run.dataset(split)
     except Unusable as unusable:
         cause = unusable.cause
         message = f"{os.path.basename(cause.place.path)} {cause.message}"
-        named = Related(split.place, f"{split.name} reads it")
-        yield Finding(cause.place, message, split.if_unparsable(cause.error), cause.fix, [named])
+        named = [Related(split.place, f"{split.name} reads it")] * (split.place.path != cause.place.path)
+        yield Finding(cause.place, message, split.if_unparsable(cause.error), cause.fix, named)

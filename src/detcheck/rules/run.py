@@ -62,7 +62,7 @@ class Run(Generic[P_co]):
     def dataset(self, split: Split) -> Dataset:
         """The annotations as they stand in their files."""
         store, source = self.facts.store, split.source
-        for path in () if source.records else filter(None, (source.annotations, source.labels)):
+        for path in () if source.records or source.shards else filter(None, (source.annotations, source.labels)):
             if not os.path.isfile(self.plan.launch.locate(path)):
                 raise Unknown(f"{path} is missing")
         try:

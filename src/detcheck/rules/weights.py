@@ -66,7 +66,7 @@ def head_mismatch(run: Run[Plan], weights: Weights) -> Iterator[Finding]:
     if not found and not weights.fine_tunes:
         message = f"{setting.name} names {file}, which holds no head for this model"
         lacking = Related(_place(run, weights), f"it lacks {weights.head_tensors[0].name}")
-        yield Finding(setting.place, message, weights.if_head_differs, "name a checkpoint of your training", [lacking])
+        yield Finding(setting.place, message, weights.if_head_differs, weights.head_fix, [lacking])
 
     related, counts = [], []
     for tensor, saved, shape in found:
@@ -79,7 +79,7 @@ def head_mismatch(run: Run[Plan], weights: Weights) -> Iterator[Finding]:
         return
     is_countable = counts[0].is_integer() and weights.keeps_layout(shapes)
     trained = count(int(counts[0]), "class" if head else "keypoint") if is_countable else "another layout"
-    fix = "" if weights.fine_tunes else "name a checkpoint of your training"
+    fix = "" if weights.fine_tunes else weights.head_fix
     datasets = [split for split in run.plan.splits if split.role is not Role.TEST and run.is_readable(split)]
     if head and fix and datasets and run.class_count(datasets[0]) == counts[0]:
         fix = f"set {classes.name}: {int(counts[0])}, which the dataset has too"
@@ -94,6 +94,8 @@ def model_size_mismatch(run: Run[Plan], weights: Weights) -> Iterator[Finding]:
     Tensors of another shape are skipped. On fine-tuning, this is reported only for the backbone.
     """
     shapes = run.shapes(weights)
+    if not weights.fits_model(list(shapes)):
+        return
     for mark in (mark for mark in weights.landmarks if mark.in_backbone or not weights.fine_tunes):
         for saved in (saved for saved in shapes if weights.loads_into(saved, mark.name)):
             if shapes[saved][mark.axis : mark.axis + 1] != (mark.size,):

@@ -1,4 +1,4 @@
-"""The tensors of a checkpoint: pickled NumPy arrays, either of PyTorch's two layouts, or safetensors."""
+"""The tensors of a checkpoint: pickled NumPy arrays, either of PyTorch's two layouts, safetensors, or TensorFlow's."""
 
 from __future__ import annotations
 
@@ -10,13 +10,14 @@ from typing import Any, BinaryIO
 
 import msgspec
 
+from detcheck.config.binary import failed_download
 from detcheck.findings import Place, Unparsable
 from detcheck.plan import Container, Shapes
+from detcheck.weights import bundles
 from detcheck.weights.pickles import Call, load_inert
 
 MAX_INDEX_BYTES = 50_000_000  # of the names and shapes, where a format keeps them apart from the values
 
-_LOOKALIKES = {b"<": "a web page", b"version ": "a Git LFS pointer"}
 _ZIP = b"PK\x03\x04"
 _TORCH_MAGIC = 0x1950A86A20F9469CFC6C
 _AGAIN = "copy or download the file again"
@@ -36,9 +37,11 @@ def read_shapes(path: str, container: Container) -> Shapes:
                 return _safetensors(file)
             if path.endswith((".yaml", ".yml")):
                 raise Unparsable(place, "is a config, not a checkpoint", "UnpicklingError", "name the weights file")
-            for magic, kind in _LOOKALIKES.items():
-                if start.lstrip().startswith(magic):
-                    raise Unparsable(place, f"is {kind}, not a checkpoint", "UnpicklingError", _AGAIN)
+            if kind := failed_download(start):
+                raised = bundles.DAMAGED if container is Container.BUNDLE else "UnpicklingError"
+                raise Unparsable(place, f"is {kind}, not a checkpoint", raised, _AGAIN)
+            if container is Container.BUNDLE:
+                return bundles.read_index(path, file.read(MAX_INDEX_BYTES))
             return _tensors_in(_unpickled(file, start.startswith(_ZIP), container, place), container)
     except OSError as error:
         raise Unparsable.from_os(path, error) from None

@@ -1,1 +1,105 @@
-"""The TensorFlow Object Detection API."""
+"""The TensorFlow Object Detection API: pipeline configs, label maps and record files."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from detcheck.config.documents import first_bytes
+from detcheck.config.nodes import tree
+from detcheck.config.resolved import Config
+from detcheck.findings import Outcome, Place, Unknown
+from detcheck.frameworks.base import Framework
+from detcheck.frameworks.packages import find_package
+from detcheck.frameworks.tfod import command, outcomes
+from detcheck.frameworks.tfod.rules import LABEL_MAP_RULES, PIPELINE_RULES, RECORD_RULES, RULES
+from detcheck.plan import Launch, Plan
+from detcheck.rules.engine import Rule
+
+if TYPE_CHECKING:
+    from detcheck.frameworks.tfod.schema import Schema
+
+_RECORDS = r"(?i)\.(?:tf)?records?(?:-\d+(?:-of-\d+)?)?(?:\.gz)?$|\.tfrec$|^[^.]*-\d{5}-of-\d{5}$"
+_PIPELINE = rb"\b(?:ssd|faster_rcnn|center_net|train_config|(?:train|eval)_input_reader)\s*:?\s*[{<]"
+_LABEL_MAP = rb"\bitem\s*:?\s*[{<]\s*(?:id|name|display_name)\s*:"
+
+
+class ObjectDetection(Framework):
+    """Its plans and its parser are imported on first use, so that the other frameworks do not wait for them."""
+
+    name = "TF Object Detection"
+    suffixes = (".config", ".pbtxt", ".record", ".tfrecord")
+    telltale = re.compile(_PIPELINE + b"|" + _LABEL_MAP)
+    rules = RULES
+
+    def __init__(self) -> None:
+        self._schemas: dict[tuple[str, str | None], Schema] = {}
+        self._listed_records: set[str] = set()
+        self._lists_a_pipeline = False
+
+    def reads(self, path: str) -> bool:
+        return path.endswith(self.suffixes) or (not path.endswith((".yml", ".yaml")) and _is_record_file(path))
+
+    def is_worth_listing(self, path: str) -> bool:
+        start = first_bytes(path)
+        if _is_record_file(path):
+            self._listed_records.add(path)
+            return b"image/object/" in start
+        self._lists_a_pipeline |= bool(re.search(_PIPELINE, start))
+        return bool(self.telltale.search(start))
+
+    def resolve(self, path: str, launch: Launch) -> Config:
+        if _is_record_file(path):
+            return Config(path, tree({}, Place(path)))
+        from detcheck.frameworks.tfod.resolver import TextConfig
+        from detcheck.frameworks.tfod.schema import LABEL_MAP, PIPELINE, Schema
+
+        key = launch.root, launch.framework_path
+        if key not in self._schemas:
+            self._schemas[key] = Schema(find_package("object_detection", "protos/pipeline_pb2.py", launch))
+        start = first_bytes(path)
+        if re.match(rb"\s*node\s*\{", start):
+            raise Unknown("it is a graph, not a pipeline config or a label map")
+        is_label_map = not re.search(_PIPELINE, start) and (path.endswith(".pbtxt") or re.search(_LABEL_MAP, start))
+        return TextConfig(path, LABEL_MAP if is_label_map else PIPELINE, launch, self._schemas[key])
+
+    def plans(self, config: Config, launch: Launch) -> Sequence[tuple[Plan, Sequence[Rule]]]:
+        from detcheck.frameworks.tfod.plan import PipelinePlan, TextPlan
+
+        plan = self.datasets(config, launch)
+        if isinstance(plan, TextPlan):
+            root = plan.resolved.block
+            if root.node.entries and root.fields.keys().isdisjoint(root.node.entries) and not _is_slip(plan.config):
+                raise Unknown("it does not look like a pipeline config or a label map")
+            return [(plan, PIPELINE_RULES if isinstance(plan, PipelinePlan) else LABEL_MAP_RULES)]
+        if config.path not in self._listed_records:
+            return [(plan, RECORD_RULES)]
+        if self._lists_a_pipeline:
+            raise Unknown("beside a pipeline config, record files are read only through it, or when they are named")
+        return [(plan, [])]
+
+    def datasets(self, config: Config, launch: Launch) -> Plan:
+        from detcheck.frameworks.tfod.plan import PipelinePlan, RecordPlan, TextPlan
+        from detcheck.frameworks.tfod.resolver import TextConfig
+        from detcheck.frameworks.tfod.schema import PIPELINE
+
+        if not isinstance(config, TextConfig):
+            return RecordPlan(config.path, launch)
+        return (PipelinePlan if config.text.message == PIPELINE else TextPlan)(config, launch)
+
+    def read_command(self, words: Sequence[str], launch: Launch) -> tuple[str, Launch] | None:
+        return command.read_command(words, launch)
+
+    def crash(self, error: str) -> Outcome:
+        return outcomes.crash(error)
+
+
+def _is_record_file(path: str) -> bool:
+    return bool(re.search(_RECORDS, os.path.basename(path)))
+
+
+def _is_slip(path: str) -> bool:
+    """Whether a file without one known field still has the look of one of the API's."""
+    return bool(re.search(_PIPELINE + rb"|(?i:\bitems?\s*\{)", first_bytes(path)))

@@ -1,0 +1,133 @@
+"""What the builders demand of each type of block, with the error that they raise."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from detcheck.plan import Mode, Role
+
+if TYPE_CHECKING:
+    from detcheck.frameworks.tfod.blocks import Block
+    from detcheck.frameworks.tfod.plan import PipelinePlan
+
+ANY = float("inf")
+_NO_CLASSES = "ValueError or InvalidArgumentError, on building a head without classes"
+_NO_LOSS = "ValueError: Empty loss config."
+_NO_ANCHORS = "ValueError: Empty anchor generator."
+_NO_PREDICTOR = "ValueError: Unknown box predictor"
+_NO_SIZE = "ValueError or InvalidArgumentError: output dimensions must be positive"
+_NOT_AN_IOU = "ValueError: iou_threshold not in [0, 1.0]."
+_NO_READER = "ValueError: Unsupported input_reader_config."
+_NO_RATE = {"learning_rate": "ValueError: Learning_rate None not supported."}
+_ANY_MODEL = {
+    "num_classes": _NO_CLASSES,
+    "image_resizer": "ValueError: Invalid image resizer option: 'None'.",
+}
+
+# Where a field is a block with a choice, one must be made.
+_NEEDED = {
+    "TrainEvalPipelineConfig": {"model": "ValueError: Unknown meta architecture: None"},
+    "Ssd": {
+        **_ANY_MODEL,
+        "box_coder": "ValueError: Empty box coder.",
+        "matcher": "ValueError: Empty matcher.",
+        "similarity_calculator": "ValueError: Unknown region similarity calculator.",
+        "anchor_generator": _NO_ANCHORS,
+        "box_predictor": _NO_PREDICTOR,
+        "loss": _NO_LOSS,
+    },
+    "Loss": {"classification_loss": _NO_LOSS, "localization_loss": _NO_LOSS},
+    "FasterRcnn": {
+        **_ANY_MODEL,
+        "first_stage_anchor_generator": _NO_ANCHORS,
+        "second_stage_box_predictor": _NO_PREDICTOR,
+    },
+    "CenterNet": {**_ANY_MODEL, "object_center_params": _NO_LOSS},
+    "CenterNet.ObjectCenterParams": {"classification_loss": _NO_LOSS},
+    "CenterNet.ObjectDetection": {"localization_loss": _NO_LOSS},
+    "TrainConfig": {"optimizer": "ValueError: Optimizer None not supported."},
+    **dict.fromkeys(("MomentumOptimizer", "AdamOptimizer", "RMSPropOptimizer"), _NO_RATE),
+    "ManualStepLearningRate": {"schedule": "ValueError: Empty learning rate schedule."},
+    "InputReader": {"tf_record_input_reader": _NO_READER},
+    "TFRecordInputReader": {"input_path": "ValueError: At least one input path must be specified"},
+}
+
+_CLASSES = ("num_classes", 1, ANY, _NO_CLASSES)
+RANGES: dict[str, list[tuple[str, float, float, str]]] = {
+    "Ssd": [_CLASSES],
+    "CenterNet": [_CLASSES],
+    "FasterRcnn": [
+        _CLASSES,
+        ("number_of_stages", 1, 3, "ValueError: Number of stages should be a value in {1, 2, 3}."),
+        ("first_stage_nms_iou_threshold", 0, 1, _NOT_AN_IOU),
+    ],
+    "BatchNonMaxSuppression": [
+        ("iou_threshold", 0, 1, _NOT_AN_IOU),
+        ("soft_nms_sigma", 0, ANY, "ValueError: soft_nms_sigma should be non-negative."),
+    ],
+    "FixedShapeResizer": [("height", 1, ANY, _NO_SIZE), ("width", 1, ANY, _NO_SIZE)],
+    "TrainConfig": [("batch_size", 1, ANY, "TypeError: 'int' object is not iterable")],
+    "MomentumOptimizer": [("momentum_optimizer_value", 0, 1, "ValueError: `momentum` must be between [0, 1].")],
+}
+
+
+def needed(block: Block, plan: PipelinePlan) -> dict[str, str]:
+    found, mode = dict(_NEEDED.get(block.message, {})), plan.launch.mode
+    if block.message == "TrainEvalPipelineConfig":
+        if mode.trains:
+            found["train_config"] = _NEEDED["TrainConfig"]["optimizer"]
+            found["train_input_reader"] = _NO_READER
+        if mode is Mode.EVAL:
+            found["eval_input_reader"] = "IndexError: list index out of range"
+    if any(reader.role is Role.EVAL and reader.block.node is block.node for reader in plan.readers):
+        found["label_map_path"] = "NotFoundError: ; No such file or directory"
+    if block.message == "CenterNet" and block.has("keypoint_estimation_task"):
+        found["keypoint_label_map_path"] = "NotFoundError: ; No such file or directory"
+    return found
+
+
+def ordered(block: Block, plan: PipelinePlan) -> Iterator[tuple[str, str, str]]:
+    """Pairs of fields of which the first may not be above the second."""
+    if block.message == "KeepAspectRatioResizer":
+        yield "min_dimension", "max_dimension", "ValueError: min_dimension > max_dimension"
+    if block.message == "BatchNonMaxSuppression":
+        error = "ValueError: max_detections_per_class should be no greater than max_total_detections."
+        yield "max_detections_per_class", "max_total_detections", error
+    if block.message == "ArgMaxMatcher" and not block["ignore_thresholds"]:
+        yield "unmatched_threshold", "matched_threshold", "ValueError: unmatched_threshold needs to be smaller or equal"
+    if block.message == "FasterRcnn" and plan.launch.mode is not Mode.INFER:
+        error = "ValueError: second_stage_batch_size should be no greater than first_stage_max_proposals."
+        yield "second_stage_batch_size", "first_stage_max_proposals", error
+
+
+def refused(block: Block, plan: PipelinePlan) -> Iterator[tuple[str, str, str]]:
+    """Fields that do not go with the rest: the name, the problem and the error."""
+    message, has = block.message, block.has
+    if (
+        message == "Loss"
+        and has("hard_example_miner")
+        and block.block("classification_loss").has("weighted_sigmoid_focal")
+    ):
+        error = "ValueError: HardExampleMiner should not be used with sigmoid focal loss"
+        yield "hard_example_miner", "hard_example_miner is set beside a focal loss", error
+    if message == "Matcher" and has("bipartite_matcher") and plan.model.generation == 2:
+        error = "ValueError: bipartite_matcher is not supported in TF 2.X"
+        yield "bipartite_matcher", "bipartite_matcher is only for TensorFlow 1", error
+    if message == "TrainConfig" and block["load_all_detection_checkpoint_vars"] and plan.model.generation == 2:
+        name = "load_all_detection_checkpoint_vars"
+        yield name, f"{name} is only for TensorFlow 1", f"ValueError: train_pb2.{name} unsupported in TF2"
+    if message == "FasterRcnn" and block["inplace_batchnorm_update"]:
+        error = "ValueError: inplace batchnorm updates not supported."
+        yield "inplace_batchnorm_update", "inplace_batchnorm_update is only for SSD", error
+    if message == "FasterRcnnFeatureExtractor" and has(name := "first_stage_features_stride"):
+        extractor = plan.model.known_extractor
+        is_plain_resnet = extractor.startswith("faster_rcnn_resnet") and "_fpn_" not in extractor
+        strides = (16,) if is_plain_resnet and plan.model.generation == 2 else (8, 16)
+        if block[name] not in strides and "nas" not in extractor:
+            allowed = " or ".join(map(str, strides))
+            yield (
+                name,
+                f"{block.setting(name)}, but {extractor} takes {allowed}",
+                f"ValueError: `{name}` must be {allowed}.",
+            )

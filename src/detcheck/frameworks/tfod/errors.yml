@@ -1,0 +1,136 @@
+# What each fault leaves in a log, for `detcheck explain`. explain/symptoms.py describes the form.
+framework: TF Object Detection
+telltales: [object_detection, tensorflow, model_main_tf2]
+rules:
+  binary-read-as-text:
+    - "UnicodeDecodeError: 'utf-8' codec can't decode byte"
+    - "UnicodeDecodeError: 'utf8' codec can't decode byte"
+    - "UnicodeDecodeError: 'utf-8' codec can't decode byte 0xff"
+    - ["UnicodeDecodeError: 'utf-8' codec can't decode byte", file_io.py]
+    - ["UnicodeDecodeError: 'utf-8' codec can't decode byte", detection_inference.py]
+  unreadable-config:
+    - ["UnicodeDecodeError: 'utf-8' codec can't decode byte", get_configs_from_pipeline_file]
+    - "ParseError: <n>:<n> : ...Expected identifier or number"
+    - 'ParseError: <n>:<n> : ...Expected "'
+    - "ParseError: <n>:<n> : ...String missing ending quote"
+  unreadable-label-map:
+    - "TypeError: a bytes-like object is required, not 'str'"
+  unknown-field:
+    - Message type "object_detection.protos....has no field named
+  type-mismatch:
+    - "ParseError: <n>:<n> : ...Couldn't parse"
+    - "ParseError: <n>:<n> : ...Expected string but found"
+    - 'ParseError: <n>:<n> : ...Expected "true" or "false"'
+    - "ParseError: <n>:<n> : ...has no value named"
+    - "ParseError: <n>:<n> : ...'unicodeescape' codec can't decode"
+  invalid-label-map:
+    - Label map id 0 is reserved for the background label
+    - Label map ids should be >= 0
+  placeholder:
+    - Did not find any input files matching the glob pattern ...PATH_TO_BE_CONFIGURED
+    - "NotFoundError: ...PATH_TO_BE_CONFIGURED"
+  escape-in-path:
+    - Did not find any input files matching the glob pattern ...\t
+    - The filename, directory name, or volume label syntax is incorrect
+  missing-dataset:
+    - Did not find any input files matching the glob pattern
+    - "NotFoundError: ...; No such file or directory"
+    - NewRandomAccessFile failed to Create/Open
+  unreadable-annotations:
+    - corrupted record at <n>
+    - truncated record at <n>
+  invalid-record:
+    - "ConcatOp : Dimension...must be equal"
+    - "ConcatOp : Dimensions of inputs should match"
+    - "Key: image/.... Data types don't match"
+    - "Key: image/.... Can't parse serialized Example"
+    - indices[<n>] = <n> is not in [0, <n>)
+    - Input to reshape is a tensor with <n> values, but the requested shape requires a multiple of
+    - Could not parse example input
+  invalid-mask:
+    - "Key: image/object/mask. Data types don't match"
+    - indices[<n>] = <n> is not in [0, <n>)
+    - "PartialTensorShape: Incompatible shapes during merge"
+  missing-field:
+    - "InvalidArgumentError: ...Input is empty."
+  unreadable-image:
+    - Unknown image file format. One of JPEG, PNG, GIF, BMP required
+    - Invalid JPEG data or crop window
+    - Invalid PNG data, size <n>
+  invalid-box:
+    - "assertion failed: [[0."
+  wrong-box-form: &too_large
+    - maximum box coordinate value is larger than 1.
+  box-outside-image: *too_large
+  unlisted-category: &no_score
+    - "Average Precision (AP) @[ IoU=0.50:0.95 | area= all | maxDets=100 ] = -1.000"
+  text-not-utf8: *no_score
+  empty-split: &no_batch
+    - ["TypeError: 'NoneType' object is not iterable", eager_eval_loop]
+  no-full-batch: *no_batch
+  unbatchable-samples:
+    - "Cannot add tensor to the batch: number of elements does not match"
+  missing-data-field:
+    - Groundtruth instance masks not provided
+    - Groundtruth tensor ... has not been provided
+  keypoint-count-mismatch:
+    - keypoints are provided but keypoints_flip_permutation is not provided
+    - Input to reshape is a tensor with <n> values, but the requested shape requires a multiple of
+  missing-setting:
+    - "ValueError: Empty ..."
+    - Unknown meta architecture
+    - Unknown preprocessing step
+    - Learning_rate None not supported
+    - Optimizer None not supported
+    - Unsupported input_reader_config
+    - "NotFoundError: ; No such file or directory"
+  invalid-value:
+    - should be no greater than
+    - "ValueError: min_dimension > max_dimension"
+    - HardExampleMiner should not be used with sigmoid focal loss
+    - load_all_detection_checkpoint_vars unsupported in TF2
+    - unmatched_threshold needs to be smaller
+  unknown-name:
+    - is not supported for tf version
+    - is not supported. See `model_builder.py` for features extractors
+  level-mismatch:
+    - Number of feature maps is expected to equal the length of `num_anchors_per_location`
+  input-size-mismatch:
+    - image size must be >= <n> in both height and width
+    - ["Incompatible shapes: [", FeatureMaps]
+    - ["Dimensions must be equal, but are", FeatureMaps]
+    - ["Inputs have incompatible shapes", hourglass]
+  invalid-schedule:
+    - total_steps must be larger or equal to warmup_steps
+    - learning_rate_base must be larger or equal to warmup_learning_rate
+    - First step cannot be zero
+    - Entries in boundaries must be strictly increasing
+    - ["TypeError: 'NoneType' object cannot be interpreted as an integer", train_loop]
+  invalid-metric:
+    - "ValueError: Metric not found"
+    - Category stats do not exist
+    - "KeyError: 'groundtruth_instance_masks'"
+  missing-weights:
+    - Failed to find any matching files for
+    - Checkpoint is expected to be an object-based checkpoint
+    - Unable to open table file ...Is a directory
+  unreadable-weights:
+    - Unable to open table file
+    - "Error: Read less bytes than requested"
+    - .data-<n>-of-<n>; No such file or directory
+  checkpoint-version:
+    - Checkpoint version should be V2
+    - Checkpoint is expected to be an object-based checkpoint
+  checkpoint-type:
+    - Python objects that were not bound to checkpointed values
+    - Some Python objects were not bound to checkpointed values
+    - The checkpoint type 'detection' is not supported when it contains
+    - Not supported fine_tune_checkpoint_type
+    - '"fine_tune" is no longer supported for CenterNet'
+  foreign-weights:
+    - Python objects that were not bound to checkpointed values
+  head-mismatch: &other_shape
+    - Received incompatible tensor with shape ... when attempting to restore variable
+  model-size-mismatch: *other_shape
+  checkpoint-in-model-dir:
+    - Checkpoint dir ... and model_dir ... cannot be same

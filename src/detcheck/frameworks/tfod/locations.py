@@ -1,0 +1,73 @@
+"""The files that a path of a config leads to, as TensorFlow's file system finds them."""
+
+from __future__ import annotations
+
+import os
+import re
+from contextlib import suppress
+from fnmatch import fnmatchcase
+
+from detcheck.findings import Unknown
+from detcheck.paths import display_path
+from detcheck.plan import Launch, Setting
+
+SHARD = r"-(\d+)-of-(\d+)"
+_PLACEHOLDER = r"PATH_TO_BEE?_CONFIGURED|\$\{YOUR_GCS_BUCKET\}"
+
+
+def placeholder_in(path: str, launch: Launch) -> str | None:
+    """Unless a folder really has that name, or is mapped."""
+    found = re.search(_PLACEHOLDER, path)
+    return found[0] if found and not os.path.exists(launch.locate(path[: found.end()])) else None
+
+
+def has_escape(path: str) -> bool:
+    return any(character < " " for character in path)
+
+
+def local(setting: Setting[str], launch: Launch) -> str:
+    """The path, if it is one to look for on this machine."""
+    path = setting.value
+    if found := placeholder_in(path, launch):
+        raise Unknown(f"a path still has {found}")
+    if has_escape(path):
+        raise Unknown(f"{setting.name} holds a control character")
+    if "://" in path and launch.locate(path).endswith(path):
+        raise Unknown(f"{path} is a URL, which is never fetched; --path-map can lead it to a local copy")
+    return path
+
+
+def matches(pattern: str, launch: Launch) -> list[str]:
+    """Unlike a shell's, `*` takes hidden files too. Only the pattern has wildcards, not the root or a mapped folder."""
+    located = launch.locate(pattern)
+    wildcard = re.search(r"[*?[]", pattern)
+    tail = pattern[wildcard.start() :] if wildcard else ""
+    fixed = located[: max(len(located) - len(tail), 0)]
+    folder, start = os.path.split(fixed)
+    found, parts = ([folder], re.split(r"[\\/]" if os.name == "nt" else "/", start + tail)) if tail else ([fixed], [])
+    for part in filter(None, parts):
+        found = [os.path.join(parent, name) for parent in found for name in _entries(parent, part)]
+    return [display_path(path) for path in found if pattern and os.path.exists(path)]
+
+
+def _entries(folder: str, pattern: str) -> list[str]:
+    if not re.search(r"[*?[]", pattern):
+        return [pattern]
+    with suppress(OSError, ValueError):
+        return sorted(name for name in os.listdir(folder or ".") if fnmatchcase(name, pattern.replace("[^", "[!")))
+    return []
+
+
+def meant_pattern(pattern: str, launch: Launch) -> str:
+    """A fix for a pattern that matches nothing, if one like it does."""
+    if "," in pattern and not os.path.exists(launch.locate(pattern)):
+        return "neither {a,b} nor a,b is expanded: write input_path once for each file"
+    folder, name = os.path.split(pattern.replace("\\", "/"))
+    stem = re.split(r"-[?\d*]+-of-|@\d|[*?[]", name)[0]
+    stem = os.path.join(folder, stem)
+    for start in (stem, os.path.splitext(stem)[0]) if stem != os.path.join(folder, "") else ():
+        shards = [os.path.basename(path) for path in matches(f"{start}*-of-*", launch) if re.search(SHARD, path)]
+        if shards:
+            meant = re.sub(SHARD, lambda found: f"-{'?' * len(found[1])}-of-{found[2]}", shards[0])
+            return f'write "{os.path.join(folder, meant)}", which matches the shards there'
+    return f"{stem} exists, and is not sharded" if stem != pattern and os.path.isfile(launch.locate(stem)) else ""

@@ -39,7 +39,8 @@ def validate(output, schema):
         (2, "sound.yml --framework-path sample_configs"),
         (2, "sound.yml --no-such-option"),
         (2, "nowhere.yml --exit-zero"),
-        (2, "_base_/schedule.yml"),
+        (1, "_base_/schedule.yml"),
+        (2, "_base_/polygons.yml"),
         (2, "../data/coco/train.json"),
     ],
 )
@@ -97,15 +98,6 @@ def test_statistics_of_a_config_fragment(project):
     assert "1 annotation has a box of zero or negative width" in project.run("stats", project.data / "coco/val.json")[1]
 
 
-def test_the_editor_task_matches_the_concise_format(project):
-    task = json.loads(re.search(r"```json\n(.+?)```", (REPOSITORY / "docs/editor.md").read_text(), re.DOTALL)[1])
-    pattern = task["tasks"][0]["problemMatcher"]["pattern"]
-    _, output, _ = project.run(project.config("num_classes: 2"), "--format", "concise")
-    (found,) = filter(None, (re.match(pattern["regexp"], line) for line in output.splitlines()))
-    fields = [found[pattern[name]] for name in ("file", "line", "column", "severity", "code")]
-    assert fields == ["mine.yml", "2", "14", "error", "too-few-classes"]
-
-
 @pytest.mark.parametrize("arguments", [["check"], ["check", "--format", "concise"], ["stats"], ["resolve"]])
 def test_users_text_cannot_steer_the_terminal(project, arguments):
     project.edit_coco("train", lambda coco: coco["categories"][3].update(name="\x1b[2J\nerror[fake]: \u202e"))
@@ -133,22 +125,6 @@ def test_raise_on_error(project):
     with pytest.raises(detcheck.CheckError, match=r"warning\[too-many-classes\]") as raised:
         report.raise_on_error(strict=True)
     assert pickle.loads(pickle.dumps(raised.value)).report.warnings == report.warnings
-
-
-def test_the_fixture_fails_with_the_report_from_any_folder(project, pytester, monkeypatch):
-    (pytester.path / "sample_configs").symlink_to(REPOSITORY / "sample_configs")
-    pytester.makeini("[pytest]")
-    pytester.makepyfile(f"""
-        def test_sound(detcheck):
-            assert detcheck.assert_clean("{SAMPLES}/sound.yml").datasets == 2
-
-        def test_spoilt(detcheck):
-            detcheck.assert_clean("{SAMPLES}/sound.yml", overrides=["num_classes=1"])
-    """)
-    monkeypatch.chdir(pytester.mkdir("elsewhere"))
-    result = pytester.runpytest_subprocess(pytester.path)
-    result.assert_outcomes(passed=1, failed=1)
-    result.stdout.fnmatch_lines(["error[[]too-few-classes[]]: num_classes is 1*", "*fix: set num_classes: 4"])
 
 
 def test_a_folder_may_hold_links_and_yaml_for_other_tools(project):

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from detcheck.api import check, resolve, stats
-    from detcheck.findings import Finding, Severity, UsageError
+    from detcheck.findings import CheckWarning, Finding, Severity, UsageError
     from detcheck.output.report import CheckError, Report
 
 __version__ = "0.1.0"
-__all__ = ["CheckError", "Finding", "Report", "Severity", "UsageError", "check", "resolve", "stats"]
+__all__ = ["CheckError", "CheckWarning", "Finding", "Report", "Severity", "UsageError", "check", "resolve", "stats"]
 
 
 def __getattr__(name: str) -> Any:

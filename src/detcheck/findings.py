@@ -141,3 +141,7 @@ class Unparsable(Exception):
 
 class UsageError(ValueError):
     """Nothing could be checked: a bad option, no such file, or no training config."""
+
+
+class CheckWarning(UserWarning):
+    """A finding of the severity warning, as pytest's summary shows it."""

@@ -36,3 +36,19 @@ def display_path(path: str) -> str:
     if ".." in Path(path).parts and os.path.realpath(short) != os.path.realpath(path):
         return os.path.realpath(path)
     return short
+
+
+def is_within(path: str | os.PathLike[str], folder: str | os.PathLike[str]) -> bool:
+    """By their spelling alone. A path is within itself."""
+    return Path(os.path.abspath(path)).is_relative_to(os.path.abspath(folder))
+
+
+def near(path: str | os.PathLike[str]) -> str:
+    """From the current folder if it is in there, and otherwise absolute."""
+    return os.path.relpath(path) if is_within(path, os.curdir) else os.path.abspath(path)
+
+
+def repository_of(path: str) -> str | None:
+    """The top folder of the git work tree that holds a file or a folder."""
+    whole = Path(os.path.abspath(path))
+    return next((str(folder) for folder in (whole, *whole.parents) if os.path.exists(folder / ".git")), None)

@@ -12,6 +12,10 @@ _HERE = Path(__file__).parent
 _FOLDER = _HERE / "schema_files" if (_HERE / "schema_files").is_dir() else _HERE.parents[1] / "schemas"
 
 
+def text(name: str) -> str:
+    return (_FOLDER / f"{name}.schema.json").read_text("utf-8")
+
+
 @cache
 def validator(name: str) -> Any:
     from jsonschema import Draft7Validator, validators
@@ -19,4 +23,4 @@ def validator(name: str) -> Any:
     # To Python, unlike JSON Schema, 4.0 is not an integer.
     types = Draft7Validator.TYPE_CHECKER.redefine("integer", lambda _, value: isinstance(value, int))
     strict = validators.extend(Draft7Validator, type_checker=types)  # type: ignore[no-untyped-call]
-    return strict(json.loads((_FOLDER / f"{name}.schema.json").read_text("utf-8")))
+    return strict(json.loads(text(name)))

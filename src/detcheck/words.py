@@ -47,6 +47,15 @@ def near_miss(name: str, known: Iterable[str]) -> str | None:
     return best if edits <= allowed else None
 
 
+def sole_near_miss(name: str, known: Iterable[str]) -> str | None:
+    """The same, unless another name is as likely to be meant."""
+    names = set(known)
+    meant = near_miss(name, names)
+    rival = meant and near_miss(name, names - {meant})
+    is_clear = not rival or (_bare(meant or "") == _bare(name) != _bare(rival))
+    return meant if is_clear else None
+
+
 def _bare(name: str) -> str:
     return "".join(filter(str.isalnum, name)).casefold()
 

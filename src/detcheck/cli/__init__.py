@@ -7,6 +7,8 @@ import sys
 from collections.abc import Sequence
 
 from detcheck.cli.commands import COMMAND_NAMES, NOTHING_CHECKED, app
+from detcheck.findings import UsageError
+from detcheck.settings import find_settings
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
@@ -16,7 +18,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     words = list(sys.argv[1:] if arguments is None else arguments)
     cut = words.index("--") if "--" in words else len(words)
     own, command = _spread_overrides(words[:cut]), words[cut + 1 :]
-    if words and words[0] not in (*COMMAND_NAMES, "--help", "-h", "--version"):
+    if words[0] not in (*COMMAND_NAMES, "--help", "-h", "--version") if words else _has_settings():
         own.insert(0, "check")
     try:
         if command and own[0] != "check":
@@ -24,6 +26,13 @@ def main(arguments: Sequence[str] | None = None) -> None:
         app(own, prog_name="detcheck", obj=command)
     except OSError as error:  # such as a full disk under the report
         _give_up(str(error))
+
+
+def _has_settings() -> bool:
+    try:
+        return find_settings().file is not None
+    except UsageError:  # the check says what is wrong with them
+        return True
 
 
 def _give_up(reason: str) -> None:

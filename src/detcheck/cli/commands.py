@@ -12,13 +12,15 @@ from typing import Annotated
 import typer
 
 from detcheck import __version__, api
+from detcheck.cli.checking import Checking, ReportFormat
 from detcheck.cli.progress import progress_bar
 from detcheck.datasets.store import Images
 from detcheck.findings import UsageError
+from detcheck.options import Options
 from detcheck.output.report import CheckError
 from detcheck.output.terminal import safe
 
-COMMAND_NAMES = ("check", "resolve", "stats", "explain")
+COMMAND_NAMES = ("check", "resolve", "stats", "explain", "init")
 FOUND_ERRORS, NOTHING_CHECKED = 1, 2
 
 app = typer.Typer(
@@ -34,12 +36,6 @@ class RunMode(str, Enum):
     TRAIN = "train"
     EVAL = "eval"
     INFER = "infer"
-
-
-class ReportFormat(str, Enum):
-    TEXT = "text"
-    CONCISE = "concise"
-    JSON = "json"
 
 
 class ConfigFormat(str, Enum):
@@ -69,6 +65,11 @@ ImageDepth = Annotated[
     typer.Option(help="off: none. auto: all exist, headers for up to 20 s. all: no time limit. decode: every pixel."),
 ]
 NoCache = Annotated[bool, typer.Option("--no-cache", help="Neither read nor write the cache of image headers.")]
+SettingsFile = Annotated[
+    str | None,
+    typer.Option("--settings", metavar="FILE", help="In place of the nearest detcheck.toml or pyproject.toml."),
+]
+NoSettings = Annotated[bool, typer.Option("--no-settings", help="Read no settings file.")]
 
 
 def _print_version(wanted: bool) -> None:
@@ -83,14 +84,17 @@ def _common(
 ) -> None:
     """Says what will crash or silently go wrong in a detection training run, before it starts.
 
-    `detcheck CONFIG` is short for `detcheck check CONFIG`.
+    `detcheck CONFIG` is short for `detcheck check CONFIG`. In a project with settings, `detcheck` checks it all.
     """
 
 
 @app.command()
 def check(
     context: typer.Context,
-    paths: Annotated[list[str] | None, typer.Argument(metavar="PATH", help="Configs, or folders of them.")] = None,
+    paths: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="PATH", help="Configs, scripts, notebooks, record files or folders; else the project."),
+    ] = None,
     overrides: Overrides = None,
     mode: Annotated[
         RunMode | None, typer.Option(help="The run that is meant; by default training with evaluation.")
@@ -108,37 +112,40 @@ def check(
     exit_zero: Annotated[bool, typer.Option("--exit-zero", help="Exit with 0 whatever is found.")] = False,
     ignore: Annotated[list[str] | None, typer.Option(metavar="RULE", help="Leave a rule out.")] = None,
     no_cache: NoCache = False,
+    settings: SettingsFile = None,
+    no_settings: NoSettings = False,
+    changed: Annotated[
+        bool, typer.Option("--changed", help="Check the configs that these files are part of; pass over other files.")
+    ] = False,
+    absolute_paths: Annotated[bool, typer.Option("--absolute-paths", help="For editors that link no others.")] = False,
+    fix: Annotated[bool, typer.Option("--fix", help="Make the edits that have one right answer.")] = False,
+    diff: Annotated[bool, typer.Option("--diff", help="Show those edits, and write nothing.")] = False,
+    watch: Annotated[bool, typer.Option("--watch", help="Check again when a config or its data changes.")] = False,
 ) -> None:
     """Check configs against their datasets and weights.
 
     After `--`, a training command is read, and not run: detcheck -- python tools/train.py -c x.yml --eval
     """
     with _exit_on_failure():
-        try:
-            with progress_bar() as progress:
-                report = api.check(
-                    *paths or (),
-                    command=context.obj or (),
-                    overrides=overrides or (),
-                    mode=mode and mode.value,
-                    root=root,
-                    path_map=_pairs(path_map),
-                    framework_path=framework_path,
-                    datasets=_registrations(datasets),
-                    data=not no_data,
-                    images=images.value,
-                    ignore=[name for names in ignore or () for name in names.split(",")],
-                    cache=not no_cache,
-                    progress=progress,
-                )
-        except api.NothingChecked as nothing:
-            if report_format is ReportFormat.JSON:
-                print(nothing.report.to_json())
-            raise
-    if report_format is ReportFormat.JSON:
-        print(report.to_json())
-    else:
-        print(report.to_text(concise=report_format is ReportFormat.CONCISE, colour=_wants_colour()))
+        if fix + diff + watch > 1:
+            raise UsageError("give only one of --fix, --diff and --watch")
+        options = Options(
+            command=context.obj or (),
+            overrides=overrides or (),
+            mode=mode and mode.value,
+            root=root,
+            path_map=_pairs(path_map),
+            framework_path=framework_path,
+            datasets=_registrations(datasets),
+            data=not no_data,
+            images=images.value,
+            ignore=[name for names in ignore or () for name in names.split(",")],
+            cache=not no_cache,
+            settings=not no_settings and (settings or True),
+            changed=changed,
+        )
+        checking = Checking(paths or (), options, report_format, absolute_paths)
+        report = checking.watch() if watch else checking.fix() if fix else checking.diff() if diff else checking.once()
     if report.broke_down and not report.errors:
         raise typer.Exit(NOTHING_CHECKED)
     raise typer.Exit(0 if exit_zero or report.passes(strict=strict) else FOUND_ERRORS)
@@ -153,12 +160,17 @@ def resolve(
         ConfigFormat, typer.Option("--format", help="JSON is one line a file.")
     ] = ConfigFormat.YAML,
     why: Annotated[str | None, typer.Option(metavar="KEY", help="Show every setting of this dotted key.")] = None,
+    settings: SettingsFile = None,
+    no_settings: NoSettings = False,
 ) -> None:
     """Print the effective config, with its bases and overrides merged."""
     several = len(paths) > 1 or os.path.isdir(paths[0])
     status = 0
     with _exit_on_failure():
-        for found in api.resolve_all(paths, overrides or (), _pairs(path_map)):
+        chosen = not no_settings and (settings or True)
+        for found in api.resolve_all(
+            paths, Options(overrides=overrides or (), path_map=_pairs(path_map), settings=chosen)
+        ):
             if isinstance(found, CheckError):
                 print(found.report.to_text(), file=sys.stderr)
                 status = FOUND_ERRORS
@@ -173,14 +185,19 @@ def resolve(
 
 @app.command()
 def stats(
-    path: Annotated[str, typer.Argument(help="A config, a COCO file, a VOC list, an XML file or a folder of them.")],
+    path: Annotated[str, typer.Argument(help="A config, a COCO or record file, a VOC list, XML or a folder of it.")],
     overrides: Overrides = None,
     root: Root = None,
     path_map: PathMap = None,
     datasets: Datasets = None,
     images: ImageDepth = Images.AUTO,
     stats_format: Annotated[StatsFormat, typer.Option("--format", help="The form of the output.")] = StatsFormat.TEXT,
+    html: Annotated[
+        str | None, typer.Option(metavar="FILE", help="Also write a page, with findings and pictures.")
+    ] = None,
     no_cache: NoCache = False,
+    settings: SettingsFile = None,
+    no_settings: NoSettings = False,
 ) -> None:
     """Print counts, field coverage and defects of a config's datasets, or of bare annotations."""
     with _exit_on_failure(), progress_bar() as progress:
@@ -193,6 +210,8 @@ def stats(
             images=images.value,
             cache=not no_cache,
             progress=progress,
+            settings=not no_settings and (settings or True),
+            html=html,
         )
     print(found.to_json() if stats_format is StatsFormat.JSON else found.to_text())
 
@@ -218,6 +237,20 @@ def explain(
             text = pages.diagnosis(_log(subject))
     print(text or "no rule is known to give an error of this log; `detcheck CONFIG` may still find its cause")
     raise typer.Exit(0 if text else FOUND_ERRORS)
+
+
+@app.command()
+def init() -> None:
+    """Add settings, VS Code tasks and schemas, a pre-commit entry and a first test to the project in this folder.
+
+    What is there stays, and a second run adds nothing twice.
+    """
+    from detcheck.cli.scaffold import scaffold
+
+    with _exit_on_failure():
+        lines, is_complete = scaffold()
+    print(*map(safe, lines), sep="\n")
+    raise typer.Exit(0 if is_complete else FOUND_ERRORS)
 
 
 def _log(subject: str) -> str:
@@ -258,7 +291,3 @@ def _registrations(texts: list[str] | None) -> dict[str, tuple[str, str]]:
             raise UsageError("--dataset takes NAME=JSON,DIR")
         found[name] = os.path.expanduser(file), os.path.expanduser(folder)
     return found
-
-
-def _wants_colour() -> bool:
-    return not os.environ.get("NO_COLOR") and (sys.stdout.isatty() or bool(os.environ.get("FORCE_COLOR")))

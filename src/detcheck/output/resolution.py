@@ -78,7 +78,12 @@ class Resolution:
         return to_json({"config": self.config, "settings": settings})
 
     def to_yaml(self) -> str:
-        return yaml.dump(self._root, Dumper=_Dumper, allow_unicode=True, width=120).rstrip("\n")
+        return dump(self._root)
+
+
+def dump(data: object, width: int = 120, **layout: Any) -> str:
+    """YAML for nodes, with their tags."""
+    return str(yaml.dump(data, Dumper=_Dumper, allow_unicode=True, width=width, **layout)).rstrip("\n")
 
 
 def _index(node: Node, step: str) -> object:

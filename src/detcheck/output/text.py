@@ -32,17 +32,22 @@ def full(finding: Finding, configs: Sequence[str], paint: Painter) -> Iterator[s
         yield f" {paint(str(place.line), 'frame')} {bar} {safe(found.before + found.after)}"
         if place.column:
             yield f"{margin} {bar} {' ' * width(safe(found.before))}{paint('^', severity)}"
-    remarks = [message if there == place else f"{there}: {message}" for there, message in finding.related]
-    remarks += [f"in {listed(configs, 3)}"] if configs else []
-    remarks += [finding.consequence, f"fix: {finding.fix}" if finding.fix else ""]
-    for remark in filter(None, remarks):
+    for remark in remarks(finding, configs):
         yield f"{margin} {paint('=', 'frame')} {safe(remark)}"
+
+
+def remarks(finding: Finding, configs: Sequence[str]) -> list[str]:
+    """All that follows the message."""
+    lines = [message if there == finding.place else f"{there}: {message}" for there, message in finding.related]
+    lines += [f"in {listed(configs, 3)}"] if configs else []
+    return list(filter(None, [*lines, finding.consequence, f"fix: {finding.fix}" if finding.fix else ""]))
 
 
 def concise(finding: Finding, paint: Painter) -> str:
     place, severity = finding.place, finding.severity.value
     position = f"{place.file}:{place.line or 1}:{place.column or 1}"
-    message = f"{finding.message} ({place.route})" if place.route else finding.message
+    aside = place.route or (place.cell and f"cell {place.cell}")  # an editor's matcher has no field for a cell
+    message = f"{finding.message} ({aside})" if aside else finding.message
     return f"{safe(position)}: {paint(f'{severity}[{finding.rule}]', severity)}: {safe(message)}"
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from detcheck.findings import Finding, Outcome, Place, Related, Unknown
+from detcheck.findings import Assign, Finding, Outcome, Place, Related, Unknown
 from detcheck.frameworks.paddle.dynamic import DynamicPlan
 from detcheck.frameworks.paddle.heads import Batch
 from detcheck.frameworks.paddle.operators import OPERATORS
@@ -68,7 +68,7 @@ class Needs:
         if field != "image" and asked in self.split.kind.offers:
             if user.name == "RandomCrop" and field == "gt_bbox":
                 raised = wrong("RandomCrop makes up ten boxes, of classes 1 to 10, and those are trained on")
-            raise self._missing_data_field(asked, user, raised)
+            raise self._missing_data_field(asked, absent, user, raised)
         suppliers = [name for name, operator in OPERATORS.items() if field in operator.adds]
         suppliers = ["PadMaskBatch with return_pad_mask: true"] if field == "pad_mask" else suppliers
         if not suppliers:
@@ -76,7 +76,7 @@ class Needs:
             raise Fault("missing-data-field", Finding(self.split.place, message, raised, "use a dataset that has it"))
         raise self._missing_step(suppliers[0], f"{user.name} reads {field}", user, raised)
 
-    def _missing_data_field(self, field: str, user: User, outcome: Outcome) -> Fault:
+    def _missing_data_field(self, field: str, absent: list[str], user: User, outcome: Outcome) -> Fault:
         asked = self.split.part.setting("data_fields")
         related = [Related(user.place, f"{user.name} reads it")]
         section = self.plan.root.entries[self.split.name]
@@ -85,7 +85,13 @@ class Needs:
         typo = near_miss(field, asked.value)
         fix = f"write {field} for {typo}" if typo else f"add {field} to {asked.name}"
         message = f"{asked.name} lacks {field}, which {user.name} reads"
-        return Fault("missing-data-field", Finding(asked.place, message, outcome, fix, related))
+        fields = list(asked.value)
+        for name in dict.fromkeys([field, *absent]):
+            if slip := near_miss(name, (one for one in fields if one not in self.split.kind.offers)):
+                fields[fields.index(slip)] = name
+            elif name in self.split.kind.offers and name not in fields:
+                fields.append(name)
+        return Fault("missing-data-field", Finding(asked.place, message, outcome, fix, related, Assign(asked, fields)))
 
     def _missing_step(self, name: str, need: str, user: User, outcome: Outcome) -> Fault:
         reader = self.reader

@@ -11,6 +11,7 @@ from detcheck.frameworks.paddle.operators import GROUPS
 from detcheck.frameworks.paddle.outcomes import expected, loss
 from detcheck.frameworks.paddle.plan import PaddlePlan
 from detcheck.frameworks.paddle.rules.generations import REPLACED_KEYS
+from detcheck.frameworks.paddle.slips import respell_key
 from detcheck.frameworks.repeats import repeated_keys
 from detcheck.rules.engine import rule
 from detcheck.rules.run import Run
@@ -71,7 +72,8 @@ def unread_key(run: Run[DynamicPlan]) -> Iterator[Finding]:
                     if plan.registry.reads(key)
                     else ""
                 )
-                yield Finding(node.key_place, f"nothing reads {reader.name}.{key}", _IGNORED, fix or "remove it")
+                message, edit = f"nothing reads {reader.name}.{key}", respell_key(node.key_place, key, known)
+                yield Finding(node.key_place, message, _IGNORED, fix or "remove it", edit=edit)
     for key, node in plan.root.entries.items():
         if not any(earlier.anchored for earlier in node.history()) and key not in (*REPLACED_KEYS, "_BASE_"):
             yield from _unread_at_top(plan, str(key), node)
@@ -96,14 +98,17 @@ def _unread_at_top(plan: DynamicPlan, key: str, node: Node) -> Iterator[Finding]
     is_users = node.key_place.path == plan.config  # the file that is checked, or an override
     if key in _BELONGS and (is_users or key not in registry.usual_keys):
         if not any(key in part.spec.shared for part in plan.parts if part.spec):
-            yield Finding(node.key_place, f"nothing reads a top-level {key}", _IGNORED, f"set {_BELONGS[key]}")
+            message, edit = f"nothing reads a top-level {key}", respell_key(node.key_place, key, [_BELONGS[key]])
+            yield Finding(node.key_place, message, _IGNORED, f"set {_BELONGS[key]}", edit=edit)
     elif registry.spec(key, "module"):
         if is_users and node.overrode is None and _is_idle_module(plan, key):
             yield Finding(node.key_place, f"the model has no {key}, so this section is not used", _IGNORED, "remove it")
     elif not (registry.reads(key) or registry.in_other_versions(key) or any(key == part.name for part in plan.parts)):
-        meant = near_miss(key, {*_SECTIONS, *registry.usual_keys, *(part.name for part in plan.parts)})
+        known = {*_SECTIONS, *registry.usual_keys, *(part.name for part in plan.parts)}
+        meant = near_miss(key, known)
         if meant and _loses_value(plan, node, meant):
-            yield Finding(node.key_place, f"nothing reads {key}", _IGNORED, f"did you mean {meant}?")
+            edit = respell_key(node.key_place, key, known)
+            yield Finding(node.key_place, f"nothing reads {key}", _IGNORED, f"did you mean {meant}?", edit=edit)
         elif is_users and not node.entries:
             outcome = _IGNORED if node.key_place.route else expected("it has no effect, unless your own code reads it")
             yield Finding(node.key_place, f"nothing in PaddleDetection reads {key}", outcome)

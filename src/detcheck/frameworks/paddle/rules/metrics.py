@@ -8,6 +8,7 @@ from detcheck.findings import Finding, Related, Unknown
 from detcheck.frameworks.paddle.dynamic import DynamicPlan
 from detcheck.frameworks.paddle.outcomes import crash, loss, wrong
 from detcheck.frameworks.paddle.plan import PaddlePlan
+from detcheck.frameworks.paddle.slips import respell_value
 from detcheck.plan import Format, Role
 from detcheck.rules.engine import rule
 from detcheck.rules.run import Run
@@ -36,7 +37,8 @@ def metric_mismatch(run: Run[PaddlePlan]) -> Iterator[Finding]:
         if metric.value in _OTHERS or not meant:
             raise Unknown(f"detcheck has no description of the metric {metric.value}")
         outcome = loss('logs "Metric not support", computes no score and saves no best model')
-        yield Finding(metric.place, f"{metric}, which PaddleDetection does not know", outcome, f"set metric: {meant}")
+        message, edit = f"{metric}, which PaddleDetection does not know", respell_value(metric, _FORMATS)
+        yield Finding(metric.place, message, outcome, f"set metric: {meant}", edit=edit)
         return
 
     architecture = plan.root.get("architecture")

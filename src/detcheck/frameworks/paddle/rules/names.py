@@ -5,12 +5,14 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator
 
-from detcheck.findings import Finding, Unknown
+from detcheck.findings import Edit, Finding, Unknown
 from detcheck.frameworks.paddle.dynamic import DynamicPlan
 from detcheck.frameworks.paddle.outcomes import crash
 from detcheck.frameworks.paddle.parts import Part
 from detcheck.frameworks.paddle.registry.extract import ClassSpec
 from detcheck.frameworks.paddle.registry.lookup import Registry, static_parameters
+from detcheck.frameworks.paddle.slips import respell_key, respell_value
+from detcheck.plan import Setting
 from detcheck.rules.engine import rule
 from detcheck.rules.run import Run
 from detcheck.words import listed, near_miss
@@ -80,7 +82,17 @@ def unknown_name(run: Run[DynamicPlan], part: Part) -> Iterator[Finding]:
         fix = "name a module there; this usually means that the base of the architecture is missing"
     elif name == "None":
         fix = "write null: YAML reads None as text"
-    yield Finding(part.place, message, crash(_IF_UNKNOWN[part.kind].format(name)), fix)
+    edit = _respelt(part, known) if meant and not (is_static or part.is_default or is_deliberate) else None
+    yield Finding(part.place, message, crash(_IF_UNKNOWN[part.kind].format(name)), fix, edit=edit)
+
+
+def _respelt(part: Part, known: list[str]) -> Edit | None:
+    """Not for a tag, nor for a module whose section has the same slip."""
+    if part.kind == "operator":
+        return respell_key(part.place, part.name, known)
+    if part.kind == "tag" or part.root.at(part.name):
+        return None
+    return respell_value(Setting(part.name, part.name, part.place), known)
 
 
 def _cut_or_padded(key: str, part: Part, spec: ClassSpec) -> str | None:
@@ -126,7 +138,8 @@ def unknown_argument(run: Run[DynamicPlan], part: Part) -> Iterator[Finding]:
             continue
         message = f"{part.name} takes no argument {key}" + ("; that is one of the static graph" * is_static)
         raised = crash(f"TypeError: {part.name}.__init__() got an unexpected keyword argument {key!r}")
-        yield Finding(node.key_place, message, raised, f"did you mean {meant}?" if meant else "remove it")
+        edit = respell_key(node.key_place, key, spec.parameters) if meant and not is_static else None
+        yield Finding(node.key_place, message, raised, f"did you mean {meant}?" if meant else "remove it", edit=edit)
     if undecided:
         raise Unknown(f"{registry.origin} has no {listed(undecided)}; {_HOW_TO_KNOW}")
 

@@ -9,6 +9,7 @@ from detcheck.findings import Finding, Related
 from detcheck.frameworks.paddle.dynamic import DynamicPlan
 from detcheck.frameworks.paddle.outcomes import crash
 from detcheck.frameworks.paddle.parts import Part
+from detcheck.frameworks.paddle.slips import respell_key, respell_value
 from detcheck.rules.engine import rule
 from detcheck.rules.run import Run
 from detcheck.words import count, near_miss
@@ -79,16 +80,18 @@ def invalid_optimizer(run: Run[DynamicPlan]) -> Iterator[Finding]:
         node = section.at(key, "type")
         if node and node.value not in names and (meant := near_miss(str(node.value), names)):
             raised = crash("AttributeError or TypeError, on looking it up in paddle")
-            yield Finding(node.place, f"paddle has no {key} {node.value}", raised, f"did you mean {meant}?")
+            edit = respell_value(node.setting(f"OptimizerBuilder.{key}.type"), names)
+            yield Finding(node.place, f"paddle has no {key} {node.value}", raised, f"did you mean {meant}?", edit=edit)
 
     chosen = section.at("optimizer", "type")
     if chosen and isinstance(chosen.value, str) and chosen.value in _OWN_ARGUMENTS:
         foreign = {key for keys in _OWN_ARGUMENTS.values() for key in keys} - set(_OWN_ARGUMENTS[chosen.value])
         for key, node in section.entries["optimizer"].entries.items():
-            meant = near_miss(str(key), (*_OWN_ARGUMENTS[chosen.value], "weight_decay"))
+            meant = near_miss(str(key), own := (*_OWN_ARGUMENTS[chosen.value], "weight_decay"))
             if key in foreign or (meant and key not in _OWN_ARGUMENTS[chosen.value]):
                 raised = crash(f"TypeError: {chosen.value}.__init__() got an unexpected keyword argument {key!r}")
                 fix = "remove it; if it is inherited, use a base without it, since a key cannot be unset"
                 fix = fix if key in foreign else f"did you mean {meant}?"
                 related = [Related(chosen.place, f"the type is {chosen.value}")]
-                yield Finding(node.key_place, f"{chosen.value} takes no argument {key}", raised, fix, related)
+                rename = None if key in foreign else respell_key(node.key_place, key, own)
+                yield Finding(node.key_place, f"{chosen.value} takes no argument {key}", raised, fix, related, rename)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 
-from detcheck.findings import Finding, Related, Unknown
+from detcheck.findings import Assign, Finding, Related, Unknown
 from detcheck.frameworks.paddle.dynamic import DynamicPlan
 from detcheck.frameworks.paddle.flow import follow
 from detcheck.frameworks.paddle.operators import GROUPS, OPERATORS, PER_OBJECT
@@ -15,7 +15,7 @@ from detcheck.frameworks.paddle.samples import Sample
 from detcheck.plan import Role
 from detcheck.rules.engine import rule
 from detcheck.rules.run import Run
-from detcheck.words import count, have, near_miss
+from detcheck.words import count, have, near_miss, sole_near_miss
 
 
 def readers(run: Run[DynamicPlan]) -> list[Reader]:
@@ -87,7 +87,9 @@ def unknown_data_field(run: Run[DynamicPlan], reader: Reader) -> Iterator[Findin
             expected("it is left out, and nothing here reads it") if field in PER_OBJECT else loss("leaves it out")
         )
         message = f"{asked.name} has {field}, which a {split.part.name} does not load"
-        yield Finding(asked.place, message, outcome, f"did you mean {meant}?" if meant else "remove it")
+        sure = None if field in PER_OBJECT else sole_near_miss(field, split.kind.offers - set(asked.value))
+        edit = Assign(asked, [sure if one == field else one for one in asked.value]) if sure else None
+        yield Finding(asked.place, message, outcome, f"did you mean {meant}?" if meant else "remove it", edit=edit)
 
 
 @rule("reader inputs", each=training_readers)

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from detcheck import schemas
 from detcheck.config.nodes import Node
-from detcheck.findings import Finding, Place
+from detcheck.findings import Assign, Finding, Place, Rename
 from detcheck.frameworks.paddle import downloads
 from detcheck.frameworks.paddle.checkpoints import SUFFIXES
 from detcheck.frameworks.paddle.dynamic import DynamicPlan
@@ -46,7 +46,8 @@ def missing_setting(run: Run[DynamicPlan]) -> Iterator[Finding]:
         typo = near_miss(missing[0], map(str, plan.root.entries))
         place = plan.root.entries[typo].key_place if typo in plan.root.entries else plan.root.place
         fix = f"write {missing[0]} for {typo}" if typo else "set it, or add the base that sets it to _BASE_"
-        yield Finding(place, f"the config does not set {listed(missing)}", crash(raised), fix)
+        edit = Rename(place, typo, missing[0]) if typo and not plan.registry.reads(typo) else None
+        yield Finding(place, f"the config does not set {listed(missing)}", crash(raised), fix, edit=edit)
 
 
 @rule("config")
@@ -191,4 +192,9 @@ def number_as_text(run: Run[DynamicPlan]) -> Iterator[Finding]:
             reason = "YAML 1.1 reads as text" if number["exponent"] else "is in quotes"
             meant = f"{float(node.value):.12f}".rstrip("0").rstrip(".") if number["exponent"] else node.value
             raised = crash("TypeError, such as: can't multiply sequence by non-int of type 'float'")
-            yield Finding(node.place, f"{name} is {node.value}, which {reason}", raised, f"write {meant}")
+            edit = Assign(node.setting(name), int(meant) if meant.lstrip("+-0").isdecimal() else _as_number(node.value))
+            yield Finding(node.place, f"{name} is {node.value}, which {reason}", raised, f"write {meant}", edit=edit)
+
+
+def _as_number(text: str) -> float:
+    return int(text) if text.lstrip("+-").isdecimal() else float(text)

@@ -1,0 +1,126 @@
+"""What `detcheck check` does with its options: once, with edits, or on every change."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from enum import Enum
+from typing import NoReturn
+
+from detcheck.checker import Checker, NothingChecked
+from detcheck.cli.progress import progress_bar
+from detcheck.findings import UsageError
+from detcheck.options import Options
+from detcheck.output.report import Report
+from detcheck.output.terminal import safe
+from detcheck.project import Project
+from detcheck.settings import OWN_FILE, SHARED_FILE
+from detcheck.shelf import Shelf
+
+
+class ReportFormat(str, Enum):
+    TEXT = "text"
+    CONCISE = "concise"
+    JSON = "json"
+    SARIF = "sarif"
+    GITHUB = "github"
+
+    @property
+    def is_for_programs(self) -> bool:
+        return self in (ReportFormat.JSON, ReportFormat.SARIF)
+
+
+@dataclass
+class Checking:
+    paths: Sequence[str]
+    options: Options
+    form: ReportFormat
+    absolute_paths: bool
+    _last: Checker | None = None
+
+    def once(self) -> Report:
+        with Shelf() as shelf:
+            return self._show(self._check(shelf)[0])
+
+    def diff(self) -> Report:
+        from detcheck.fixes.repair import propose
+
+        with Shelf() as shelf:
+            report, project = self._check(shelf)
+        repair = propose(report.findings, project)
+        if sys.stdout.isatty():
+            print(*(safe(line.rstrip("\r\n").expandtabs()) for line in repair.diff()), sep="\n")
+        else:
+            sys.stdout.buffer.write("".join(repair.diff()).encode(errors="surrogateescape"))
+            sys.stdout.flush()
+        _tell([*(repair.story("would fix") or ["nothing to fix"]), report.summary()])
+        return report
+
+    def fix(self) -> Report:
+        from detcheck.editing import Refused
+        from detcheck.fixes.repair import fix
+
+        with Shelf(lasting=True) as shelf:
+            try:
+                report, story = fix(lambda: self._check(shelf))
+            except Refused as reason:
+                raise UsageError(f"an edit could not be taken back: {reason}") from None
+        _tell(story)
+        return self._show(report)
+
+    def watch(self) -> NoReturn:
+        from detcheck.cli.watch import watch
+
+        stream = sys.stderr if self.form.is_for_programs else sys.stdout
+        with Shelf(lasting=True) as shelf:
+            watch(lambda: self._round(shelf), shelf, lambda line: print(line, file=stream, flush=True))
+
+    def _round(self, shelf: Shelf) -> list[str]:
+        try:
+            self._show(self._check(shelf)[0])
+        except UsageError as error:
+            _tell([f"detcheck: {error}"])
+        sys.stdout.flush()
+        paths = list(self.paths)
+        if last := self._last:
+            paths += [*last.files, *map(last.project.folder_of, last.unresolved)]
+        paths += (os.path.join(folder, name) for folder in (".", "..") for name in (OWN_FILE, SHARED_FILE))
+        with suppress(UsageError):
+            settings = replace(self.options).project
+            paths += filter(None, [settings.file])
+            paths += settings.config_folders() if not (self.paths or self.options.command) else ()
+        return paths
+
+    def _check(self, shelf: Shelf) -> tuple[Report, Project]:
+        try:
+            with progress_bar() as progress:
+                self._last = Checker(replace(self.options, progress=progress), shelf)
+                return self._last.check(self.paths), self._last.project
+        except NothingChecked as nothing:
+            if self.form.is_for_programs:
+                self._show(nothing.report)
+            raise
+
+    def _show(self, report: Report) -> Report:
+        shown = report.with_absolute_paths() if self.absolute_paths else report
+        if self.form is ReportFormat.JSON:
+            print(shown.to_json())
+        elif self.form is ReportFormat.SARIF:
+            print(shown.to_sarif())
+        elif self.form is ReportFormat.GITHUB:
+            print(shown.to_github())
+        else:
+            print(shown.to_text(concise=self.form is ReportFormat.CONCISE, colour=_wants_colour()))
+        return report
+
+
+def _tell(lines: Sequence[str]) -> None:
+    for line in lines:
+        print(safe(line), file=sys.stderr)
+
+
+def _wants_colour() -> bool:
+    return not os.environ.get("NO_COLOR") and (sys.stdout.isatty() or bool(os.environ.get("FORCE_COLOR")))

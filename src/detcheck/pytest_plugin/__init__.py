@@ -1,0 +1,42 @@
+"""The `detcheck` fixture, and a test for each config. pytest loads this in every run, so it imports nothing more."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import pytest
+
+if TYPE_CHECKING:
+    from detcheck.pytest_plugin.fixture import Detcheck
+
+_FIXTURE: pytest.StashKey[Detcheck] = pytest.StashKey()
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    group = parser.getgroup("detcheck")
+    group.addoption("--detcheck", action="store_true", help="Make a test of each training config in the given paths.")
+    group.addoption("--detcheck-no-data", action="store_true", help="Open no dataset and no weights.")
+    group.addoption("--detcheck-strict", action="store_true", help="Fail on detcheck's warnings too.")
+    parser.addini("detcheck_configs", "Training configs, or folders of them, that are each a test.", type="paths")
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    config.addinivalue_line("markers", "detcheck: the test of a training config.")
+    if config.getoption("detcheck") or config.getini("detcheck_configs"):
+        from detcheck.pytest_plugin.collection import Collection
+
+        config.pluginmanager.register(Collection(config, _shared(config)), "detcheck-collection")
+
+
+@pytest.fixture(scope="session")
+def detcheck(request: pytest.FixtureRequest) -> Detcheck:
+    """Checks training configs: `detcheck.assert_clean("configs/mine.yml")`."""
+    return _shared(request.config)
+
+
+def _shared(config: pytest.Config) -> Detcheck:
+    if _FIXTURE not in config.stash:
+        from detcheck.pytest_plugin.fixture import Detcheck
+
+        config.stash[_FIXTURE] = Detcheck(config)
+    return config.stash[_FIXTURE]

@@ -1,0 +1,104 @@
+"""A test for each training config, under `--detcheck` or `detcheck_configs`."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Generator, Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from detcheck.checker import Checker
+from detcheck.findings import CheckWarning, UsageError
+from detcheck.paths import is_within, near
+from detcheck.pytest_plugin.fixture import Detcheck
+
+
+class Collection:
+    """Paths on the command line are collected as pytest meets them; without any, the configured ones are added."""
+
+    def __init__(self, config: pytest.Config, detcheck: Detcheck) -> None:
+        self._config, self._detcheck = config, detcheck
+        self._listed: list[Path] = config.getini("detcheck_configs")
+        self._has_paths = bool(config.getoption("file_or_dir"))
+
+    @cached_property
+    def _checker(self) -> Checker:
+        return self._detcheck.checker()
+
+    def pytest_sessionstart(self) -> None:
+        with _as_usage_error():
+            _ = self._checker.options.ignored
+            if missing := [path for path in self._listed if not path.exists()]:
+                raise UsageError(f"detcheck_configs has {missing[0]}, which does not exist")
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_collect_file(self, file_path: Path, parent: pytest.Collector) -> Generator[None, Any, None]:
+        """In place of pytest's own collector, which would import a training script, and so run it."""
+        outcome = yield
+        is_wanted = self._config.getoption("detcheck") or any(is_within(file_path, path) for path in self._listed)
+        if not (self._has_paths and is_wanted):
+            return
+        is_named_script = file_path.suffix == ".py" and parent.session.isinitpath(file_path)
+        if self._is_config(file_path) or (is_named_script and not self._is_test(file_path)):
+            outcome.force_result([self._file(parent, file_path)])
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_collection_modifyitems(self, session: pytest.Session, items: list[pytest.Item]) -> None:
+        if self._has_paths:
+            return
+        with _as_usage_error():
+            project, top = self._checker.project, str(self._config.rootpath)
+            found = self._checker.finder.configs_in(self._listed) if self._listed else project.configs(top)
+            if not (paths := [path for name in found if self._is_config(path := Path(os.path.abspath(name)))]):
+                raise UsageError("no training config was found")
+        items += (item for path in paths for item in session.genitems(self._file(session, path)))
+
+    def _is_config(self, path: Path) -> bool:
+        with _as_usage_error():
+            return not self._is_test(path) and self._checker.is_training_config(near(path))
+
+    def _is_test(self, path: Path) -> bool:
+        names = ["conftest.py", *self._config.getini("python_files")]
+        return path.suffix == ".py" and any(path.match(name) for name in names)
+
+    def _file(self, parent: pytest.Collector, path: Path) -> ConfigFile:
+        file = ConfigFile.from_parent(parent, path=path)
+        file.detcheck = self._detcheck
+        return file
+
+
+class ConfigFile(pytest.File):
+    detcheck: Detcheck
+
+    def collect(self) -> Iterator[pytest.Item]:
+        item = ConfigTest.from_parent(self, name="detcheck")
+        item.detcheck = self.detcheck
+        item.add_marker("detcheck")
+        yield item
+
+
+class ConfigTest(pytest.Item):
+    detcheck: Detcheck
+
+    def runtest(self) -> None:
+        self.detcheck.assert_clean(os.path.relpath(self.path, self.config.rootpath))
+
+    def repr_failure(self, excinfo: pytest.ExceptionInfo[BaseException], style: Any = None) -> Any:
+        if isinstance(excinfo.value, CheckWarning):  # under -W error
+            return str(excinfo.value)
+        return super().repr_failure(excinfo, style)
+
+    def reportinfo(self) -> tuple[Path, int, str]:
+        return self.path, 0, f"detcheck {near(self.path)}"
+
+
+@contextmanager
+def _as_usage_error() -> Iterator[None]:
+    try:
+        yield
+    except UsageError as error:
+        raise pytest.UsageError(f"detcheck: {error}") from None

@@ -1,15 +1,18 @@
 """Generates the tables of Detectron2's defaults and of its model zoo, which hold only names and values.
 
-usage: python tools/detectron2_tables.py PACKAGE
-PACKAGE is the folder of an installed Detectron2 0.6. It is read, not imported.
+usage: python tools/detectron2_tables.py PACKAGE CLONE
+PACKAGE is the folder of an installed Detectron2 0.6, and CLONE a checkout of its main branch. Neither is imported.
 """
 
+import ast
 import json
 import sys
 from pathlib import Path
 
 from detcheck.frameworks.detectron2.package import Package, read_defaults
 from detcheck.frameworks.detectron2.resolver import Resolver
+from detcheck.frameworks.detectron2.script.lazy import UNKNOWN_IN_TABLE
+from detcheck.frameworks.detectron2.script.reader import Reader
 from detcheck.plan import Launch
 
 TABLES = Path(__file__).parents[1] / "src/detcheck/frameworks/detectron2/tables"
@@ -25,6 +28,9 @@ LATER_KEYS = {
     "MODEL.ROI_BOX_HEAD.FED_LOSS_FREQ_WEIGHT_POWER": 0.5,
     "MODEL.ROI_BOX_HEAD.FED_LOSS_NUM_CLASSES": 50,
 }
+# What the main branch's training loader hands on to its batching, and that to PyTorch's DataLoader.
+PASSED_ON = ["collate_fn", "drop_last", "single_gpu_batch_size", "seed"]
+PASSED_ON += ["prefetch_factor", "persistent_workers", "pin_memory", "timeout"]
 
 
 def stated(section):
@@ -42,7 +48,66 @@ def write(name, table):
     (TABLES / f"{name}.json").write_text(f"{{\n{rows}\n}}\n", "utf-8")
 
 
-def main(package):
+def checkpoints(package):
+    for node in ast.walk(ast.parse((package / "model_zoo/model_zoo.py").read_bytes())):
+        if isinstance(node, ast.Assign) and ast.unparse(node.targets[0]) == "CONFIG_PATH_TO_URL_SUFFIX":
+            return ast.literal_eval(node.value)
+    raise LookupError("no table of checkpoints")
+
+
+def lazy_configs(configs, package):
+    """The values of each file, with its interpolations as they are written."""
+    found = {}
+    for path in sorted(configs.rglob("*.py")):
+        if "imagenet_R_50" not in path.name:  # a training script, not a config
+            found[path.relative_to(configs).as_posix()] = without_reasons(
+                Reader(str(path), Launch(), Package(package), Resolver()).written()
+            )
+    return found
+
+
+def without_reasons(node):
+    if node.tag:
+        return UNKNOWN_IN_TABLE
+    if isinstance(node.value, dict):
+        return {key: without_reasons(inner) for key, inner in node.value.items()}
+    return [without_reasons(inner) for inner in node.value] if isinstance(node.value, list) else node.value
+
+
+def arguments(package):
+    """The names that each class and function takes, where they can all be told."""
+    found = {}
+    for path in sorted(package.rglob("*.py")):
+        if path.relative_to(package).parts[0] in ("modeling", "data", "evaluation", "solver", "layers"):
+            for node in ast.parse(path.read_bytes()).body:
+                if isinstance(node, (ast.ClassDef, ast.FunctionDef)) and not node.name.startswith("_"):
+                    found[node.name] = None if node.name in found else node
+
+    def of(node):
+        if node is None:
+            return None
+        own = next((one for one in node.body if getattr(one, "name", "") == "__init__"), None)
+        function = node if isinstance(node, ast.FunctionDef) else own
+        names = (
+            [one.arg for one in (*function.args.args, *function.args.kwonlyargs) if one.arg != "self"]
+            if function
+            else []
+        )
+        if function and not function.args.kwarg:
+            return names
+        bases = getattr(node, "bases", [])
+        inherited = of(found.get(ast.unparse(bases[0]))) if len(bases) == 1 else None
+        return None if inherited is None else [*names, *inherited]
+
+    return {
+        name: of(node)
+        for name, node in found.items()
+        if isinstance(node, ast.ClassDef) or name.startswith(("build_detection", "get_de"))
+    }
+
+
+def main(package, clone):
+    clone = Path(clone)
     package, defaults = Path(package), read_defaults(Path(package))
     for name, value in LATER_KEYS.items():
         *sections, key = name.split(".")
@@ -57,7 +122,14 @@ def main(package):
             resolved = Resolver().resolve(str(path), Launch(), Package(package))
             zoo[path.relative_to(configs).as_posix()] = stated(resolved.root)
     write("zoo", zoo)
+    write("checkpoints", checkpoints(clone / "detectron2") | checkpoints(package))
+    # The main branch has all the files of the release, and a few more.
+    write("lazy_zoo", lazy_configs(clone / "configs", package))
+    released, later = arguments(package), arguments(clone / "detectron2")
+    later["build_detection_train_loader"] = PASSED_ON
+    both = {name: [*names, *later[name]] for name, names in released.items() if None not in (names, later.get(name))}
+    write("arguments", {name: list(dict.fromkeys(names)) for name, names in sorted(both.items())})
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:]) if len(sys.argv) == 2 else sys.exit(__doc__)
+    main(*sys.argv[1:]) if len(sys.argv) == 3 else sys.exit(__doc__)

@@ -37,7 +37,7 @@ class Finder:
                     return framework, config
             except (ConfigError, RecursionError):
                 raise UsageError("the cfg is nested too deep") from None
-        raise UsageError("the mapping is not a Detectron2 CfgNode")
+        raise UsageError("the mapping is not a Detectron2 CfgNode, nor a LazyConfig")
 
     def read_command(self, words: Sequence[str], launch: Launch) -> tuple[str, Launch]:
         for framework in self._frameworks:

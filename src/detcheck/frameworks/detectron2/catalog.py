@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from enum import Enum
 from typing import Any
 
-from detcheck.findings import Unknown
+from detcheck.findings import Place, Unknown
 from detcheck.plan import Format, Launch, Source
 
 _COCO_SETS = {  # the image folder, and the end of the annotation file's name
@@ -48,7 +48,11 @@ class Registration:
     thing_count: int | None = None  # that a built-in name's metadata insists on
     stuff_count: int | None = None
     keypoint_count: int | None = None
-    metadata: Mapping[str, Any] | None = field(default=None, compare=False)  # known only for a live cfg
+    metadata: Mapping[str, Any] | None = field(default=None, compare=False)  # known for a live cfg and a script
+    places: Mapping[str, Place] = field(default_factory=dict, compare=False)  # where a script gives its files and names
+    why_unread: str = ""  # for want of a source
+    may_arrive: str = ""  # why its files need not be there before the script starts
+    may_get_images: bool = False  # the script fetches files, and so perhaps the images that are missing
 
 
 class Unregistered(Unknown):
@@ -73,8 +77,8 @@ class Catalog:
         raise Unknown(f"your code may register {name}; to check it, pass --dataset {name}=JSON,IMAGE_FOLDER")
 
 
-def built_in(name: str) -> Registration | None:
-    root = os.environ.get("DETECTRON2_DATASETS", "datasets")
+def built_in(name: str, root: str = "") -> Registration | None:
+    root = root or os.environ.get("DETECTRON2_DATASETS", "datasets")
     if coco := _COCO.fullmatch(name):
         of_people, (images, ending), is_panoptic = coco[1], _COCO_SETS[coco[2]], coco[3]
         file = f"coco/annotations/{'person_keypoints' if of_people else 'instances'}_{ending}.json"

@@ -12,6 +12,7 @@ from detcheck.frameworks.detectron2.resolver import YacsConfig
 from detcheck.frameworks.detectron2.settings import Settings
 from detcheck.plan import Container, HeadTensor, Input, Landmark, Setting, Shapes, Weights
 
+Zoo = Callable[[str], YacsConfig | None]
 RES4_BLOCKS = {18: 2, 34: 6, 50: 6, 101: 23, 152: 36}  # by the depth of a ResNet
 PARTS = {"MODEL.MASK_ON": "roi_heads.mask_head.", "MODEL.KEYPOINT_ON": "roi_heads.keypoint_head."}
 
@@ -28,9 +29,10 @@ _KEYPOINT_SCORES = "roi_heads.keypoint_head.score_lowres.weight"
 
 class Checkpoint(Weights):
     def __init__(
-        self, setting: Setting[str], settings: Settings, zoo: Callable[[str], YacsConfig | None], *, fine_tunes: bool
+        self, setting: Setting[str], settings: Settings, zoo: Zoo, *, fine_tunes: bool, may_arrive: str = ""
     ) -> None:
         self.setting, self._settings, self.fine_tunes = setting, settings, fine_tunes
+        self._may_arrive = may_arrive
         self.container = _CONTAINERS.get(setting.value.rpartition(".")[2], Container.TORCH)
         self.published = _published(setting.value, zoo)
         if fine_tunes:
@@ -47,7 +49,7 @@ class Checkpoint(Weights):
         if "://" in path and self.published is None:
             raise Unknown(f"{path} is a URL outside the model zoo, and is never fetched")
         missing = crash(f"AssertionError: Checkpoint {path} not found!") if path else wrong("uses random weights")
-        return Input(self.setting, path, False, missing)
+        return Input(self.setting, path, False, missing, self._may_arrive)
 
     @property
     def outputs(self) -> Setting[int]:
@@ -112,14 +114,16 @@ def _landmarks(settings: Settings) -> Iterator[Landmark]:
             yield Landmark("proposal_generator.rpn_head.objectness_logits.weight", 0, anchors, ratios)
 
 
-def _published(url: str, zoo: Callable[[str], YacsConfig | None]) -> Shapes | None:
-    """The tensors that rules look at, worked out from the config that the file was trained with."""
+def _published(url: str, zoo: Zoo) -> Shapes | None:
+    """By the config that the file was trained with."""
     if backbone := _IMAGENET.fullmatch(url):
         return _last_block(int(backbone[1]))
     config = zoo(f"{model[1]}.yaml") if (model := _ZOO_MODEL.fullmatch(url)) else None
-    if config is None:
-        return None
-    settings = Settings(config)
+    return shapes_of(Settings(config)) if config else None
+
+
+def shapes_of(settings: Settings) -> Shapes:
+    """The tensors that rules look at, in a checkpoint of this model."""
     shapes = _last_block(settings["MODEL.RESNETS.DEPTH"]) or {}
     shapes |= {f"{prefix}weight": () for key, prefix in PARTS.items() if settings[key]}
     shapes |= {mark.name: (0,) * mark.axis + (mark.size,) for mark in _landmarks(settings)}

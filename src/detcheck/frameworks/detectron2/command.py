@@ -1,20 +1,42 @@
-"""Reads a command of a script that uses `default_argument_parser`, as `train_net.py` does."""
+"""Reads a command: of a script that can be followed, or else of one that is taken to be like `train_net.py`."""
 
 from __future__ import annotations
 
+import os
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
+from detcheck.config.documents import first_bytes
 from detcheck.findings import UsageError
 from detcheck.frameworks.commands import CommandParser, refuse_slips
 from detcheck.plan import Launch, Mode
 from detcheck.words import listed
 
 _FLAGS = ("--config-file", "--eval-only", "--resume", "--num-gpus", "--num-machines")
+_LAZY_OVERRIDE = re.compile(r"[a-z_]\w*\.[\w.\[\]]+=")
+_OF_ANOTHER_FRAMEWORK = re.compile(rb"(?m)^\s*(from|import) (ppdet|paddle|object_detection)\b")
+_THEIR_OPTIONS = re.compile(r"(-c|--config|--pipeline_config_path)(=|$)")
+
+
+def names_config(words: Sequence[str]) -> bool:
+    return any(word.partition("=")[0] == "--config-file" for word in words)
+
+
+def read_script_command(words: Sequence[str], launch: Launch) -> tuple[str, Launch] | None:
+    """The script, if it is there and is not another framework's, with the words after it."""
+    for index, word in enumerate(words):
+        name = word.replace(".", "/") + ".py" if words[index - 1] == "-m" and "torch" not in word else word
+        if name.endswith(".py"):
+            path = launch.locate(name)
+            is_ours = os.path.isfile(path) and not _OF_ANOTHER_FRAMEWORK.search(first_bytes(path))
+            is_ours &= b"detectron2" in first_bytes(path) or not any(_THEIR_OPTIONS.match(one) for one in words[index:])
+            return (path, replace(launch, arguments=words[index + 1 :])) if is_ours else None
+    return None
 
 
 def read_command(words: Sequence[str], launch: Launch) -> tuple[str, Launch] | None:
-    if not any(word.partition("=")[0] == "--config-file" for word in words):
+    if not names_config(words):
         return None
     parser = CommandParser(add_help=False)
     parser.add_argument("--config-file")
@@ -25,20 +47,25 @@ def read_command(words: Sequence[str], launch: Launch) -> tuple[str, Launch] | N
     given, others = parser.parse_known_args(words)
     refuse_slips((word for word in others if word.startswith("--")), _FLAGS)
 
-    # The script may have options of its own. The overrides start at the first word that looks like a key.
-    pairs = others[
-        next((index for index, word in enumerate(others) if _is_key(word, others[index - 1])), len(others)) :
-    ]
-    if len(pairs) % 2 or any("=" in key for key in pairs[::2]):
-        raise UsageError(f"the training command must end in pairs of KEY VALUE, not in {listed(pairs)}")
+    overrides = (
+        [word for word in others if _LAZY_OVERRIDE.match(word)] if given.config_file.endswith(".py") else _pairs(others)
+    )
     launch = replace(
         launch,
         mode=Mode.EVAL if given.eval_only else Mode.TRAIN_AND_EVAL,
-        overrides=[*map("=".join, zip(pairs[::2], pairs[1::2], strict=True)), *launch.overrides],
+        overrides=[*overrides, *launch.overrides],
         resume="last_checkpoint" if given.resume else None,
         devices=max(given.num_gpus * given.num_machines, 1),
     )
     return launch.locate(given.config_file), launch
+
+
+def _pairs(words: Sequence[str]) -> list[str]:
+    """The script may have options of its own. The overrides start at the first word that looks like a key."""
+    pairs = words[next((index for index, word in enumerate(words) if _is_key(word, words[index - 1])), len(words)) :]
+    if len(pairs) % 2 or any("=" in key for key in pairs[::2]):
+        raise UsageError(f"the training command must end in pairs of KEY VALUE, not in {listed(pairs)}")
+    return list(map("=".join, zip(pairs[::2], pairs[1::2], strict=True)))
 
 
 def _is_key(word: str, before: str) -> bool:

@@ -2,6 +2,23 @@
 framework: Detectron2
 telltales: [detectron2, fvcore, yacs, d2.data, d2.engine]
 rules:
+  frozen-config:
+    - "AttributeError: Attempted to set ..., but CfgNode is immutable"
+  not-in-model-zoo:
+    - "RuntimeError: ... not available in Model Zoo!"
+    - "RuntimeError: Pretrained model for ... is not available!"
+  missing-config:
+    - "AssertionError: Config file ... does not exist!"
+  registered-twice:
+    - "AssertionError: Dataset ... is already registered!"
+  invalid-metadata-use:
+    - "AssertionError: Attribute ... cannot be set to a different value!"
+    - "AttributeError: Attribute 'thing_classes' does not exist in the metadata"
+  evaluator-without-folder:
+    - "ValueError: output_dir must be provided to COCOEvaluator"
+  targets-not-loaded:
+    - "AttributeError: Cannot find field 'gt_masks' in the given Instances!"
+    - "AttributeError: Cannot find field 'gt_keypoints' in the given Instances!"
   unreadable-config:
     - yaml.scanner.ScannerError
     - yaml.parser.ParserError

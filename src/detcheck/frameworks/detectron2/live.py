@@ -1,4 +1,4 @@
-"""A `CfgNode` in the caller's memory, and the catalogs of the Detectron2 that the caller has imported."""
+"""A `CfgNode` or a LazyConfig in the caller's memory, and the catalogs of the Detectron2 imported there."""
 
 from __future__ import annotations
 
@@ -9,8 +9,10 @@ from dataclasses import replace
 from typing import Any
 
 from detcheck.config.nodes import MAX_DEPTH, Node, too_large, tree
+from detcheck.config.resolved import Config
 from detcheck.findings import Place
 from detcheck.frameworks.detectron2.catalog import Catalog, Loader, Registration, Unregistered, built_in
+from detcheck.frameworks.detectron2.lazy.settings import LazyTree, from_live, is_lazy
 from detcheck.frameworks.detectron2.package import Package
 from detcheck.frameworks.detectron2.resolver import YacsConfig, apply_overrides, lay_over, over_defaults
 from detcheck.plan import Format, Launch, Records, Source
@@ -19,11 +21,12 @@ NAME = "<cfg>"
 _JSON_LOADERS = {"coco": Loader.COCO, "coco_panoptic_seg": Loader.COCO, "lvis": Loader.LVIS}
 
 
-def is_cfg(value: Mapping[Any, Any]) -> bool:
-    return all(isinstance(value.get(section), Mapping) for section in ("MODEL", "SOLVER", "DATASETS"))
-
-
-def resolve(cfg: Mapping[Any, Any], launch: Launch, package: Package) -> YacsConfig:
+def resolve(cfg: Mapping[Any, Any], launch: Launch, package: Package) -> YacsConfig | None:
+    if is_lazy(cfg):
+        root = from_live(cfg, NAME)
+        return LazyTree.of(Config(NAME, root), root, launch.overrides)
+    if not all(isinstance(cfg.get(section), Mapping) for section in ("MODEL", "SOLVER", "DATASETS")):
+        return None
     config = over_defaults(NAME, package)
     lay_over(config, config.root, _nodes(cfg, ()), merged=False)
     apply_overrides(config, launch)

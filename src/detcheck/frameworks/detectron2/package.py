@@ -8,8 +8,11 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
+from detcheck.config.documents import first_bytes
 from detcheck.config.expressions import work_out
 from detcheck.findings import Unknown
+
+_PUBLISHER = "https://dl.fbaipublicfiles.com/detectron2/"
 
 
 @cache
@@ -35,6 +38,21 @@ class Package:
     @property
     def knowledge(self) -> str:
         return str(self.folder) if self._own_defaults else "the table of Detectron2 0.6"
+
+    @cached_property
+    def takes_repeats(self) -> bool | None:
+        """Whether `register_coco_instances` may be called twice with the same files. None without the package."""
+        source = first_bytes(str(self.folder / "data/datasets/coco.py")) if self.folder else b""
+        return b"not in DatasetCatalog" in source if source else None
+
+    @property
+    def zoo_names(self) -> list[str]:
+        return [*table("zoo"), *table("lazy_zoo")]
+
+    @property
+    def checkpoints(self) -> dict[str, str]:
+        """The URL of each published model, by its config without the extension."""
+        return {name: f"{_PUBLISHER}{name}/{ending}" for name, ending in table("checkpoints").items()}
 
     def zoo_file(self, name: str) -> Path | None:
         folders = (self.folder / "model_zoo/configs", self.folder.parent / "configs") if self.folder else ()

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
@@ -11,30 +11,34 @@ from pathlib import Path
 
 from detcheck.findings import Outcome, Related, Unknown
 from detcheck.frameworks.detectron2.catalog import Catalog, Loader
-from detcheck.frameworks.detectron2.checkpoints import Checkpoint
+from detcheck.frameworks.detectron2.checkpoints import Checkpoint, Zoo
 from detcheck.frameworks.detectron2.live import NAME, LiveCatalog
 from detcheck.frameworks.detectron2.outcomes import crash, wrong
 from detcheck.frameworks.detectron2.resolver import YacsConfig
 from detcheck.frameworks.detectron2.settings import Settings
 from detcheck.frameworks.detectron2.splits import NamedSplit
-from detcheck.plan import Follower, Head, Launch, Plan, Role, Setting
+from detcheck.plan import Follower, Head, Launch, Mode, Plan, Role, Setting
 from detcheck.words import listed
 
 DATASET_KEYS = {Role.TRAIN: "DATASETS.TRAIN", Role.EVAL: "DATASETS.TEST"}
 
 
 class YacsPlan(Plan):
-    def __init__(
-        self, resolved: YacsConfig, launch: Launch, knowledge: str, zoo: Callable[[str], YacsConfig | None]
-    ) -> None:
+    def __init__(self, resolved: YacsConfig, launch: Launch, knowledge: str, zoo: Zoo) -> None:
         self.resolved, self.config, self.launch = resolved, resolved.path, launch
         self._knowledge, self._zoo = knowledge, zoo
         self.settings = Settings(resolved)
         self.is_live = resolved.path == NAME
+        self.is_assigned = self.is_live  # in Python, where no merge has compared the types
         self.catalog = LiveCatalog(launch) if self.is_live else Catalog(launch)
 
     def uses(self, role: Role) -> bool:
         return self.launch.mode.trains if role is Role.TRAIN else self.launch.mode.evaluates
+
+    @property
+    def tests(self) -> Setting[object] | None:
+        """`DATASETS.TEST`, if a trainer goes through it."""
+        return None if self.launch.mode is Mode.INFER else self.settings.setting("DATASETS.TEST")
 
     @cached_property
     def splits(self) -> Sequence[NamedSplit]:
@@ -66,7 +70,7 @@ class YacsPlan(Plan):
 
         judged = False
         with suppress(Unknown):
-            judged = any(split.opened and split.is_scored_as_coco for split in self.splits)
+            judged = any(split.opened and split.refuses_spare_classes for split in self.splits)
         return Head(classes, if_too_few, if_unlisted if judged else None)
 
     @property
@@ -75,18 +79,22 @@ class YacsPlan(Plan):
 
     @cached_property
     def weights(self) -> Sequence[Checkpoint]:
-        named, fine_tunes = self.settings.setting("MODEL.WEIGHTS", (str, type(None))), self.launch.mode.trains
+        named = self.settings.setting("MODEL.WEIGHTS", (str, type(None)))
+        return self.checkpoints(named, fine_tunes=self.launch.mode.trains)
+
+    def checkpoints(self, named: Setting[str], *, fine_tunes: bool, may_arrive: str = "") -> list[Checkpoint]:
         if last := self._last_checkpoint():
             named, fine_tunes = last, False
         if not named.value and fine_tunes:
             return []
-        return [Checkpoint(replace(named, value=named.value or ""), self.settings, self._zoo, fine_tunes=fine_tunes)]
+        named = replace(named, value=named.value or "")
+        return [Checkpoint(named, self.settings, self._zoo, fine_tunes=fine_tunes, may_arrive=may_arrive)]
 
     def _last_checkpoint(self) -> Setting[str] | None:
         """Under `--resume`, it takes the place of the weights if there is one."""
         if self.launch.resume:
-            folder = self.settings.setting("OUTPUT_DIR", str)
-            with suppress(OSError, ValueError):
+            with suppress(OSError, ValueError, Unknown):
+                folder = self.settings.setting("OUTPUT_DIR", str)
                 name = Path(self.launch.locate(folder.value), self.launch.resume).read_text("utf-8").strip()
                 return Setting("the last checkpoint in OUTPUT_DIR", os.path.join(folder.value, name), folder.place)
         return None
@@ -96,14 +104,21 @@ class YacsPlan(Plan):
         return self._knowledge
 
     @property
-    def unchecked(self) -> Iterator[tuple[str, str]]:
+    def unchecked(self) -> Iterable[tuple[str, str]]:
         if not self.settings.has_stock_mapper:
             additions = listed(self.settings.additions) or "further image channels"
             yield "mapper and evaluator", f"the config is for code that adds {additions}"
         if self.uses(Role.TRAIN) and not self.is_live and not any(split.role is Role.TRAIN for split in self.splits):
             yield "annotations", "DATASETS.TRAIN lists no dataset"
+        yield from self.unread_data()
+
+    def unread_data(self) -> Iterator[tuple[str, str]]:
         for split in (split for split in self.splits if split.opened):
+            if not split.handling.stock_mapper:
+                yield "mapper", f"{split.name} goes through a mapper of your own"
             with suppress(Unknown):
+                if split.registration.may_get_images and split.registration.source:
+                    yield "missing images", "the script fetches files before it loads its datasets"
                 if split.registration.loader is Loader.LVIS:
                     yield "image files", f"{split.name} takes the paths of its images from their URLs"
                 if self.settings.has_semantic_head:

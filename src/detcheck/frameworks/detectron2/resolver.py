@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -49,10 +50,22 @@ class Resolver:
         """An upstream config, by its path under `configs/`."""
         config = over_defaults(name, package)
         try:
-            lay_over(config, config.root, _Chain(self, config, Launch(), package).zoo(name, Place(name)))
+            lay_over(config, config.root, self.zoo_layer(name, package))
         except (Unknown, ConfigError):
             return None
         return config
+
+    def zoo_layer(self, name: str, package: Package) -> Node:
+        """What the files of an upstream config set."""
+        whole = Place(name)
+        return _Chain(self, Config(name, Node({}, whole, whole)), Launch(), package).zoo(name, whole)
+
+    def layer(self, config: Config, named: Node, launch: Launch, package: Package) -> Node:
+        """What a file that a script merges sets, with its bases."""
+        chain = _Chain(self, config, launch, package)
+        files = chain.load(chain.bases.admit("", named, "merge_from_file"))
+        files.plain()
+        return files
 
     def document(self, path: str) -> Document:
         if path not in self._documents:
@@ -113,10 +126,19 @@ def _override(path: str, text: str) -> Node:
     place, keys = Place(path, route=f"-o {text}"), dotted.split(".")
     if len(keys) > MAX_DEPTH:
         raise too_large(place)
-    node = Node(value, place, place)
+    return nested(keys, Node(value, place, place))
+
+
+def nested(keys: Sequence[str], node: Node) -> Node:
     for key in reversed(keys):
-        node = Node({key: node}, place, place)
+        node = Node({key: node}, node.place, node.place)
     return node
+
+
+def zoo_name_in(path: str, package: Package) -> str | None:
+    """The upstream config that a path into a clone of Detectron2 names."""
+    name = f"/{path}".replace("\\", "/").rpartition("/configs/")
+    return name[2] if name[1] and (name[2] in package.zoo_names or package.zoo_file(name[2])) else None
 
 
 def lay_over(config: YacsConfig, target: Node, source: Node, prefix: str = "", *, merged: bool = True) -> None:

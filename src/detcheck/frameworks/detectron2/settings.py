@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
 
+from detcheck.config.nodes import Node
 from detcheck.findings import Unknown
 from detcheck.frameworks.detectron2 import keys
 from detcheck.frameworks.detectron2.resolver import DEFAULT, YacsConfig
 from detcheck.plan import Setting
 from detcheck.words import near_miss
 
+UNKNOWN = "unknown"  # the tag of a value that a script works out at run time; the node holds the reason
 _OF_THE_DATA = re.compile("MODEL|INPUT|DATA|AUG|TRANSFORM|ALBUM")
 _RCNNS = ("GeneralizedRCNN", "PanopticFPN")
 REGISTERED = {
@@ -41,16 +44,27 @@ def slip_of(key: str, name: str) -> str | None:
 
 
 class Settings:
-    def __init__(self, config: YacsConfig) -> None:
-        self.config = config
+    def __init__(self, config: YacsConfig, unread: Mapping[str, str] | None = None, *, is_whole: bool = False) -> None:
+        """`unread` has the beginnings of keys that the user's code may ignore, each with the reason."""
+        self.config, self._unread, self._is_whole = config, unread or {}, is_whole
 
     def setting(self, key: str, kind: type | tuple[type, ...] = object) -> Setting[Any]:
         """Raises `Unknown` unless the value is known, and of this kind."""
-        node = self.config.root.at(*key.split("."))
+        for start, reason in self._unread.items():
+            if key.startswith(start):
+                raise Unknown(reason)
+        node: Node | None = self.config.root
+        for step in key.split("."):
+            node = node if node is None or node.tag == UNKNOWN else node.at(step)
+        for _, inner in node.walk(key) if node else ():
+            if inner.tag:
+                raise Unknown(
+                    f"a value is not known: {inner.value}"
+                    if inner.tag == UNKNOWN
+                    else f"{key} is built by a YAML tag, which is never run"
+                )
         if node is None or key in self.config.mistyped or not isinstance(node.value, kind):
             raise Unknown(f"{key} is not of its usual type")
-        if any(inner.tag for _, inner in node.walk(key)):
-            raise Unknown(f"{key} is built by a YAML tag, which is never run")
         return node.setting(key)
 
     def __getitem__(self, key: str) -> Any:
@@ -63,7 +77,8 @@ class Settings:
 
     def require_whole_model(self) -> None:
         """Scripts often merge a file without a base over a config of the zoo."""
-        if not (self.config.inclusions or self.states("MODEL.META_ARCHITECTURE") or self.states("MODEL.BACKBONE.NAME")):
+        names_model = self.states("MODEL.META_ARCHITECTURE") or self.states("MODEL.BACKBONE.NAME")
+        if not (self._is_whole or self.config.inclusions or names_model):
             raise Unknown("it has no _BASE_ and names no model, so it may be merged over another config")
 
     def stock(self, key: str) -> str:
@@ -81,7 +96,9 @@ class Settings:
             for name, node in self.config.unknown.items()
             if node.is_plain_mapping and not keys.meant(name, self.config.defaults)
         ]
-        names = {key: node.value for key in REGISTERED if (node := self.config.root.at(*key.split(".")))}
+        names = {
+            key: node.value for key in REGISTERED if (node := self.config.root.at(*key.split("."))) and not node.tag
+        }
         return sections + [
             name
             for key, name in names.items()
@@ -95,6 +112,14 @@ class Settings:
         if means and len(means.items) > (4 if self.config.root.value["INPUT"].get("FORMAT") == "RGBA" else 3):
             return False
         return all(name in sections and not _OF_THE_DATA.search(name) for name in self.additions)
+
+    def loads(self, part: str) -> bool:
+        """Whether the mapper loads the targets of a `MASK` or a `KEYPOINT` head."""
+        return bool(self[f"MODEL.{part}_ON"])
+
+    def advice(self, fix: str) -> str:
+        """A fix that names keys of a yacs config, in the words of this one."""
+        return fix
 
     @cached_property
     def architecture(self) -> str:

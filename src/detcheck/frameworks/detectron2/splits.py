@@ -5,8 +5,10 @@ from __future__ import annotations
 from bisect import bisect_right
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
+from detcheck.config.nodes import Node
+from detcheck.defects import Defect
 from detcheck.findings import Outcome, Place, Unknown
 from detcheck.frameworks.detectron2 import loaders
 from detcheck.frameworks.detectron2.catalog import Catalog, Loader, Registration
@@ -15,62 +17,105 @@ from detcheck.frameworks.detectron2.settings import Settings
 from detcheck.plan import Category, Input, Reaction, Role, Setting, Source, Split
 
 
+class Handling(NamedTuple):
+    """What is done with a dataset once it is loaded. The defaults are those of `train_net.py`."""
+
+    maps: bool = True  # its images are opened
+    stock_mapper: bool = True
+    takes_cut_images: bool = False
+    scored: bool = True  # by COCOEvaluator, if it is a test set
+    tasks: tuple[str, ...] | None = None  # of that evaluator; None for all that the model gives
+    sigmas: Node | None = None  # that it is given; None where that is not known
+
+
+_USUAL = Handling()
+
+
 class NamedSplit(Split):
-    def __init__(self, name: str, role: Role, place: Place, opened: bool, settings: Settings, catalog: Catalog) -> None:
+    def __init__(
+        self,
+        name: str,
+        role: Role,
+        place: Place,
+        opened: bool,
+        settings: Settings,
+        catalog: Catalog,
+        handling: Handling = _USUAL,
+    ) -> None:
         self.name, self.role, self.place, self.opened = name, role, place, opened
-        self._settings, self._catalog = settings, catalog
+        self._settings, self.catalog, self.handling = settings, catalog, handling
 
     @cached_property
     def registration(self) -> Registration:
-        return self._catalog.lookup(self.name)
+        return self.catalog.lookup(self.name)
 
     @property
     def source(self) -> Source:
         source = self.registration.source
         if source is None:
-            raise Unknown(f"the labels of {self.name} are of a kind that is not read")
+            raise Unknown(self.registration.why_unread or f"the labels of {self.name} are of a kind that is not read")
         if "://" in source.annotations:
             raise Unknown(f"{source.annotations} is a URL, which is never fetched")
         return source
 
     @property
     def inputs(self) -> Sequence[Input]:
-        source = self.source
+        source, found = self.source, self.registration
         missing = crash("FileNotFoundError: [Errno 2] No such file or directory")
         paths = {} if source.records else {"annotation file": source.annotations, "image folder": source.images}
         return [
-            Input(Setting(f"the {kind} of {self.name}", path, self.place), path, kind == "image folder", missing)
+            Input(
+                Setting(f"the {kind} of {self.name}", path, found.places.get(kind, self.place)),
+                path,
+                kind == "image folder",
+                missing,
+                found.may_arrive,
+            )
             for kind, path in paths.items()
-            if path
+            if path and (self.handling.maps or kind != "image folder")
         ]
+
+    @property
+    def has_stock_mapper(self) -> bool:
+        return self.handling.maps and self.handling.stock_mapper and self._settings.has_stock_mapper
 
     @cached_property
     def _usage(self) -> loaders.Usage:
         settings = self._settings
-        stock = settings.has_stock_mapper
+        stock = self.has_stock_mapper
         filters_keypoints = stock and bool(settings["MODEL.KEYPOINT_ON"])
-        maps_masks = stock and bool(settings["MODEL.MASK_ON"])
+        maps_masks = stock and settings.loads("MASK")
+        tasks = self.handling.tasks or ("segm", "keypoints")
+        trains = self.role is Role.TRAIN
         return loaders.Usage(
             loader=self.registration.loader,
-            trains=self.role is Role.TRAIN,
+            trains=trains,
             built_in=self.registration.built_in,
             allows_repeated_ids="minival" in self.source.annotations,
             stock_mapper=stock,
-            keeps_empty=not settings["DATALOADER.FILTER_EMPTY_ANNOTATIONS"],
+            keeps_empty=not trains or not settings["DATALOADER.FILTER_EMPTY_ANNOTATIONS"],
             maps_masks=maps_masks,
-            masks=maps_masks and settings.has_roi_heads,
-            bitmasks=settings["INPUT.MASK_FORMAT"] != "polygon",
-            keypoints=filters_keypoints and settings.has_roi_heads,
+            masks=stock
+            and (maps_masks if trains else "segm" in tasks)
+            and bool(settings["MODEL.MASK_ON"])
+            and settings.has_roi_heads,
+            bitmasks=maps_masks and trains and settings["INPUT.MASK_FORMAT"] != "polygon",
+            keypoints=filters_keypoints and settings.has_roi_heads and (trains or "keypoints" in tasks),
             needs_keypoints=filters_keypoints and bool(settings["MODEL.ROI_KEYPOINT_HEAD.MIN_KEYPOINTS_PER_IMAGE"]),
         )
 
     @property
     def loader(self) -> Sequence[Reaction]:
-        return list(loaders.loader(self._usage))
+        spared = {Defect.FILE_MISSING} if self.registration.may_get_images else set()
+        spared |= {Defect.FILE_CUT} if self.handling.takes_cut_images else set()
+        reactions = (one for one in loaders.loader(self._usage) if one.defect not in spared)
+        return [one._replace(fix=self._settings.advice(one.fix)) for one in reactions]
 
     @property
     def evaluator(self) -> Sequence[Reaction]:
-        scores_boxes = self.role is Role.EVAL and self._usage.stock_mapper and self._settings.classes
+        scores_boxes = (
+            self.role is Role.EVAL and self.handling.scored and self._usage.stock_mapper and self._settings.classes
+        )
         return list(loaders.evaluator(self._usage)) if scores_boxes else []
 
     @property
@@ -79,7 +124,15 @@ class NamedSplit(Split):
 
     @property
     def is_scored_as_coco(self) -> bool:
-        return self.role is Role.EVAL and self.registration.loader in (Loader.COCO, Loader.FUNCTION)
+        is_scored = self.role is Role.EVAL and self.handling.scored
+        return is_scored and self.registration.loader in (Loader.COCO, Loader.FUNCTION)
+
+    @property
+    def refuses_spare_classes(self) -> bool:
+        """The evaluator maps labels back to ids only if the loader has left it a table."""
+        found = self.registration
+        has_table = found.loader is Loader.COCO or "thing_dataset_id_to_contiguous_id" in (found.metadata or ())
+        return self.is_scored_as_coco and has_table
 
     def if_empty(self, has_images: bool) -> Outcome:
         if not has_images:

@@ -75,8 +75,8 @@ def missing_layers(run: Run[YacsPlan], weights: Checkpoint) -> Iterator[Finding]
         return
     for key, prefix in PARTS.items():
         if settings[key] and not any(prefix in name for name in names):
-            message = f"{named}, which has no {prefix.rstrip('.')}, but {key} is True"
-            yield Finding(weights.setting.place, message, weights.if_size_differs, f"set {key}: False")
+            message = f"{named}, which has no {prefix.rstrip('.')}, but {settings.setting(key)}"
+            yield Finding(weights.setting.place, message, weights.if_size_differs, settings.advice(f"set {key}: False"))
 
 
 @rule("pretrained head", each=loaded_weights)

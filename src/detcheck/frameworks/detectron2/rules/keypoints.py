@@ -54,7 +54,7 @@ def keypoint_metadata(run: Run[YacsPlan], split: NamedSplit) -> Iterator[Finding
     Both must be set by hand. The flip map may be empty.
     """
     settings, registration = run.plan.settings, split.registration
-    if split.role is not Role.TRAIN or not settings.has_stock_mapper or registration.keypoint_count:
+    if split.role is not Role.TRAIN or not split.has_stock_mapper or registration.keypoint_count:
         return
     if registration.metadata is None and not registration.built_in:
         raise Unknown(f"your code must set keypoint_names and keypoint_flip_map of {split.name}")
@@ -85,14 +85,24 @@ def keypoint_sigmas(run: Run[YacsPlan], split: NamedSplit) -> Iterator[Finding]:
     settings = run.plan.settings
     if not (split.is_scored_as_coco and settings.has_roi_heads):
         return
-    wanted, sigmas = settings.setting(_COUNT, int), settings.setting("TEST.KEYPOINT_OKS_SIGMAS", list)
-    if wanted.value == _COCO_SIGMAS:
-        return
-    if len(sigmas.value) == wanted.value or (run.plan.is_live and not sigmas.value):
-        raise Unknown(f"your code must give COCOEvaluator {wanted.value} sigmas, as kpt_oks_sigmas")
+    wanted, given = settings.setting(_COUNT, int), split.handling.sigmas
+    if given is None:
+        sigmas = settings.setting("TEST.KEYPOINT_OKS_SIGMAS", list)
+        if wanted.value == _COCO_SIGMAS:
+            return
+        if len(sigmas.value) == wanted.value or (run.plan.is_live and not sigmas.value):
+            raise Unknown(f"your code must give COCOEvaluator {wanted.value} sigmas, as kpt_oks_sigmas")
+    elif given.tag or not isinstance(given.value, list):
+        raise Unknown("the sigmas of the evaluator are not known")
+    else:
+        sigmas = given.setting("kpt_oks_sigmas of the evaluator")
+        if (len(sigmas.value) or _COCO_SIGMAS) == wanted.value or "keypoints" not in (
+            split.handling.tasks or "keypoints"
+        ):
+            return
     yield Finding(
         sigmas.place if sigmas.value else wanted.place,
         f"{wanted}, but {sigmas.name} has {count(len(sigmas.value), 'sigma')}",
         crash("AssertionError: [COCOEvaluator] the keypoints and the sigmas have to agree with each other"),
-        f"list {wanted.value} sigmas there, and pass them to COCOEvaluator as kpt_oks_sigmas",
+        f"list {wanted.value} sigmas, and pass them to COCOEvaluator as kpt_oks_sigmas",
     )

@@ -9,8 +9,8 @@ from itertools import islice
 
 from detcheck.config.documents import first_bytes
 from detcheck.findings import Finding, Outcome, Severity, Unknown
-from detcheck.frameworks.detectron2 import keys
-from detcheck.frameworks.detectron2.outcomes import crash, loss
+from detcheck.frameworks.detectron2 import keys, refusals
+from detcheck.frameworks.detectron2.outcomes import loss
 from detcheck.frameworks.detectron2.plan import YacsPlan
 from detcheck.frameworks.repeats import repeated_keys
 from detcheck.rules.engine import rule
@@ -41,13 +41,12 @@ def unknown_key(run: Run[YacsPlan]) -> Iterator[Finding]:
             mentioned.add(name)
         if name in mentioned:
             continue
-        outcome = crash(f"KeyError: 'Non-existent config key: {name}'")
+        outcome = refusals.not_merged(name)
         if plan.is_live:
             outcome = loss("never reads it")
         elif not meant:
             outcome = Outcome(Severity.WARNING, f"unless your code adds it before the merge, {outcome.consequence}")
-        fix = f"it is now {meant}" if name in keys.RENAMED else f"did you mean {meant}?" if meant else "remove it"
-        yield Finding(node.key_place, f"Detectron2 has no key {name}", outcome, fix)
+        yield refusals.no_such_key(name, node.key_place, meant, outcome)
     if mentioned:
         raise Unknown(f"your code may add and read {listed(sorted(mentioned))}")
 

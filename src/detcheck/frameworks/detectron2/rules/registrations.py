@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 
 from detcheck.findings import Finding, Related, Unknown
 from detcheck.frameworks.detectron2.catalog import Loader, Unregistered
-from detcheck.frameworks.detectron2.outcomes import crash, expected
+from detcheck.frameworks.detectron2.outcomes import crash, expected, loss
 from detcheck.frameworks.detectron2.plan import YacsPlan
 from detcheck.frameworks.detectron2.splits import NamedSplit
 from detcheck.plan import Role
@@ -15,20 +16,27 @@ from detcheck.rules.engine import rule
 from detcheck.rules.run import Run, opened_splits
 from detcheck.words import count, listed, near_miss, shown
 
+_BACKGROUND = re.compile(r"(?i)_*(background|bg|none|void|unlabell?ed|n/a|)_*")
+
 
 @rule("annotations")
 def unregistered_dataset(run: Run[YacsPlan]) -> Iterator[Finding]:
-    """A live cfg names a dataset that is not in the catalog, or trains on none. In any config, a name is blank."""
+    """A script or a live cfg loads a dataset that is not registered, or trains on none; or a name is blank."""
     plan = run.plan
-    if plan.is_live and plan.uses(Role.TRAIN) and not (names := plan.settings.setting("DATASETS.TRAIN")).value:
-        fix = 'name a dataset or, if the cfg is for a predictor, pass mode="infer"'
-        yield Finding(names.place, "DATASETS.TRAIN is empty", crash("AssertionError: ()"), fix)
+    with suppress(Unknown):
+        if plan.is_assigned and plan.uses(Role.TRAIN) and not (names := plan.settings.setting("DATASETS.TRAIN")).value:
+            fix = "name a dataset" + ' or, if the cfg is for a predictor, pass mode="infer"' * plan.is_live
+            yield Finding(names.place, "DATASETS.TRAIN is empty", crash("AssertionError: ()"), fix)
     for split in (split for split in plan.splits if split.opened):
         try:
             _ = split.registration
         except Unregistered:
-            meant = near_miss(split.name, plan.catalog.names)
-            fix = f"did you mean {meant}?" if meant else "register it before the check"
+            meant = near_miss(split.name, split.catalog.names)
+            fix = (
+                f"did you mean {meant}?"
+                if meant
+                else f"register it before {'the check' if plan.is_live else 'it is loaded'}"
+            )
             outcome = crash(f"KeyError: Dataset '{split.name}' is not registered!")
             yield Finding(split.place, f"no dataset is registered as {shown(split.name)}", outcome, fix)
         except Unknown:
@@ -60,7 +68,33 @@ def metadata_mismatch(run: Run[YacsPlan], split: NamedSplit) -> Iterator[Finding
         return
     outcome = crash("AssertionError: Attribute 'thing_classes' in the metadata cannot be set to a different value!")
     related = [Related(run.dataset(split).category_place(0), f"the file lists {listed(map(shown, names))}")]
-    yield Finding(split.place, f"thing_classes of {split.name} is {held}", outcome, fix, related)
+    place = registration.places.get("thing_classes", split.place)
+    yield Finding(place, f"thing_classes of {split.name} is {held}", outcome, fix, related)
+
+
+@rule("class count", each=opened_splits)
+def class_names_count(run: Run[YacsPlan], split: NamedSplit) -> Iterator[Finding]:
+    """The labels of a training set cannot be read, and the head does not fit the count of its `thing_classes`."""
+    if split.role is not Role.TRAIN or run.is_readable(split) or (head := run.plan.head) is None:
+        return
+    registration, classes = split.registration, head.classes
+    names = (registration.metadata or {}).get("thing_classes")
+    if not isinstance(names, (list, tuple)) or not names:
+        return
+    objects = [name for name in names if not _BACKGROUND.fullmatch(str(name))]
+    if classes.value < len(objects):
+        outcome = head.if_too_few(Role.TRAIN, len(names) - 1)
+    elif classes.value > len(names):
+        outcome = loss("the spare classes get no examples, and only ever give false detections")
+    else:
+        return
+    yield Finding(
+        classes.place,
+        f"{classes}, but thing_classes of {split.name} names {count(len(names), 'class')}",
+        outcome,
+        f"set {classes.name}: {len(names)}",
+        [Related(registration.places.get("thing_classes", split.place), f"they are {listed(map(shown, names))}")],
+    )
 
 
 @rule("categories", each=opened_splits)

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-from detcheck.findings import Finding, Related, Unknown
+from detcheck.findings import Assign, Finding, Related, Unknown
+from detcheck.frameworks.detectron2 import refusals
 from detcheck.frameworks.detectron2.demands import CHOICES, OF_TESTING, OF_THE_MODEL, OF_TRAINING, Choice, Demand
 from detcheck.frameworks.detectron2.outcomes import crash
 from detcheck.frameworks.detectron2.parts import BUILDS_CLASS
@@ -19,7 +19,6 @@ from detcheck.rules.engine import rule
 from detcheck.rules.run import Run
 from detcheck.words import listed, near_miss, shown
 
-_KINDS = {bool: "True or False", int: "an integer", float: "a float", str: "text", list: "a list", dict: "a section"}
 # What an assignment in Python lets through, and training then fails on.
 _ASSIGNED: dict[str, tuple[type, str]] = {
     "SOLVER.MAX_ITER": (int, "TypeError: 'float' object cannot be interpreted as an integer"),
@@ -40,41 +39,24 @@ def type_mismatch(run: Run[YacsPlan]) -> Iterator[Finding]:
         default: Any = plan.resolved.defaults
         for key in name.split("."):
             default = default.get(key) if isinstance(default, dict) else None
-        error = f"ValueError: Type mismatch for config key: {name}"
-        yield Finding(node.place, _message(name, node.plain(), type(default)), crash(error), _fix(node.value, default))
-    if not plan.is_live:
+        yield refusals.mistyped_in_merge(name, node, default)
+    if not plan.is_assigned:
         return
-    rules = dict(_ASSIGNED) if plan.launch.mode.trains else {}
-    if plan.launch.mode.trains or plan.launch.mode.evaluates:
-        rules["DATASETS.TEST"] = list, "KeyError, after training, as each letter is taken for a dataset's name"
-    for name, (kind, error) in rules.items():
+    with suppress(Unknown):
+        if (tests := plan.tests) and tests.value and not isinstance(tests.value, (list, tuple)):
+            outcome = crash("KeyError, after training, as each letter is taken for a dataset's name")
+            yield refusals.mistyped(tests, [], outcome)
+    for name, (kind, error) in _ASSIGNED.items() if plan.launch.mode.trains else ():
         with suppress(Unknown):
             setting = plan.settings.setting(name)
             if not isinstance(setting.value, kind) and setting.value != "" and _is_read(plan, name):
-                message = _message(name, setting.value, kind)
-                yield Finding(setting.place, message, crash(error), _fix(setting.value, kind()))
+                yield refusals.mistyped(setting, kind(), crash(error))
 
 
 def _is_read(plan: YacsPlan, name: str) -> bool:
     if name == "SOLVER.STEPS":
         return bool(plan.settings["SOLVER.LR_SCHEDULER_NAME"] == "WarmupMultiStepLR")
     return "ROI_HEADS" not in name or plan.settings.has_roi_heads
-
-
-def _message(name: str, value: object, kind: type) -> str:
-    return f"{name} is {shown(value)}, but must be {_KINDS.get(kind, 'of another type')}"
-
-
-def _fix(value: object, default: object) -> str:
-    if isinstance(default, list):
-        if isinstance(value, str) and value.startswith("("):
-            return 'put each name in quotes, as in ("name",)'
-        return f"write ({shown(value)},), with the comma"
-    if type(default) is float and type(value) is int:
-        return f"write {value}.0"
-    if type(default) is int and isinstance(value, float) and math.isfinite(value):
-        return f"write {int(value)}"
-    return "" if isinstance(default, dict) or not default else f"the default is {shown(default)}"
 
 
 def _demands(run: Run[YacsPlan]) -> list[Choice | Demand]:
@@ -94,6 +76,8 @@ def invalid_value(run: Run[YacsPlan], demand: Choice | Demand) -> Iterator[Findi
     settings = run.plan.settings
     if not settings.has_stock_mapper:
         raise Unknown("code built on Detectron2 may take other values")
+    if demand.key.startswith("INPUT.") and not all(split.handling.stock_mapper for split in run.plan.splits):
+        raise Unknown("a mapper of your own may take other values")
     if demand.key.startswith("MODEL."):
         settings.require_whole_model()
     if demand.key not in settings.config.mistyped and demand.when(settings):
@@ -139,4 +123,10 @@ def unknown_name(run: Run[YacsPlan]) -> Iterator[Finding]:
             setting = settings.setting(key, str)
             if (meant := slip_of(key, setting.value)) and is_built(settings):
                 outcome = crash(f"KeyError: No object named '{setting.value}' found in the registry!")
-                yield Finding(setting.place, f"{setting}, which is not registered", outcome, f"did you mean {meant}?")
+                yield Finding(
+                    setting.place,
+                    f"{setting}, which is not registered",
+                    outcome,
+                    f"did you mean {meant}?",
+                    edit=Assign(setting, meant),
+                )

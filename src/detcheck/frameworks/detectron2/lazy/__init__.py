@@ -1,0 +1,1 @@
+"""LazyConfig: a tree of calls that are made later, with interpolations between its values."""

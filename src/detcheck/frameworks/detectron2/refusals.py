@@ -1,0 +1,50 @@
+"""The findings for what yacs refuses, in a file, an override or a script."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+from detcheck.config.nodes import Node
+from detcheck.findings import Assign, Finding, Outcome, Place, Rename
+from detcheck.frameworks.detectron2 import keys
+from detcheck.frameworks.detectron2.outcomes import crash
+from detcheck.plan import Setting
+from detcheck.words import shown
+
+_KINDS = {bool: "True or False", int: "an integer", float: "a float", str: "text", list: "a list", dict: "a section"}
+
+
+def no_such_key(name: str, place: Place, meant: str | None, outcome: Outcome, owner: str = "Detectron2") -> Finding:
+    fix = f"it is now {meant}" if name in keys.RENAMED else f"did you mean {meant}?" if meant else "remove it"
+    (section, _, key), (meant_section, _, meant_key) = name.rpartition("."), (meant or "").rpartition(".")
+    edit = Rename(place, key, meant_key) if meant and section == meant_section else None
+    return Finding(place, f"{owner} has no key {name}", outcome, fix, edit=edit)
+
+
+def not_merged(name: str) -> Outcome:
+    return crash(f"KeyError: 'Non-existent config key: {name}'")
+
+
+def mistyped_in_merge(name: str, node: Node, default: object) -> Finding:
+    setting = Setting(name, node.plain(), node.place)
+    return mistyped(setting, default, crash(f"ValueError: Type mismatch for config key: {name}"))
+
+
+def mistyped(setting: Setting[Any], default: object, outcome: Outcome) -> Finding:
+    message = f"{setting}, but must be {_KINDS.get(type(default), 'of another type')}"
+    fix, value = _remedy(setting.value, default)
+    return Finding(setting.place, message, outcome, fix, edit=None if value is None else Assign(setting, value))
+
+
+def _remedy(value: object, default: object) -> tuple[str, object]:
+    if isinstance(default, list):
+        if isinstance(value, str) and value.startswith("("):
+            return 'put each name in quotes, as in ("name",)', None
+        is_lone = isinstance(value, (str, int)) and not isinstance(value, bool) and "," not in str(value)
+        return f"write ({shown(value)},), with the comma", (value,) if is_lone else None
+    if type(default) is float and type(value) is int:
+        return f"write {value}.0", float(value)
+    if type(default) is int and isinstance(value, float) and math.isfinite(value):
+        return f"write {int(value)}", int(value) if value.is_integer() else None
+    return "" if isinstance(default, dict) or not default else f"the default is {shown(default)}", None

@@ -1,0 +1,120 @@
+"""What only a script can do wrong. Most of it is seen while the script is followed."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from detcheck.findings import Finding, Unknown
+from detcheck.frameworks.detectron2 import keys, refusals
+from detcheck.frameworks.detectron2.outcomes import loss
+from detcheck.frameworks.detectron2.script.record import Fault
+from detcheck.rules.engine import rule
+from detcheck.rules.files import not_found
+from detcheck.rules.run import Run
+from detcheck.words import listed
+
+if TYPE_CHECKING:
+    from detcheck.frameworks.detectron2.script.plan import ScriptPlan
+    from detcheck.plan import Input
+
+
+def _seen(run: Run[ScriptPlan], fault: Fault) -> Iterator[Finding]:
+    return (finding for kind, finding in run.plan.script.record.faults if kind is fault)
+
+
+@rule("config")
+def unknown_key(run: Run[ScriptPlan]) -> Iterator[Finding]:
+    """In a script, a key or a section is read or merged that the cfg lacks, or a new key is assigned and never read."""
+    yield from _seen(run, Fault.NO_SUCH_KEY)
+    script, may_be_read = run.plan.script, []
+    for name, place in script.record.added_keys.items():
+        if name.rpartition(".")[2] not in script.words_read:
+            meant = keys.meant(name, script.defaults)
+            if meant or not script.record.is_handed_over:
+                yield refusals.no_such_key(name, place, meant, loss("never reads it"))
+            else:
+                may_be_read.append(name)
+    if may_be_read:
+        raise Unknown(f"code that is not followed may read {listed(may_be_read)}")
+
+
+@rule("config")
+def type_mismatch(run: Run[ScriptPlan]) -> Iterator[Finding]:
+    """In a script, a merge brings a value of another type, or a `Path`, a dict or a set is assigned to a cfg."""
+    yield from _seen(run, Fault.WRONG_TYPE)
+
+
+@rule("config")
+def frozen_config(run: Run[ScriptPlan]) -> Iterator[Finding]:
+    """A key is assigned after `cfg.freeze()`."""
+    yield from _seen(run, Fault.FROZEN)
+
+
+@rule("config")
+def late_setting(run: Run[ScriptPlan]) -> Iterator[Finding]:
+    """A key is assigned after the trainer or the predictor that should read it is built.
+
+    The model, the optimiser, the schedule and the training loader take their values at once. `MODEL.WEIGHTS` and
+    `DATASETS.TEST` are read later, and may be set later.
+    """
+    yield from _seen(run, Fault.LATE)
+
+
+@rule("config")
+def overwritten_setting(run: Run[ScriptPlan]) -> Iterator[Finding]:
+    """A key is assigned, and then `merge_from_file` overwrites it.
+
+    A merge replaces only the keys that the file names. Where the file is your own, that is a note.
+    """
+    yield from _seen(run, Fault.OVERWRITTEN)
+
+
+@rule("config")
+def not_in_model_zoo(run: Run[ScriptPlan]) -> Iterator[Finding]:
+    """`model_zoo` is asked for a config, or for weights, that it does not have."""
+    yield from _seen(run, Fault.NOT_IN_ZOO)
+
+
+def _absent_files(run: Run[ScriptPlan]) -> list[Input]:
+    return run.plan.script.record.absent_files
+
+
+@rule("config", each=_absent_files)
+def missing_config(run: Run[ScriptPlan], absent: Input) -> Iterator[Finding]:
+    """A file that a script merges, or that a LazyConfig imports, is not there."""
+    if not run.exists(absent):
+        yield not_found(run.plan, absent)
+
+
+@rule("config")
+def notebook_syntax(run: Run[ScriptPlan]) -> Iterator[Finding]:
+    """A `.py` file has a line that only IPython runs, such as `!pip install`, as files exported from Colab do."""
+    yield from _seen(run, Fault.SYNTAX)
+
+
+@rule("annotations")
+def registered_twice(run: Run[ScriptPlan]) -> Iterator[Finding]:
+    """A dataset is registered under a name that is taken, by an earlier line or by a built-in dataset.
+
+    The main branch of Detectron2 takes the same COCO files twice. If your own copy is not found, that is a warning.
+    """
+    yield from _seen(run, Fault.REGISTERED_TWICE)
+
+
+@rule("categories")
+def invalid_metadata_use(run: Run[ScriptPlan]) -> Iterator[Finding]:
+    """Metadata such as `thing_classes` is set again to another value, or is read before the loader has set it."""
+    yield from _seen(run, Fault.METADATA)
+
+
+@rule("evaluator")
+def evaluator_without_folder(run: Run[ScriptPlan]) -> Iterator[Finding]:
+    """`COCOEvaluator` needs an `output_dir` for a dataset that is not a COCO file."""
+    yield from _seen(run, Fault.EVALUATOR)
+
+
+@rule("pretrained head")
+def weights_never_loaded(run: Run[ScriptPlan]) -> Iterator[Finding]:
+    """`trainer.train()` is called without `resume_or_load`, so `MODEL.WEIGHTS` has no effect."""
+    yield from _seen(run, Fault.NEVER_LOADED)

@@ -1,0 +1,1 @@
+"""What Detectron2 lends the evaluator of Python, and what is learnt by following a script with it."""

@@ -1,0 +1,466 @@
+"""`DatasetCatalog` and `MetadataCatalog`, as a script fills them."""
+
+from __future__ import annotations
+
+import ast
+import os
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any
+
+from detcheck.findings import Finding, Outcome, Place, Related, Severity, Unknown
+from detcheck.frameworks.detectron2.catalog import Catalog, Loader, Registration, Unregistered, built_in
+from detcheck.frameworks.detectron2.outcomes import crash
+from detcheck.frameworks.detectron2.package import Package
+from detcheck.frameworks.detectron2.script.cfg import may_arrive
+from detcheck.frameworks.detectron2.script.record import Fault, Feed, Record
+from detcheck.frameworks.detectron2.splits import Handling
+from detcheck.plan import Format, Launch, Role, Source
+from detcheck.pyeval.heap import Names
+from detcheck.pyeval.machine import Machine
+from detcheck.pyeval.objects import Function, Partial
+from detcheck.pyeval.standard.files import load_json
+from detcheck.pyeval.values import (
+    PYTHON_ERRORS,
+    REST,
+    Native,
+    Opaque,
+    Thing,
+    Undecided,
+    Value,
+    is_known,
+    known,
+    settled,
+)
+from detcheck.words import shown
+
+_ALL = "*"
+_CHANGED = "AssertionError: Attribute '{}' in the metadata cannot be set to a different value!"
+
+
+@dataclass(eq=False, repr=False)
+class Entry(Thing):
+    loader: Loader
+    place: Place
+    files: tuple[Value, ...] = ()  # the annotations and the image folder, as the script names them
+    file_places: tuple[Place, ...] = ()
+    function: Value = None
+    is_certain: bool = True
+
+    def joined(self, machine: Machine, other: Value, why: Opaque) -> Value:
+        if self.files and self.loader is other.loader:
+            return replace(self, files=machine.heap.join(self.files, other.files, why), is_certain=False)
+        return Entry(Loader.FUNCTION, self.place, is_certain=False)
+
+
+class Dicts(Opaque):
+    """What `load_coco_json` returns."""
+
+    entry: Entry | None = None
+
+
+class Metadata(Thing):
+    name = "the metadata of a dataset"
+
+    def __init__(self, machine: Machine, catalogs: Catalogs, dataset: str) -> None:
+        self._catalogs, self._dataset = catalogs, dataset
+        self.values: Names = machine.heap.new(Names(name=dataset))
+        self.places: dict[str, Place] = {}
+        self.is_open = built_in(dataset) is not None  # it may hold more than is known
+        self.loaded_from: Value = None  # the COCO file whose loader has set thing_classes
+
+    def get(self, machine: Machine, name: str) -> Value:
+        if name == "set":
+            return Native(self.set_all, name, is_harmless=False)
+        if name == "get":
+            return Native(lambda _, key, default=None: self._read(machine, known(key)), name)
+        if name == "thing_classes" and self._is_sure_to_lack(name):
+            outcome = crash(
+                f"AttributeError: Attribute 'thing_classes' does not exist in the metadata of {self._dataset}"
+            )
+            message = f"thing_classes of {self._dataset} is read before the dataset is loaded"
+            finding = Finding(machine.place, message, outcome, f"call DatasetCatalog.get({shown(self._dataset)}) first")
+            self._catalogs.record.crashes(machine, Fault.METADATA, finding, "AttributeError")
+        return self._read(machine, name)
+
+    def _is_sure_to_lack(self, name: str) -> bool:
+        entry = self._catalogs.entries.get(self._dataset)
+        is_plain = entry is not None and entry.is_certain and entry.loader is Loader.COCO
+        return is_plain and name not in self.values and self.loaded_from is None and not self.may_hold_more
+
+    @property
+    def may_hold_more(self) -> bool:
+        return self.is_open or self._catalogs.why_open is not None
+
+    def _read(self, machine: Machine, name: str) -> Value:
+        if name in self.values:
+            return self.values[name]
+        if name == "thing_classes" and self.loaded_from is not None:
+            with suppress(Undecided, *PYTHON_ERRORS):
+                categories = load_json(machine, machine.system.text(self.loaded_from))["categories"]
+                return known([one["name"] for one in sorted(categories, key=lambda one: one["id"])])
+        machine.risks += 1
+        return machine.unknown(f"{name} of {self._dataset}")
+
+    def has(self, name: str) -> bool | None:
+        return (
+            True if name in self.values else False if self._is_sure_to_lack(name) and name == "thing_classes" else None
+        )
+
+    def set_all(self, machine: Machine, /, **values: Value) -> Metadata:
+        for name, value in values.items():
+            self.set(machine, name, value)
+        return self
+
+    def set(self, machine: Machine, name: str, value: Value) -> None:
+        place, record = machine.place_of(value), self._catalogs.record
+        if name in self.values and name in self.places and is_known([old := self.values[name], value]) and old != value:
+            finding = Finding(
+                place,
+                f"{name} of {self._dataset} is set to {shown(value)}, but is {shown(old)} already",
+                crash(_CHANGED.format(name)),
+                "set it once, or call MetadataCatalog.remove first",
+                [Related(self.places[name], "it is set here")],
+            )
+            record.crashes(machine, Fault.METADATA, finding, "AssertionError")
+            return
+        machine.heap.touch(self.values)[name] = value
+        if machine.doubt is None and not machine.catches("AssertionError"):
+            self.places.setdefault(name, place)
+
+    def delete(self, machine: Machine, key: Value) -> None:
+        machine.heap.touch(self.values).pop(key, None)
+        self.places.pop(key, None)
+        self.is_open, self.loaded_from = True, None
+
+    def forget(self, machine: Machine, why: Opaque) -> list[Value]:
+        self.is_open = True
+        return []
+
+
+class _Held(Mapping[str, Any]):
+    """Metadata for the rules. Raises `Unknown` for what is not known."""
+
+    def __init__(self, values: dict[str, Value], *, may_hold_more: bool) -> None:
+        self._values, self._may_hold_more = values, may_hold_more
+
+    def __getitem__(self, key: str) -> Any:
+        if key not in self._values and self._may_hold_more and key.startswith("keypoint"):
+            raise Unknown(f"code that is not followed may set {key}")
+        if not is_known(value := settled(self._values[key])):
+            raise Unknown(f"{key} is not known" + (f": {value.reason}" if isinstance(value, Opaque) else ""))
+        return value
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._values)
+
+    def __len__(self) -> int:
+        return len(self._values)
+
+
+class _Moment(Catalog):
+    """The catalog as one name found it."""
+
+    def __init__(
+        self, launch: Launch, names: list[str], found: Callable[[], Registration] | None, why_open: Opaque | None
+    ) -> None:
+        super().__init__(launch)
+        self._names, self._found, self._why_open = names, found, why_open
+
+    @property
+    def names(self) -> list[str]:
+        return [*super().names, *self._names]
+
+    def lookup(self, name: str) -> Registration:
+        if self._found and name not in super().names:
+            return self._found()
+        if name in super().names:
+            return super().lookup(name)
+        if self._why_open is None:
+            raise Unregistered(f"{name} is not registered")
+        hint = f"to check it, pass --dataset {name}=JSON,IMAGE_FOLDER"
+        raise Unknown(f"whether {name} is registered is not known: {self._why_open.reason}; {hint}")
+
+
+class Catalogs:
+    def __init__(self, record: Record, package: Package) -> None:
+        self.record, self._package = record, package
+        self.entries = Names()
+        self.metadata = Names()
+        self.why_open: Opaque | None = None  # further names may be registered
+        self._dropped = Names()  # built-in names, or _ALL, each with whether it is sure to be removed
+
+    def open(self, why: Opaque) -> None:
+        self.why_open = why if self.why_open is None else self.why_open
+
+    def table(self) -> dict[str, Value]:
+        datasets = {"register": self._register, "get": self.load_alone}
+        return {
+            "DatasetCatalog": _Facade(self, self.entries, datasets),
+            "MetadataCatalog": _Facade(self, self.metadata, {"get": self.metadata_of}),
+            "register_coco_instances": Native(self._register_coco, is_harmless=False),
+            "register_pascal_voc": Native(self._register_voc, is_harmless=False),
+            "load_coco_json": Native(self._load_coco),
+        }
+
+    def metadata_of(self, machine: Machine, name: Value) -> Value:
+        if not isinstance(name, str):
+            for one in self.metadata.values():
+                one.is_open = True
+            return machine.because(name, "a dataset's name")
+        if name not in self.metadata:
+            machine.heap.touch(self.metadata)[name] = Metadata(machine, self, name)
+        return self.metadata[name]
+
+    def _add(self, machine: Machine, name: Value, entry: Entry) -> bool:
+        if not isinstance(name, str):
+            self.open(machine.because(name, "a dataset's name"))
+            return False
+        old = self.entries.get(name)
+        is_taken = old.is_certain if old else built_in(name) is not None and self._is_dropped(name) is False
+        if is_taken and (machine.doubt is None or machine.catches("AssertionError")):
+            self._refuse(machine, name, entry, old)
+            return False
+        machine.risks += old is not None
+        machine.heap.touch(self.entries)[name] = replace(entry, is_certain=machine.doubt is None)
+        return True
+
+    def _refuse(self, machine: Machine, name: str, entry: Entry, old: Entry | None) -> None:
+        outcome = crash(f"AssertionError: Dataset '{name}' is already registered!")
+        finding = Finding(entry.place, f"{shown(name)} is the name of a built-in dataset", outcome, "choose another")
+        if old:
+            is_alike = entry.loader is Loader.COCO and not (
+                is_known([old.files, entry.files]) and old.files != entry.files
+            )
+            if is_alike and self._package.takes_repeats:
+                return
+            if is_alike and self._package.takes_repeats is None:
+                outcome = Outcome(Severity.WARNING, f"its main branch takes that, but in 0.6 {outcome.consequence}")
+            earlier = Related(
+                old.place, "this line runs twice" if old.place == entry.place else "it is registered here"
+            )
+            finding = Finding(entry.place, f"{shown(name)} is registered twice", outcome, "register it once", [earlier])
+        self.record.crashes(machine, Fault.REGISTERED_TWICE, finding, "AssertionError")
+
+    def _register(self, machine: Machine, name: Value, func: Value) -> None:
+        self._add(machine, name, Entry(Loader.FUNCTION, machine.place, function=func))
+
+    def _register_coco(
+        self, machine: Machine, name: Value, metadata: Value, json_file: Value, image_root: Value
+    ) -> None:
+        if self._add(machine, name, _file_entry(machine, Loader.COCO, json_file, image_root)):
+            held = self.metadata_of(machine, name)
+            held.set_all(machine, json_file=json_file, image_root=image_root, evaluator_type="coco")
+            if isinstance(metadata, dict) and REST not in metadata:
+                held.set_all(machine, **metadata)
+            else:
+                held.is_open = True
+
+    def _register_voc(
+        self, machine: Machine, name: Value, dirname: Value, split: Value, year: Value, **named: Value
+    ) -> None:
+        entry = Entry(Loader.FUNCTION, machine.place)
+        if is_known([dirname, split]):
+            entry = _file_entry(
+                machine, Loader.VOC, os.path.join(dirname, "ImageSets", "Main", f"{split}.txt"), dirname
+            )
+        if self._add(machine, name, entry):
+            held = self.metadata_of(machine, name)
+            held.set_all(machine, dirname=dirname, split=split, year=year, evaluator_type="pascal_voc")
+            held.is_open = True
+            if "class_names" in named:
+                held.set(
+                    machine, "thing_classes", machine.call(machine.external("builtins.list"), named["class_names"])
+                )
+
+    def _load_coco(
+        self, machine: Machine, json_file: Value, image_root: Value, dataset_name: Value = None, *_: Value, **__: Value
+    ) -> Value:
+        dicts = Dicts("load_coco_json()", machine.place, is_harmless=True)
+        machine.risks += 1
+        if isinstance(held := dataset_name is not None and self.metadata_of(machine, dataset_name), Metadata):
+            held.loaded_from = json_file
+            dicts.entry = _file_entry(machine, Loader.COCO, json_file, image_root)
+        return dicts
+
+    def remove(self, machine: Machine, table: Names, name: Value) -> None:
+        if isinstance(name, str) and name not in table and not built_in(name) and self.why_open is None:
+            machine.throw("KeyError")
+        machine.risks += self.why_open is not None
+        is_certain = machine.doubt is None and isinstance(name, (str, type(None)))
+        if table is self.entries:
+            machine.heap.touch(self._dropped)[name if isinstance(name, str) else _ALL] = is_certain or None
+        for key in [name] if isinstance(name, str) else list(table):
+            old = machine.heap.touch(table).pop(key, None)
+            if isinstance(old, Entry) and not is_certain:
+                table[key] = replace(old, is_certain=False)
+            elif isinstance(old, Metadata) and not is_certain:
+                table[key] = old
+                old.places.clear()
+                old.loaded_from = None
+
+    def _is_dropped(self, name: str) -> bool | None:
+        found = self._dropped.get(name, self._dropped.get(_ALL, False))
+        return found if isinstance(found, bool) else None
+
+    def load_alone(self, machine: Machine, name: Value) -> Value:
+        """`DatasetCatalog.get`."""
+        if isinstance(name, str):
+            feed = self.load(machine, name, Role.TEST, machine.place_of(name), Handling(maps=False, scored=False))
+            if not machine.catches("KeyError") and machine.doubt is None:
+                self.record.listings.append(feed)
+        else:
+            self.may_load_any(machine)
+        return machine.unknown("the dicts of a dataset")
+
+    def may_load_any(self, machine: Machine) -> None:
+        machine.risks += 1
+        for one in self.metadata.values():
+            one.is_open = True
+
+    def load(self, machine: Machine, name: str, role: Role, place: Place, handling: Handling) -> Feed:
+        machine.risks += 1
+        entry, found = self.entries.get(name), None
+        if entry is not None:
+            found = self._registration(machine, name, entry)
+        elif stock := self._built_in(machine, name):
+            found = stock
+        return Feed(
+            name, role, place, _Moment(machine.system.launch, list(self.entries), found, self.why_open), handling
+        )
+
+    def _built_in(self, machine: Machine, name: str) -> Callable[[], Registration] | None:
+        if not built_in(name) or self._is_dropped(name):
+            return None
+        try:
+            root = machine.system.from_root(known(machine.system.variable("DETECTRON2_DATASETS", "datasets")))
+        except (Undecided, TypeError):
+            root = None
+        found = built_in(name, root or "")
+        assert found
+        if root is None or self._is_dropped(name) is None:
+            found = replace(found, source=None, why_unread=f"it is not known where the script takes {name} from")
+        found = replace(found, may_arrive=may_arrive(machine, root or ""), may_get_images=bool(machine.system.delivery))
+        return lambda: found
+
+    def _registration(self, machine: Machine, name: str, entry: Entry) -> Callable[[], Registration]:
+        entry = self._followed(machine, entry) if entry.function is not None else entry
+        held: Metadata = self.metadata_of(machine, name)
+        held.is_open |= entry.loader is Loader.FUNCTION and not isinstance(entry.function, (Function, Partial))
+        places = dict(zip(("annotation file", "image folder"), entry.file_places, strict=False))
+        found = Registration(
+            entry.loader, None, why_unread=f"{name} comes from a function, which is never run", places=places
+        )
+        if entry.loader is Loader.COCO:
+            held.loaded_from = entry.files[0]
+        try:
+            if entry.files:
+                found = _with_files(machine, found, entry, held.values.get("thing_classes"))
+        except (Undecided, TypeError) as error:
+            why = machine.because(getattr(error, "value", None), "a value that is no path")
+            found = replace(found, why_unread=f"the files of {name} are not known: {why.reason}")
+        values, may_hold_more = dict(held.values), held.may_hold_more
+
+        def finished() -> Registration:
+            # The loader sets thing_classes, so another value fails whether it comes before or after.
+            names = {key: held.values[key] for key in ("thing_classes",) if key in held.places and key in held.values}
+            kept = {
+                key: value for key, value in values.items() if key != "thing_classes" or entry.loader is not Loader.COCO
+            }
+            stuff = values.get("stuff_classes")
+            return replace(
+                found,
+                metadata=_Held(kept | names, may_hold_more=may_hold_more),
+                places=places | held.places,
+                stuff_count=len(stuff) if isinstance(stuff, list) and is_known(stuff) else None,
+            )
+
+        return finished
+
+    def _followed(self, machine: Machine, entry: Entry) -> Entry:
+        """A function is followed for the metadata that it sets, and in case it does no more than read a COCO file."""
+        if not isinstance(entry.function, (Function, Partial)):
+            return entry
+        system, results = machine.system, []
+        before = system.may_read, system.arrival, system.delivery, self.why_open, len(self.record.faults)
+        system.may_read = False
+        try:
+            machine.maybe(machine.unknown("a dataset function"), lambda: results.append(machine.call(entry.function)))
+        finally:
+            system.may_read, system.arrival, system.delivery, why_open, faults = before
+            del self.record.faults[faults:]
+        if self.why_open is not why_open:  # what it hides may set metadata, but hardly registers datasets
+            self.why_open = why_open
+            self.may_load_any(machine)
+        is_coco = results and isinstance(results[0], Dicts) and results[0].entry and _only_returns(entry.function)
+        return results[0].entry if is_coco and not isinstance(results[0].entry.files[0], Opaque) else entry
+
+
+def _only_returns(function: Value) -> bool:
+    if isinstance(function, Partial):
+        return isinstance(function.function, Native)
+    *others, last = function.node.body if isinstance(function.node.body, list) else [ast.Return(function.node.body)]
+    is_direct = isinstance(last, ast.Return) and isinstance(last.value, ast.Call)
+    return is_direct and not others and ast.unparse(last.value.func).endswith("load_coco_json")  # type: ignore[union-attr]
+
+
+def _file_entry(machine: Machine, loader: Loader, annotations: Value, images: Value) -> Entry:
+    return Entry(
+        loader, machine.place, (annotations, images), (machine.place_of(annotations), machine.place_of(images))
+    )
+
+
+def _with_files(machine: Machine, found: Registration, entry: Entry, names: Value) -> Registration:
+    system = machine.system
+    annotations, images = (system.from_root(path) for path in entry.files)
+    if writer := system.written.get(os.path.abspath(system.launch.locate(annotations))):
+        return replace(found, why_unread=f"the script writes {annotations}, at {writer}")
+    source = Source(Format.COCO, annotations, images)
+    if entry.loader is Loader.VOC:
+        source = Source(Format.VOC_SET, annotations, images, class_names=names and tuple(known(names)))
+    return replace(
+        found, source=source, may_arrive=may_arrive(machine, annotations), may_get_images=bool(system.delivery)
+    )
+
+
+class _Facade(Thing):
+    """Either catalog, and the list of its names."""
+
+    name = "a catalog"
+
+    def __init__(self, catalogs: Catalogs, table: Names, methods: dict[str, Any]) -> None:
+        self._catalogs, self._table, self._methods = catalogs, table, methods
+
+    def get(self, machine: Machine, name: str) -> Value:
+        methods = {
+            **dict.fromkeys(("list", "keys"), lambda _: self),
+            "remove": self.delete,
+            "pop": lambda _, key, *default: (
+                None if default and self.contains(known(key)) is False else self.delete(machine, key)
+            ),
+            "clear": lambda _: self.delete(machine, None),
+            **self._methods,
+        }
+        if name in methods:
+            return Native(methods[name], name, is_harmless=name != "register")
+        if name in ("data", "_REGISTERED"):
+            return self
+        self.forget(machine, why := machine.unknown(f"{name} of a catalog"))
+        return why
+
+    def contains(self, key: Value) -> bool | None:
+        if key in self._table:
+            return getattr(self._table[key], "is_certain", True) or None
+        return None if self._catalogs.why_open is not None or (isinstance(key, str) and built_in(key)) else False
+
+    def set_item(self, machine: Machine, key: Value, value: Value) -> None:
+        self.forget(machine, machine.unknown("a change of a catalog"))
+
+    def delete(self, machine: Machine, key: Value) -> None:
+        self._catalogs.remove(machine, self._table, key)
+
+    def forget(self, machine: Machine, why: Opaque) -> list[Value]:
+        self._catalogs.open(why)
+        self.delete(machine, why)
+        return []

@@ -1,0 +1,344 @@
+"""`CfgNode`: its assignments, its merges, and the files of the model zoo."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import PurePath
+
+from detcheck.config.nodes import Node, tree
+from detcheck.config.resolved import Config
+from detcheck.findings import Finding, Outcome, Place, Related, Severity, Unknown
+from detcheck.frameworks.detectron2 import keys, refusals
+from detcheck.frameworks.detectron2.outcomes import crash, loss
+from detcheck.frameworks.detectron2.package import Package
+from detcheck.frameworks.detectron2.resolver import (
+    DEFAULT,
+    Resolver,
+    YacsConfig,
+    apply_overrides,
+    lay_over,
+    nested,
+    zoo_name_in,
+)
+from detcheck.frameworks.detectron2.script.record import Fault, Record
+from detcheck.frameworks.detectron2.script.trees import Slot, Tree, as_node
+from detcheck.plan import Input, Setting
+from detcheck.pyeval.machine import Machine
+from detcheck.pyeval.operations import all_members
+from detcheck.pyeval.values import Native, Opaque, Undecided, Value, is_known
+from detcheck.words import near_miss, shown
+
+ZOO_FOLDER = "detectron2/model_zoo/configs/"  # stands for the installed package's
+_OTHER_METHODS = re.compile(r"(is_|key_is|register_|raise_|load_|merge_|from|setdefault|clear|pop).*")
+
+
+@dataclass
+class Context:
+    """What every cfg of one script shares."""
+
+    record: Record
+    files: Config  # collects the files that are read
+    package: Package
+    resolver: Resolver
+
+
+class Section(Tree):
+    name, kinds = "a cfg", ("CfgNode", "dict")
+
+    def __init__(self, machine: Machine, context: Context) -> None:
+        super().__init__(machine)
+        self.context = context
+        self.flags.update(frozen=False, new_allowed=False)
+        self._holder: tuple[Section, str] | None = None
+        self.is_whole = False  # it began as get_cfg()
+
+    @classmethod
+    def defaults(cls, machine: Machine, context: Context) -> Section:
+        made = cls(machine, context).fill(
+            machine, tree(context.package.defaults, machine.place._replace(route=DEFAULT))
+        )
+        made.is_whole = True
+        machine.spend(100)
+        return made
+
+    def blank(self, machine: Machine) -> Section:
+        other = Section(machine, self.context)
+        other.is_whole = self.is_whole
+        return other
+
+    def dotted(self, key: str) -> str:
+        names, section = [key], self
+        while section._holder and len(names) < 64:
+            section, name = section._holder
+            names.append(name)
+        return ".".join(reversed(names))
+
+    @property
+    def _is_of_detectron2(self) -> bool:
+        section, depth = self, 0
+        while section._holder and depth < 64:
+            section, depth = section._holder[0], depth + 1
+        return section.is_whole
+
+    def kept(self, machine: Machine, key: Value, value: Value) -> Value:
+        if isinstance(value, Section) and value is not self:
+            value._holder = self, str(key)
+        return value
+
+    taken = kept
+
+    def joined(self, machine: Machine, other: Value, why: Opaque) -> Value:
+        both = super().joined(machine, other, why)
+        for key, slot in both.slots.items() if isinstance(both, Section) else ():
+            both.kept(machine, key, slot.value)
+        return both
+
+    def leaves(self, prefix: str = "") -> Iterator[tuple[str, Slot]]:
+        for key, slot in self.slots.items():
+            if not isinstance(slot.value, Section):
+                yield f"{prefix}{key}", slot
+            elif prefix.count(".") < 6:
+                yield from slot.value.leaves(f"{prefix}{key}.")
+
+    def slot(self, dotted: str) -> Slot | None:
+        key, _, rest = dotted.partition(".")
+        found: Slot | None = self.slots.get(key)
+        if not rest or found is None or isinstance(found.value, Opaque):
+            return found
+        return found.value.slot(rest) if isinstance(found.value, Section) else None
+
+    def snapshot(self, machine: Machine) -> YacsConfig:
+        """As it stands now, under the overrides of the check."""
+        files = self.context.files
+        root = as_node(machine, self, machine.place)
+        config = YacsConfig(files.path, root, files.documents, files.inclusions, defaults=self.context.package.defaults)
+        apply_overrides(config, machine.system.launch)
+        return config
+
+    def forget(self, machine: Machine, why: Opaque) -> list[Value]:
+        record = self.context.record
+        if self.is_whole and self._holder is None and self.flags["open"] is None:
+            record.handed_over = (
+                self.snapshot(machine),
+                f"its cfg goes to {why.name}, at {why.place._replace(column=None)}",
+            )
+        record.is_handed_over = True
+        self.flag(machine, "frozen", why)
+        return super().forget(machine, why)
+
+    def absent(self, machine: Machine, key: str, raised: str) -> Value:
+        if _OTHER_METHODS.fullmatch(key):
+            machine.hand_over(
+                [self] if key.startswith(("merge_", "set", "clear", "pop")) else [], machine.unknown(f"{key}()")
+            )
+        elif self._is_of_detectron2:
+            name = self.dotted(key)
+            meant = keys.meant(name, self.context.package.defaults)
+            finding = refusals.no_such_key(name, machine.place, meant, crash(f"{raised}: {key}"))
+            finding = finding if meant else replace(finding, fix="add it before it is used")
+            self.context.record.crashes(machine, Fault.NO_SUCH_KEY, finding, raised)
+        else:
+            machine.throw(raised)
+        return machine.unknown(f"{key}, which the cfg lacks")
+
+    def set(self, machine: Machine, name: str, value: Value) -> None:
+        record, dotted = self.context.record, self.dotted(name)
+        if self.flags["frozen"] is True:
+            outcome = crash(f"AttributeError: Attempted to set {name}, but CfgNode is immutable")
+            finding = Finding(machine.place, f"{dotted} is set on a frozen cfg", outcome, "set it before freeze()")
+            record.crashes(machine, Fault.FROZEN, finding, "AttributeError")
+        elif isinstance(value, (PurePath, dict, set, range)):
+            kind = "Path" if isinstance(value, PurePath) else type(value).__name__
+            fix = {"Path": "put str() around it", "dict": "make it a CfgNode"}.get(kind, "make it a list")
+            outcome = crash(f"AssertionError: Invalid type for key {name}")
+            finding = Finding(
+                machine.place_of(value), f"{dotted} is given a {kind}, which a cfg does not hold", outcome, fix
+            )
+            record.crashes(machine, Fault.WRONG_TYPE, finding, "AssertionError")
+        self.set_item(machine, name, value)
+
+    def set_item(self, machine: Machine, key: Value, value: Value) -> None:
+        if key not in self.slots and self._is_of_detectron2 and not isinstance(value, Section):
+            self.context.record.added_keys.setdefault(self.dotted(str(key)), machine.place)
+        super().set_item(machine, key, value)
+
+    def method(self, name: str) -> Value | None:
+        merges = {
+            "merge_from_file": self.merge_file,
+            "merge_from_list": self._merge_list,
+            "merge_from_other_cfg": self._merge_cfg,
+        }
+        others = {
+            "clone": self.copy,
+            "freeze": lambda machine: self._flag_all(machine, "frozen", True),
+            "defrost": lambda machine: self._flag_all(machine, "frozen", False),
+            "set_new_allowed": lambda machine, is_new_allowed: self._flag_all(machine, "new_allowed", is_new_allowed),
+            "is_frozen": lambda _: self.flags["frozen"],
+            "dump": lambda machine, *_, **__: machine.unknown("dump()"),
+        }
+        if name in merges:
+            return Native(lambda machine, /, *args, **named: self._merging(machine, merges[name], *args, **named), name)
+        return Native(others[name], name) if name in others else super().method(name)  # type: ignore[arg-type]
+
+    def _flag_all(self, machine: Machine, name: str, value: Value) -> None:
+        self.flag(machine, name, value)
+        for slot in self.slots.values():
+            if isinstance(slot.value, Section):
+                slot.value._flag_all(machine, name, value)
+
+    def _merging(self, machine: Machine, merge: Value, /, *args: Value, **named: Value) -> None:
+        try:
+            merge(machine, *args, **named)
+        except Undecided as undecided:
+            machine.risks += 1
+            machine.hand_over([self], machine.because(undecided.value, "a merge that is not followed"))
+
+    def merge_file(self, machine: Machine, cfg_filename: Value, allow_unsafe: Value = True) -> None:
+        context, system, named = self.context, machine.system, machine.place_of(cfg_filename)
+        path = system.from_root(cfg_filename)
+        file = system.launch.locate(path)
+        is_packaged = os.fspath(cfg_filename).startswith(ZOO_FOLDER)
+        is_there = not is_packaged and os.path.isfile(file) and os.path.abspath(file) not in system.written
+        machine.spend(2_000)
+        try:
+            if is_there:
+                layer = context.resolver.layer(context.files, Node(file, named, named), system.launch, context.package)
+            elif name := zoo_name_in(path, context.package):
+                layer = _moved(context.resolver.zoo_layer(name, context.package), named._replace(route=name))
+            else:
+                self._report_absent(machine, path, named)
+                raise Unknown
+        except Unknown:
+            raise Undecided(machine.unknown(f"the content of {path}")) from None
+        assigned = {name: slot for name, slot in self.leaves() if slot.is_assigned and not slot.is_used}
+        self._merge(machine, layer)
+        self._report_overwritten(machine, assigned, is_own=is_there and not zoo_name_in(path, context.package))
+
+    def _report_absent(self, machine: Machine, path: str, named: Place) -> None:
+        if "://" not in path and path.endswith((".yaml", ".yml")) and not machine.catches("AssertionError"):
+            outcome = crash(f"AssertionError: Config file '{path}' does not exist!")
+            absent = Input(Setting("the file to merge", path, named), path, False, outcome, may_arrive(machine, path))
+            self.context.record.absent_files.append(absent)
+
+    def _report_overwritten(self, machine: Machine, assigned: dict[str, Slot], *, is_own: bool) -> None:
+        for name, old in assigned.items():
+            new = self.slot(name)
+            if (
+                new
+                and new is not old
+                and name not in self.context.record.added_keys
+                and is_known([old.value, new.value])
+            ):
+                before, after = old.node(machine).plain(), new.node(machine).plain()
+                outcome = (
+                    Outcome(Severity.NOTE, "your file has the last word") if is_own else loss("with the file's value")
+                )
+                finding = Finding(
+                    old.place,
+                    f"{name} is set to {shown(before)} before a merge that overwrites it",
+                    outcome,
+                    "" if is_own else "set it after merge_from_file",
+                    [Related(machine.place, f"this merge makes it {shown(after)}")],
+                )
+                if before != after:
+                    new.replaced = finding
+
+    def _merge_list(self, machine: Machine, cfg_list: Value) -> None:
+        words = all_members(machine, cfg_list)
+        if len(words) % 2 or not all(isinstance(key, str) for key in words[::2]):
+            raise Undecided
+        for key, value in zip(words[::2], words[1::2], strict=True):
+            place = machine.place._replace(route=key)
+            self._merge(machine, nested(key.split("."), as_node(machine, value, place)))
+
+    def _merge_cfg(self, machine: Machine, cfg_other: Value) -> None:
+        if not isinstance(cfg_other, Section) or cfg_other.flags["open"] is not None:
+            raise Undecided(machine.because(cfg_other, "a cfg that is not known"))
+        self._merge(machine, as_node(machine, cfg_other, machine.place))
+
+    def _merge(self, machine: Machine, layer: Node) -> None:
+        record = self.context.record
+        for key, written in layer.entries.items():
+            machine.spend(2)
+            name, old = self.dotted(str(key)), self.slots.get(key)
+            if old and isinstance(old.value, Section) and written.is_plain_mapping:
+                old.value._merge(machine, written)
+                continue
+            merged = YacsConfig("", Node({key: old.node(machine)} if old else {}, written.place, written.place))
+            lay_over(merged, merged.root, Node({key: written}, written.place, written.place))
+            new = self.slot_of(machine, key, merged.root.value[key])
+            if old and merged.mistyped:
+                finding = refusals.mistyped_in_merge(name, merged.mistyped[str(key)], old.node(machine).plain())
+                record.crashes(machine, Fault.WRONG_TYPE, finding, "ValueError")
+                new = new.holding(Opaque("a value of the wrong type", written.place))
+            elif (
+                old is None
+                and self.flags["open"] is None
+                and self.flags["new_allowed"] is False
+                and self._is_of_detectron2
+            ):
+                meant = keys.meant(name, self.context.package.defaults)
+                finding = refusals.no_such_key(name, written.key_place, meant, refusals.not_merged(name))
+                record.crashes(machine, Fault.NO_SUCH_KEY, finding, "KeyError")
+            elif old and isinstance(old.value, tuple) and isinstance(new.value, list):
+                new.value = tuple(new.value)
+            if old is None and isinstance(new.value, Section):
+                new.value._flag_all(machine, "open", self.flags["open"])
+            machine.heap.touch(self.slots)[key] = new
+
+
+def _moved(node: Node, place: Place) -> Node:
+    """A value of the model zoo is set at the line that merges it."""
+    value = node.value
+    if isinstance(value, dict):
+        value = {key: _moved(inner, place) for key, inner in value.items()}
+    elif isinstance(value, list):
+        value = [_moved(inner, place) for inner in value]
+    return Node(value, place, place, node.tag)
+
+
+def may_arrive(machine: Machine, path: str) -> str:
+    """Why a file need not be there before the script starts."""
+    system = machine.system
+    if writer := system.written.get(os.path.abspath(system.launch.locate(path))):
+        return f"the script writes it, at {writer}"
+    if (doubt := machine.doubt) is not None:
+        return f"whether it is needed depends on {doubt.name}, at {doubt.place._replace(column=None)}"
+    return system.arrival
+
+
+def zoo_file(context: Context, machine: Machine, config_path: Value) -> Value:
+    """`model_zoo.get_config_file`."""
+    name = os.path.normpath(config_path).replace(os.sep, "/") if isinstance(config_path, str) else config_path
+    if not isinstance(name, str):
+        return machine.because(name, "a name in the model zoo")
+    if name in context.package.zoo_names or context.package.zoo_file(name):
+        return ZOO_FOLDER + name
+    if os.path.isabs(name):  # which os.path.join lets through
+        return name
+    if not name.startswith(("quick_schedules/", "..")):
+        _not_in_zoo(context, machine, config_path, f"{name} not available in Model Zoo!", context.package.zoo_names)
+    return machine.unknown(f"{name} of the model zoo")
+
+
+def zoo_url(context: Context, machine: Machine, config_path: Value) -> Value:
+    """`model_zoo.get_checkpoint_url`."""
+    if not isinstance(config_path, str):
+        return machine.because(config_path, "a name in the model zoo")
+    if url := context.package.checkpoints.get(config_path.replace(".yaml", "").replace(".py", "")):
+        return url
+    names = [f"{name}.yaml" for name in context.package.checkpoints]
+    _not_in_zoo(context, machine, config_path, f"Pretrained model for {config_path} is not available!", names)
+    return machine.unknown(f"the weights of {config_path}")
+
+
+def _not_in_zoo(context: Context, machine: Machine, name: str, error: str, names: list[str]) -> None:
+    ending = [one for one in names if name.endswith(one) or one.endswith(f"/{name}")]
+    meant = near_miss(name, names) or next(iter(ending), None)
+    fix = f"did you mean {meant}?" if meant else "name a file under configs/ of Detectron2"
+    finding = Finding(machine.place_of(name), f"the model zoo has no {name}", crash(f"RuntimeError: {error}"), fix)
+    if not any(earlier.message == finding.message for _, earlier in context.record.faults):
+        context.record.crashes(machine, Fault.NOT_IN_ZOO, finding, "RuntimeError")

@@ -1,0 +1,270 @@
+"""`LazyCall`, `LazyConfig` and omegaconf's `DictConfig`, as a config file or a script uses them."""
+
+from __future__ import annotations
+
+import ast
+import os
+from functools import partial
+
+from detcheck.config.nodes import tree
+from detcheck.findings import Related, UsageError
+from detcheck.frameworks.detectron2 import refusals
+from detcheck.frameworks.detectron2.lazy.interpolation import Interpolator, has_reference, with_overrides
+from detcheck.frameworks.detectron2.lazy.settings import TARGET, LazyTree, feeds_of, target_name
+from detcheck.frameworks.detectron2.outcomes import crash
+from detcheck.frameworks.detectron2.package import table
+from detcheck.frameworks.detectron2.resolver import zoo_name_in
+from detcheck.frameworks.detectron2.script.catalogs import Catalogs
+from detcheck.frameworks.detectron2.script.cfg import ZOO_FOLDER, Context
+from detcheck.frameworks.detectron2.script.models import Model, Models
+from detcheck.frameworks.detectron2.script.record import Fault, Use
+from detcheck.frameworks.detectron2.script.trees import Slot, Tree, as_node
+from detcheck.frameworks.detectron2.settings import UNKNOWN
+from detcheck.paths import display_path
+from detcheck.plan import Input, Mode, Role, Setting
+from detcheck.pyeval.machine import Machine
+from detcheck.pyeval.modules import Modules
+from detcheck.pyeval.objects import Module, Scope
+from detcheck.pyeval.operations import all_members
+from detcheck.pyeval.values import Call, External, Native, Opaque, Thing, Undecided, Value, doubt_in, known
+from detcheck.words import near_miss
+
+UNKNOWN_IN_TABLE = "<an object>"
+
+
+class LazyDict(Tree):
+    name, kinds = "a DictConfig", ("DictConfig",)
+
+    def __init__(self, machine: Machine, context: Context) -> None:
+        super().__init__(machine)
+        self.context = context
+        self._holder: tuple[LazyDict, tuple[Value, ...]] | None = None  # with the keys that lead here from it
+
+    def blank(self, machine: Machine) -> LazyDict:
+        return LazyDict(machine, self.context)
+
+    def origin(self) -> tuple[LazyDict, tuple[Value, ...]]:
+        """The outermost config that holds it, and the keys that lead here."""
+        top, route = self, tuple[Value, ...]()
+        while top._holder:
+            top, steps = top._holder
+            route = (*steps, *route)
+        return top, route
+
+    def kept(self, machine: Machine, key: Value, value: Value, steps: tuple[int, ...] = ()) -> Value:
+        if isinstance(value, LazyDict):
+            value._holder = self, (key, *steps)
+        for index, one in enumerate(value) if isinstance(value, list) else ():
+            self.kept(machine, key, one, (*steps, index))
+        return value
+
+    def taken(self, machine: Machine, key: Value, value: Value) -> Value:
+        """omegaconf keeps a copy, with its own kinds of dict and list."""
+        if key == TARGET and isinstance(value, (Thing, str)) and type(value) is not Opaque:
+            return target_name(value if isinstance(value, str) else _full_name(value))
+        return self.kept(machine, key, self._converted(machine, value))
+
+    def _converted(self, machine: Machine, value: Value) -> Value:
+        machine.spend(1)
+        if (doubt := doubt_in(value)) is not None:
+            return doubt
+        if isinstance(value, dict):
+            made = self.blank(machine)
+            for key, one in value.items():
+                made.set_item(machine, key, one)
+            return made
+        if isinstance(value, (list, tuple)):
+            return machine.heap.new([self._converted(machine, one) for one in value])
+        return value.copy(machine) if isinstance(value, LazyDict) else value
+
+    def set(self, machine: Machine, name: str, value: Value) -> None:
+        self.set_item(machine, name, value)
+
+    def read(self, machine: Machine, key: str) -> Value:
+        value = super().read(machine, key)
+        if not has_reference(value):
+            return value
+        top, route = self.origin()
+        root = as_node(machine, top, machine.place)
+        machine.spend(10_000)
+        found = Interpolator(root).resolved((*route, key)) if root.at(*route, key) else None
+        return machine.unknown(value) if found is None or found.tag else self.slot_of(machine, key, found).value
+
+    def absent(self, machine: Machine, key: str, raised: str) -> Value:
+        if key in ("setdefault", "clear", "merge_with", "popitem"):
+            machine.hand_over([self], why := machine.unknown(f"{key}()"))
+            return why
+        section = "".join(f"{step}." for step in self.origin()[1])
+        meant = near_miss(key, map(str, self.slots))
+        outcome = crash(f"Config{raised}: Missing key {key}")
+        finding = refusals.no_such_key(section + key, machine.place, meant and section + meant, outcome, "the config")
+        self.context.record.crashes(machine, Fault.NO_SUCH_KEY, finding, raised)
+        return machine.unknown(f"{key}, which the config lacks")
+
+
+def _full_name(target: Thing) -> str:
+    is_ours = isinstance(target, Native) or target.name.startswith("detectron2.")
+    return (
+        f"detectron2.{target.name}"
+        if is_ours
+        else target.name
+        if isinstance(target, External)
+        else f"__main__.{target.name}"
+    )
+
+
+class _LazyCall(Thing):
+    def __init__(self, context: Context, target: Value) -> None:
+        self._context, self._target = context, target
+
+    def call(self, machine: Machine, call: Call) -> Value:
+        made = LazyDict(machine, self._context)
+        for key, value in {**call.kwargs, TARGET: self._target}.items():
+            made.set_item(machine, key, value)
+            made.slots[key].key_place = machine.keyword_place(key)
+        if call.is_open:
+            made.flag(machine, "open", machine.unknown("arguments that are not known"))
+        return made
+
+
+class Lazy:
+    def __init__(self, context: Context, catalogs: Catalogs, models: Models) -> None:
+        self._context, self._catalogs, self._models = context, catalogs, models
+        self._instantiated: dict[int, tuple[LazyDict, Model]] = {}
+        self.modules: Modules | None = None
+
+    def table(self) -> dict[str, Value]:
+        return {
+            "LazyCall": Native(lambda _, target: _LazyCall(self._context, target), "LazyCall"),
+            "LazyConfig.load": Native(self.load),
+            "LazyConfig.load_rel": Native(self._load_beside),
+            "LazyConfig.apply_overrides": Native(self._apply_overrides, is_harmless=False),
+            "instantiate": Native(self._instantiate),
+            "OmegaConf.create": Native(self.create),
+            "DictConfig": Native(self.create),
+        }
+
+    def create(self, machine: Machine, content: Value = None, **_: Value) -> Value:
+        if not isinstance(content, (dict, list, LazyDict, type(None))):
+            raise Undecided(machine.because(content, "OmegaConf.create()"))
+        return LazyDict(machine, self._context)._converted(machine, {} if content is None else content)
+
+    def _cast(self, machine: Machine, value: Value) -> Value:
+        return self.create(machine, value) if isinstance(value, dict) else value
+
+    def imports(self, machine: Machine, node: ast.Import | ast.ImportFrom, scope: Scope) -> None:
+        """In a config, a relative import names a file, which is run afresh each time."""
+        assert self.modules
+        if not (isinstance(node, ast.ImportFrom) and node.level and node.module):
+            return self.modules.imports(node, scope)
+        parts = [os.pardir] * (node.level - 1) + node.module.split(".")
+        path = display_path(os.path.join(os.path.dirname(machine.source.path), *parts) + ".py")
+        module = self._module(machine, path)
+        if module is None:
+            self._catalogs.open(module := machine.unknown(f"{path}, which is not there"))
+            outcome = crash(f"ImportError: Cannot import name {node.module}: {path} has to exist.")
+            named = Setting("the import", path, machine.place)
+            self._context.record.absent_files.append(Input(named, os.path.abspath(path), False, outcome))
+        return self.modules.take(module, node, scope, partial(self._cast, machine))
+
+    def _module(self, machine: Machine, path: str, zoo_name: str | None = None) -> Value | None:
+        assert self.modules
+        scope = self.modules.scope(path, "detectron2._cfg_loader", partial(self.imports, machine))
+        if not zoo_name and os.path.isfile(path):
+            self._context.files.inclusions.setdefault(display_path(path), Related(machine.place, "included here"))
+            if not self.modules.execute(path, scope):
+                return machine.unknown(f"{path}, which is not read")
+        elif zoo_name in table("lazy_zoo"):
+            values = tree(table("lazy_zoo")[zoo_name], machine.place._replace(route=zoo_name))
+            for _, node in values.walk(""):
+                node.tag = UNKNOWN if node.value == UNKNOWN_IN_TABLE else None
+            held = LazyDict(machine, self._context).fill(machine, values)
+            machine.spend(500)
+            scope.names.update({name: slot.value.copy(machine) for name, slot in held.slots.items()})
+        else:
+            return None
+        return Module(path, scope, lambda _: None)
+
+    def load(self, machine: Machine, filename: Value, keys: Value = None) -> Value:
+        path = os.fspath(known(filename))
+        file = machine.system.locate(path)
+        is_packaged = path.startswith(ZOO_FOLDER) or not os.path.isfile(file)
+        name = zoo_name_in(path, self._context.package) if is_packaged else None
+        module = self._module(machine, file, name) if path.endswith(".py") else None
+        if not isinstance(module, Module):
+            self._catalogs.open(why := machine.unknown(f"the content of {path}"))
+            return why
+        if keys is None:
+            return self.gathered(machine, module.scope.names)
+        found = tuple(
+            self._cast(machine, module.get(machine, key)) for key in ([keys] if isinstance(keys, str) else keys)
+        )
+        return found[0] if isinstance(keys, str) else found
+
+    def _load_beside(self, machine: Machine, filename: Value, keys: Value = None) -> Value:
+        return self.load(
+            machine, os.path.join(os.path.dirname(os.path.abspath(machine.source.path)), known(filename)), keys
+        )
+
+    def gathered(self, machine: Machine, names: dict[str, Value]) -> LazyDict:
+        """A file's config is its dicts. One of the usual names whose value is not known may be a dict too."""
+        whole = LazyDict(machine, self._context)
+        for name, value in names.items():
+            is_part = isinstance(value, Opaque) and name in (
+                "model",
+                "dataloader",
+                "optimizer",
+                "lr_multiplier",
+                "train",
+            )
+            if (is_part or isinstance(value, (LazyDict, dict))) and not name.startswith("_"):
+                whole.set_item(machine, name, value)
+        return whole
+
+    def _apply_overrides(self, machine: Machine, cfg: Value, overrides: Value) -> Value:
+        words = known(all_members(machine, overrides))
+        if isinstance(cfg, LazyDict) and words:
+            try:
+                cfg.fill(machine, with_overrides(as_node(machine, cfg, machine.place), words, self._context.files.path))
+            except UsageError:
+                raise Undecided from None
+        return cfg
+
+    def snapshot(self, machine: Machine, cfg: LazyDict) -> LazyTree:
+        files = self._context.files
+        root = as_node(machine, cfg, machine.place._replace(line=None, column=None))
+        return LazyTree.of(files, root, machine.system.launch.overrides)
+
+    def use(self, machine: Machine, cfg: LazyDict, roles: tuple[Role, ...], model: Model | None = None) -> Model:
+        """The run of `lazyconfig_train_net.py`, with the loaders of these roles."""
+        config = self.snapshot(machine, cfg)
+        if model is None:
+            model = Model(Use(config, machine.place, self._context.record.devices), None)
+            self._models.add(machine, model.use)
+        use = model.use
+        for role in roles:
+            for name, place, handling in feeds_of(config, role, use.unchecked):
+                use.feeds.append(self._catalogs.load(machine, name, role, place, handling))
+        trains, tests = Role.TRAIN in roles or use.mode.trains, Role.EVAL in roles or use.mode.evaluates
+        use.mode = (
+            Mode.TRAIN_AND_EVAL if trains and tests else Mode.TRAIN if trains else Mode.EVAL if tests else Mode.INFER
+        )
+        if roles and (start := config.root.at("train", "init_checkpoint")):
+            value = Opaque("a value that is not known", start.place) if start.tag else start.value
+            self._models.load(machine, model, Slot(value, start.place, start.key_place), name="train.init_checkpoint")
+        return model
+
+    def _instantiate(self, machine: Machine, cfg: Value) -> Value:
+        top, route = cfg.origin() if isinstance(cfg, LazyDict) else (None, ())
+        roles = {("model",): (), ("dataloader", "train"): (Role.TRAIN,), ("dataloader", "test"): (Role.EVAL,)}.get(
+            route
+        )
+        machine.risks += 1
+        if top is None or roles is None:
+            return machine.unknown("instantiate()")
+        earlier = self._instantiated.get(id(top)) if roles else None
+        model = self.use(machine, top, roles, earlier and earlier[1])
+        self._instantiated[id(top)] = top, model
+        if Role.TRAIN in roles:  # its test is in a hook, which is called later
+            self.use(machine, top, (Role.EVAL,), model)
+        return machine.unknown("a data loader") if roles else model

@@ -1,0 +1,139 @@
+"""The plans of a script: one for each model that it builds, and one for what it does besides."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property
+
+from detcheck.findings import Unknown
+from detcheck.frameworks.detectron2.checkpoints import Checkpoint, Zoo, shapes_of
+from detcheck.frameworks.detectron2.lazy.plan import lazy_followers
+from detcheck.frameworks.detectron2.lazy.settings import LazySettings, LazyTree
+from detcheck.frameworks.detectron2.plan import YacsPlan
+from detcheck.frameworks.detectron2.resolver import YacsConfig
+from detcheck.frameworks.detectron2.script.record import Feed, ScriptConfig, Use
+from detcheck.frameworks.detectron2.settings import Settings
+from detcheck.frameworks.detectron2.splits import NamedSplit
+from detcheck.plan import Follower, Head, Launch, Mode, Role, Setting
+
+
+class UsePlan(YacsPlan):
+    def __init__(self, script: ScriptConfig, use: Use, launch: Launch, knowledge: str, zoo: Zoo) -> None:
+        mode = use.mode
+        if launch.mode is Mode.TRAIN and mode.trains:
+            mode = Mode.TRAIN
+        resume = "last_checkpoint" if use.load and use.load.resumes else None
+        super().__init__(
+            use.config,
+            replace(launch, mode=mode, resume=resume, devices=max(use.devices, launch.devices)),
+            knowledge,
+            zoo,
+        )
+        self.script, self.use, self.is_assigned = script, use, True
+        self.settings = _settings(use)
+
+    @property
+    def tests(self) -> Setting[object] | None:
+        return self.use.tests
+
+    def _split(self, feed: Feed, *, opened: bool) -> NamedSplit:
+        role, handling = feed.role, feed.handling
+        return NamedSplit(feed.name, role, feed.place, opened, self.settings, feed.catalog, handling)
+
+    @cached_property
+    def splits(self) -> Sequence[NamedSplit]:
+        use = self.use
+        earlier = use.load.trained_by.feeds if use.load and use.load.trained_by and not use.mode.trains else ()
+        splits = [self._split(feed, opened=False) for feed in earlier if feed.role is Role.TRAIN]
+        feeds = {(feed.name, feed.role, feed.handling.scored): feed for feed in use.feeds}.values()
+        return splits + [
+            self._split(feed, opened=self.uses(feed.role) and not (use.awaits_training and feed.role is Role.TRAIN))
+            for feed in feeds
+        ]
+
+    @property
+    def followers(self) -> Sequence[Follower]:
+        return lazy_followers(self.settings)
+
+    @cached_property
+    def weights(self) -> Sequence[Checkpoint]:
+        load = self.use.load
+        if load is None:
+            return []
+        trains = self.use.mode.trains and not self.use.awaits_training
+        found = self.checkpoints(
+            load.path,
+            fine_tunes=trains or (self.use.mode.trains and not self.use.mode.evaluates),
+            may_arrive=load.may_arrive,
+        )
+        for one in found if load.trained_by else ():
+            assert load.trained_by
+            one.published = shapes_of(_settings(load.trained_by))
+        return found
+
+    @property
+    def unchecked(self) -> Iterator[tuple[str, str]]:
+        yield from self.use.unchecked.items()
+        if self.use.awaits_training:
+            yield "training", f"the trainer at {self.use.place._replace(column=None)} is not seen to train"
+        yield from self.unread_data()
+
+
+class ScriptPlan(YacsPlan):
+    """Its datasets are those that are loaded, and shown to no model."""
+
+    def __init__(self, script: ScriptConfig, launch: Launch, knowledge: str, zoo: Zoo) -> None:
+        config = YacsConfig(script.path, script.root, script.documents, script.inclusions, defaults=script.defaults)
+        super().__init__(config, launch, knowledge, zoo)
+        self.script = script
+
+    @cached_property
+    def splits(self) -> Sequence[NamedSplit]:
+        record = self.script.record
+        fed = {
+            feed.name
+            for use in record.uses
+            for feed in use.feeds
+            if not (use.awaits_training and feed.role is Role.TRAIN)
+        }
+        listings = [] if self.launch.mode is Mode.TRAIN else record.listings
+        feeds = {feed.name: feed for feed in reversed(listings) if feed.name not in fed}.values()
+        return [
+            NamedSplit(feed.name, Role.TEST, feed.place, True, self.settings, feed.catalog, feed.handling)
+            for feed in reversed(feeds)
+        ]
+
+    @property
+    def head(self) -> Head | None:
+        return None
+
+    @property
+    def weights(self) -> Sequence[Checkpoint]:
+        return []
+
+    @property
+    def unchecked(self) -> Iterator[tuple[str, str]]:
+        record = self.script.record
+        yield from (("part of the script", gap) for gap in record.gaps)
+        if not record.uses:
+            yield "model", "it was not seen to build a trainer or a predictor"
+
+
+def _settings(use: Use) -> Settings:
+    return (
+        LazySettings(use.config)
+        if isinstance(use.config, LazyTree)
+        else Settings(use.config, use.unread, is_whole=True)
+    )
+
+
+def wanted_uses(script: ScriptConfig, mode: Mode) -> list[Use]:
+    """A script decides its own modes. One that is asked for picks among them."""
+    uses = script.record.uses
+    if mode is Mode.TRAIN_AND_EVAL or script.is_lazy_file:
+        return uses
+    fitting = (mode,) if mode is Mode.INFER else (mode, Mode.TRAIN_AND_EVAL)
+    if found := [use for use in uses if use.mode in fitting]:
+        return found
+    raise Unknown(f"it builds no model for the mode {mode.value}")

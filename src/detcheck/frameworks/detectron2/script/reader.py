@@ -1,0 +1,161 @@
+"""Follows a script, a notebook or a LazyConfig file with Detectron2's table of calls."""
+
+from __future__ import annotations
+
+import re
+from functools import partial
+
+from detcheck.config.documents import Document, first_bytes
+from detcheck.config.nodes import Node, too_large
+from detcheck.findings import Finding, Place, Unknown
+from detcheck.frameworks.detectron2.outcomes import crash
+from detcheck.frameworks.detectron2.package import Package
+from detcheck.frameworks.detectron2.resolver import Resolver
+from detcheck.frameworks.detectron2.script.catalogs import Catalogs
+from detcheck.frameworks.detectron2.script.cfg import Context, Section, zoo_file, zoo_url
+from detcheck.frameworks.detectron2.script.engine import Engine
+from detcheck.frameworks.detectron2.script.lazy import Lazy
+from detcheck.frameworks.detectron2.script.models import Models
+from detcheck.frameworks.detectron2.script.record import Fault, ScriptConfig
+from detcheck.frameworks.detectron2.script.trees import as_node
+from detcheck.frameworks.detectron2.settings import REGISTERED
+from detcheck.paths import display_path
+from detcheck.plan import Launch, Role
+from detcheck.pyeval.machine import Library, Machine, OutOfSteps
+from detcheck.pyeval.script import Script
+from detcheck.pyeval.values import Native, Value, is_known, known
+
+_PACKAGES = ("detectron2", "omegaconf", "yacs", "fvcore")
+_ONLY_IN_A_SCRIPT = re.compile(rb"__main__|get_cfg|Default(Trainer|Predictor)|instantiate\(|launch\(")
+_REGISTERS_OR_CHANGES = re.compile(
+    r"detectron2\.projects\.|.*\.(register_|add_|upgrade_)\w*$|OmegaConf\.(update|merge|unsafe)|.*\.OmegaConf\.(update|unsafe)"
+)
+
+
+class Reader:
+    def __init__(self, path: str, launch: Launch, package: Package, resolver: Resolver) -> None:
+        whole = Place(display_path(path))
+        self.config = ScriptConfig(whole.path, Node({}, whole, whole), defaults=package.defaults)
+        self._context = Context(self.config.record, self.config, package, resolver)
+        self._catalogs = Catalogs(self.config.record, package)
+        self._models = Models(self.config.record, self._catalogs)
+        self._lazy = Lazy(self._context, self._catalogs, self._models)
+        self._cfgs: list[Section] = []
+        self._table = {
+            **self._catalogs.table(),
+            **self._models.table(),
+            **self._lazy.table(),
+            **Engine(self._models).table(),
+            "get_cfg": Native(self._get_cfg),
+            "CfgNode": Native(self._cfg_node),
+            "get_config": Native(self._get_config),
+            "get_config_file": Native(partial(zoo_file, self._context), "get_config_file"),
+            "get_checkpoint_url": Native(partial(zoo_url, self._context), "get_checkpoint_url"),
+        }
+        for name, native in self._table.items():
+            native.name = name if isinstance(native, Native) else native.name
+        library = Library(_PACKAGES, self._lookup, _is_harmless, self._catalogs.open)
+        self._script = Script(whole.path, launch, library)
+        self._lazy.modules = self._script.modules
+
+    def _lookup(self, dotted: str) -> Value | None:
+        """By its last name or two, since most can be imported from several modules."""
+        parts = dotted.split(".")
+        if parts[0] not in _PACKAGES or "projects" in parts[1:2] or len(parts) == 1:
+            return None
+        is_member = parts[-2][:1].isupper()
+        return self._table.get(".".join(parts[-2:]) if is_member else parts[-1])
+
+    def _get_cfg(self, machine: Machine) -> Section:
+        self._cfgs.append(Section.defaults(machine, self._context))
+        return self._cfgs[-1]
+
+    def _cfg_node(self, machine: Machine, init_dict: Value = None, new_allowed: Value = False) -> Value:
+        if isinstance(init_dict, Section):
+            return init_dict.copy(machine)
+        made = Section(machine, self._context).fill(machine, as_node(machine, known(init_dict), machine.place))
+        made.flags["new_allowed"] = new_allowed
+        return made
+
+    def _get_config(self, machine: Machine, config_path: Value, trained: Value = False) -> Value:
+        if not isinstance(file := zoo_file(self._context, machine, config_path), str):
+            return file
+        url = zoo_url(self._context, machine, config_path) if known(trained) else None
+        if file.endswith(".py"):
+            cfg, (section, key) = self._lazy.load(machine, file), ("train", "init_checkpoint")
+        else:
+            cfg, (section, key) = self._get_cfg(machine), ("MODEL", "WEIGHTS")
+            cfg.merge_file(machine, file)
+        if url is not None:
+            cfg.get(machine, section).set(machine, key, url)
+        return cfg
+
+    def read(self) -> ScriptConfig:
+        """Raises `ConfigError`, and `Unknown` if there is no config in it."""
+        config, script, machine = self.config, self._script, self._script.machine
+        may_be_lazy = config.path.endswith(".py") and not _ONLY_IN_A_SCRIPT.search(first_bytes(config.path))
+        names = script.follow(imports=partial(self._lazy.imports, machine) if may_be_lazy else None)
+        config.record.gaps += script.gaps
+        try:
+            config.root = self._values(names if may_be_lazy else {})
+        except (OutOfSteps, RecursionError):
+            raise too_large(Place(config.path)) from None
+        for source in machine.sources:
+            config.documents.setdefault(source.path, Document(Node(None, Place(source.path), Place(source.path))))
+            if (fault := source.fault) and not source.cell:
+                finding = Finding(fault.place, fault.message, crash(fault.error), fault.fix)
+                config.record.faults.append((Fault.SYNTAX, finding))
+        config.record.gaps += script.assumed if config.record.uses else ()
+        if config.record.added_keys:
+            config.words_read = frozenset(script.words_read)
+        self._spare_own_classes()
+        return config
+
+    def written(self) -> Node:
+        """The config of a LazyConfig file, before its interpolations are worked out."""
+        machine = self._script.machine
+        names = self._script.follow(imports=partial(self._lazy.imports, machine))
+        return as_node(machine, self._lazy.gathered(machine, names), machine.place)
+
+    def _values(self, names: dict[str, Value]) -> Node:
+        record, machine = self.config.record, self._script.machine
+        if record.uses:
+            return next((use for use in record.uses if use.mode.trains), record.uses[0]).config.root
+        if record.handed_over:
+            record.gaps.append(f"{record.handed_over[1]}, which is not followed")
+        if record.handed_over and self._cfgs[-1].flags["open"] is not None and not self._is_set_anew():
+            return record.handed_over[0].root
+        if self._cfgs:
+            return self._cfgs[-1].snapshot(machine).root
+        cfg = self._lazy.gathered(machine, names)
+        if not cfg.slots and not record.faults:
+            raise Unknown(next(iter(record.gaps), "it makes no config of Detectron2's that could be followed"))
+        if not {"model", "dataloader"} <= cfg.slots.keys():
+            return self._lazy.snapshot(machine, cfg).root
+        if not self._catalogs.entries:  # the script that is given the file may register them
+            self._catalogs.open(machine.unknown("the script that trains with this file"))
+        mode = machine.system.launch.mode
+        roles = (Role.TRAIN,) * mode.trains + (Role.EVAL,) * mode.evaluates
+        self.config.is_lazy_file = True
+        return self._lazy.use(machine, cfg, roles).use.config.root
+
+    def _is_set_anew(self) -> bool:
+        """Whether the last cfg has been given values since it went to code that is not followed."""
+        return any(is_known(slot.value) for _, slot in self._cfgs[-1].leaves())
+
+    def _spare_own_classes(self) -> None:
+        """A name that the script defines is no slip of one of Detectron2's, and may even replace it."""
+        for use in self.config.record.uses:
+            for key, stock in REGISTERED.items():
+                node = use.config.root.at(*key.split("."))
+                if (
+                    node
+                    and isinstance(node.value, str)
+                    and node.value not in stock
+                    and node.value in self._script.names_defined
+                ):
+                    use.unread[key] = f"{node.value} is the script's own"
+
+
+def _is_harmless(dotted: str) -> bool:
+    return dotted.partition(".")[0] in _PACKAGES and not _REGISTERS_OR_CHANGES.match(dotted)

@@ -1,0 +1,108 @@
+"""What a script was seen to do."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+from enum import Enum, auto
+from typing import TYPE_CHECKING, Any
+
+from detcheck.config.resolved import Config
+from detcheck.findings import Finding, Outcome, Place, Related, Severity
+from detcheck.frameworks.detectron2.catalog import Catalog
+from detcheck.frameworks.detectron2.resolver import YacsConfig
+from detcheck.frameworks.detectron2.splits import Handling
+from detcheck.plan import Input, Mode, Role, Setting
+
+if TYPE_CHECKING:
+    from detcheck.pyeval.machine import Machine
+
+
+class Fault(Enum):
+    """Each has a rule of its own."""
+
+    NO_SUCH_KEY = auto()
+    WRONG_TYPE = auto()
+    FROZEN = auto()
+    NOT_IN_ZOO = auto()
+    REGISTERED_TWICE = auto()
+    METADATA = auto()
+    LATE = auto()
+    OVERWRITTEN = auto()
+    NEVER_LOADED = auto()
+    EVALUATOR = auto()
+    SYNTAX = auto()
+
+
+@dataclass
+class Feed:
+    """A dataset as a loader gets it."""
+
+    name: str
+    role: Role
+    place: Place
+    catalog: Catalog  # as it stood then
+    handling: Handling
+
+
+@dataclass
+class Load:
+    """Weights as a checkpointer gets them."""
+
+    path: Setting[str]  # from the root
+    may_arrive: str
+    resumes: bool = False
+    trained_by: Use | None = None  # if the script itself has written the file
+
+
+@dataclass(eq=False)
+class Use:
+    """A model that the script builds, and what it does with it."""
+
+    config: YacsConfig  # as it stood then
+    place: Place
+    devices: int
+    mode: Mode = Mode.INFER
+    feeds: list[Feed] = field(default_factory=list)
+    load: Load | None = None
+    may_be_loaded: bool = False  # by code that is not followed
+    has_trained: bool = False
+    awaits_training: bool = False  # a trainer has built it, and has not been told to train
+    tests: Setting[object] | None = None  # DATASETS.TEST, if a trainer goes through it
+    output: str = ""  # the folder of its checkpoints, on this machine
+    unread: dict[str, str] = field(default_factory=dict)  # keys that code of the script's own may ignore, with why
+    unchecked: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass
+class Record:
+    uses: list[Use] = field(default_factory=list)
+    listings: list[Feed] = field(default_factory=list)  # datasets that are loaded for no model
+    faults: list[tuple[Fault, Finding]] = field(default_factory=list)
+    absent_files: list[Input] = field(default_factory=list)
+    added_keys: dict[str, Place] = field(default_factory=dict)
+    is_handed_over: bool = False  # a cfg has gone to code that is not followed
+    handed_over: tuple[YacsConfig, str] | None = None  # the last such as it stood then, and where it went
+    gaps: list[str] = field(default_factory=list)
+    devices: int = 1  # that the code being followed is launched on
+
+    def crashes(self, machine: Machine, fault: Fault, finding: Finding, raised: str) -> None:
+        """Unless the script catches it."""
+        machine.throw(raised)
+        self.note(machine, fault, finding)
+
+    def note(self, machine: Machine, fault: Fault, finding: Finding) -> None:
+        if (doubt := machine.doubt) is not None and finding.severity is Severity.ERROR:
+            outcome = Outcome(Severity.WARNING, f"if this line is reached, {finding.consequence}")
+            related = [*finding.related, Related(doubt.place, f"that depends on {doubt.name}")]
+            finding = replace(finding, outcome=outcome, related=related)
+        self.faults.append((fault, finding))
+
+
+@dataclass
+class ScriptConfig(Config):
+    """Its values are those of its first training or, without one, of its first model or its last cfg."""
+
+    record: Record = field(default_factory=Record)
+    defaults: dict[str, Any] = field(default_factory=dict)
+    words_read: frozenset[str] = frozenset()
+    is_lazy_file: bool = False

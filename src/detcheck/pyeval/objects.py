@@ -1,0 +1,243 @@
+"""What a script defines: scopes, modules, functions, classes and their instances."""
+
+from __future__ import annotations
+
+import ast
+import builtins
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+
+from detcheck.pyeval.heap import Names
+from detcheck.pyeval.machine import MAX_CALLS, Machine, Return
+from detcheck.pyeval.source import Source
+from detcheck.pyeval.values import REST, Call, External, Native, Opaque, Thing, Value, settled
+
+
+@dataclass(eq=False)
+class Scope:
+    names: Names
+    outer: Scope | None = None
+    is_class: bool = False
+    elsewhere: dict[str, Scope] = field(default_factory=dict)  # names that are declared global or nonlocal
+    starred: list[str] = field(default_factory=list)  # libraries from which everything is imported
+    imports: Callable[[ast.Import | ast.ImportFrom, Scope], None] | None = None
+
+    def chain(self) -> Iterator[Scope]:
+        scope: Scope | None = self
+        while scope:
+            yield scope
+            scope = scope.outer
+
+    @property
+    def top(self) -> Scope:
+        return self.outer.top if self.outer else self
+
+    def inner(self, machine: Machine, *, is_class: bool = False) -> Scope:
+        return Scope(machine.heap.new(Names()), self.outer if self.is_class and not is_class else self, is_class)
+
+    def read(self, machine: Machine, name: str) -> Value:
+        for scope in self.elsewhere.get(name, self).chain():
+            if name in scope.names:
+                return scope.names[name]
+        found = machine.external(f"builtins.{name}")
+        if isinstance(found, External) and not hasattr(builtins, name):
+            return self._undefined(machine, name)
+        return found
+
+    def _undefined(self, machine: Machine, name: str) -> Value:
+        """It may come from a starred import, or from a cell that has been deleted."""
+        for library in (*self.top.starred, *machine.library.packages[:1]):
+            if not isinstance(found := machine.external(f"{library}.{name}"), External):
+                if not self.top.starred:
+                    machine.gaps[f"{name} is never imported; it is taken to be that of {library}"] = None
+                return found
+        return machine.unknown(f"{name}, which is not defined", is_harmless=name == "display")
+
+    def write(self, machine: Machine, name: str, value: Value) -> None:
+        machine.heap.touch(self.elsewhere.get(name, self).names)[name] = value
+
+
+class Module(Thing):
+    def __init__(self, name: str, scope: Scope, submodule: Callable[[str], Value | None]) -> None:
+        self.name, self.scope, self._submodule = name, scope, submodule
+
+    def get(self, machine: Machine, name: str) -> Value:
+        if name not in self.scope.names and (inner := self._submodule(name)) is not None:
+            return inner
+        return self.scope.read(machine, name)
+
+    def set(self, machine: Machine, name: str, value: Value) -> None:
+        self.scope.write(machine, name, value)
+
+
+@dataclass(eq=False, repr=False)
+class Function(Thing):
+    node: ast.FunctionDef | ast.Lambda
+    defaults: dict[str, Value]
+    body: Callable[[Scope], Value]
+    scope: Scope
+    source: Source
+    owner: Class | None = None
+    is_running: int = 0
+
+    def __post_init__(self) -> None:
+        self.name = getattr(self.node, "name", "<lambda>")
+
+    def call(self, machine: Machine, call: Call) -> Value:
+        if machine.depth >= MAX_CALLS or (self.is_running and machine.doubt is not None):
+            machine.hand_over(call.values)
+            return machine.unknown(f"{self.name}(), which calls itself", is_harmless=False)
+        scope = self.scope.inner(machine)
+        scope.names.update(self._arguments(machine, call))
+        if self.owner and call.args:
+            scope.names["super"] = Native(lambda _, *given: Super(*given or (self.owner, call.args[0])), "super")
+        caller = machine.source, machine.node, machine.arguments
+        machine.source = self.source
+        machine.depth += 1
+        self.is_running += 1
+        try:
+            return machine.until(Return, lambda: self.body(scope))
+        finally:
+            machine.source, machine.node, machine.arguments = caller
+            machine.depth -= 1
+            self.is_running -= 1
+
+    def _arguments(self, machine: Machine, call: Call) -> dict[str, Value]:
+        wanted = self.node.args
+        in_order = [one.arg for one in (*wanted.posonlyargs, *wanted.args)]
+        names = [*in_order, *(one.arg for one in wanted.kwonlyargs)]
+        given = {
+            **({} if call.is_open else self.defaults),
+            **dict(zip(in_order, call.args, strict=False)),
+            **call.kwargs,
+        }
+        absent = machine.unknown(f"an argument of {self.name}()")
+        found = {name: given.get(name, absent) for name in names}
+        if wanted.vararg:
+            found[wanted.vararg.arg] = absent if call.is_open else tuple(call.args[len(in_order) :])
+        if wanted.kwarg:
+            rest: dict[Value, Value] = {name: value for name, value in call.kwargs.items() if name not in names}
+            found[wanted.kwarg.arg] = machine.heap.new(rest | ({REST: absent} if call.is_open else {}))
+        return found
+
+    def bound(self, machine: Machine, instance: Thing | None, owner: Thing) -> Value:
+        return self if instance is None else Partial(self, Call([instance]))
+
+
+class Partial(Thing):
+    """A function with its first arguments, such as a method with its instance."""
+
+    def __init__(self, function: Value, given: Call) -> None:
+        self.function, self.given, self.name = function, given, getattr(function, "name", "a function")
+
+    def call(self, machine: Machine, call: Call) -> Value:
+        whole = Call(
+            [*self.given.args, *call.args], self.given.kwargs | call.kwargs, call.is_open or self.given.is_open
+        )
+        return machine.apply(self.function, whole)
+
+    def forget(self, machine: Machine, why: Opaque) -> list[Value]:
+        return self.given.values
+
+
+class Descriptor(Thing):
+    """A function in a class, under `classmethod`, `staticmethod` or `property`, or as a plain `method`."""
+
+    def __init__(self, kind: str, function: Value) -> None:
+        self.kind, self.function = kind, function
+
+    def bound(self, machine: Machine, instance: Thing | None, owner: Thing) -> Value:
+        if self.kind == "classmethod":
+            return Partial(self.function, Call([owner]))
+        if self.kind == "staticmethod" or instance is None:
+            return self.function
+        return (
+            machine.call(self.function, instance)
+            if self.kind == "property"
+            else Partial(self.function, Call([instance]))
+        )
+
+
+class Class(Thing):
+    def __init__(self, name: str, bases: list[Value], names: Names) -> None:
+        self.name, self.names = name, names
+        self.fields: list[str] = []  # annotated, in order
+        inherited = [one for base in bases for one in (base.lineage if isinstance(base, Class) else [base])]
+        last_first = {id(one): one for one in reversed(inherited)}
+        self.lineage: list[Value] = [self, *reversed(last_first.values())]
+        for value in names.values():
+            if isinstance(function := value.function if isinstance(value, Descriptor) else value, Function):
+                function.owner = function.owner or self
+
+    def find(self, machine: Machine, name: str, instance: Thing | None, after: Value = None) -> Value:
+        start = next((index + 1 for index, one in enumerate(self.lineage) if one is after), 0)
+        for one in self.lineage[start:]:
+            if isinstance(one, Class) and name in one.names:
+                found = one.names[name]
+                return found.bound(machine, instance, self) if isinstance(found, Thing) else found
+            if isinstance(one, Opaque) and not one.is_harmless:  # it may have any method, and do anything in it
+                return Partial(one.get(machine, name), Call([] if instance is None else [instance]))
+        return machine.unknown(f"{self.name}.{name}")
+
+    def get(self, machine: Machine, name: str) -> Value:
+        if any(isinstance(base, External) and base.name.startswith("enum.") for base in self.lineage):
+            return machine.unknown(f"{self.name}.{name}")
+        return self.name.rpartition(".")[2] if name == "__name__" else self.find(machine, name, None)
+
+    def set(self, machine: Machine, name: str, value: Value) -> None:
+        machine.heap.touch(self.names)[name] = value
+
+    def call(self, machine: Machine, call: Call) -> Value:
+        instance = Instance(machine, self)
+        machine.apply(self.find(machine, "__init__", instance), call)
+        return instance
+
+    def forget(self, machine: Machine, why: Opaque) -> list[Value]:
+        return [value for value in self.names.values() if isinstance(value, (list, dict))]
+
+
+class Instance(Thing):
+    def __init__(self, machine: Machine, kind: Class | None, attributes: dict[str, Value] | None = None) -> None:
+        self.kind = kind or Class("a namespace", [], Names())
+        self.name = self.kind.name
+        self.attributes: dict[Value, Value] = machine.heap.new(dict(attributes or {}))
+
+    def get(self, machine: Machine, name: str) -> Value:
+        special = {"__dict__": self.attributes, "__class__": self.kind}
+        if name in self.attributes or name in special:
+            return settled(self.attributes.get(name, special.get(name)))
+        return self.kind.find(machine, name, self)
+
+    def has(self, name: str) -> bool | None:
+        is_plain = REST not in self.attributes and len(self.kind.lineage) == 1
+        return (name in self.attributes or name in self.kind.names) if is_plain else None
+
+    def set(self, machine: Machine, name: str, value: Value) -> None:
+        machine.heap.touch(self.attributes)[name] = value
+
+    def item(self, machine: Machine, key: Value) -> Value:
+        return machine.call(self.get(machine, "__getitem__"), key)
+
+    def truth(self) -> bool | None:
+        return None if "__len__" in self.kind.names or "__bool__" in self.kind.names else True
+
+    def call(self, machine: Machine, call: Call) -> Value:
+        return machine.apply(self.get(machine, "__call__"), call)
+
+    def copy(self, machine: Machine) -> Value:
+        return Instance(machine, self.kind, self.attributes)
+
+    def forget(self, machine: Machine, why: Opaque) -> list[Value]:
+        return [self.attributes]
+
+
+class Super(Thing):
+    def __init__(self, after: Value, subject: Value) -> None:
+        self._after, self._subject = after, subject
+
+    def get(self, machine: Machine, name: str) -> Value:
+        if isinstance(self._subject, Instance):
+            return self._subject.kind.find(machine, name, self._subject, self._after)
+        if isinstance(self._subject, Class):
+            return self._subject.find(machine, name, None, self._after)
+        return machine.unknown("super()", is_harmless=False)

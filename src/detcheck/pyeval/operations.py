@@ -1,0 +1,320 @@
+"""Operators, items, attributes and loops over any value. On plain data, Python's own do the work, within limits."""
+
+from __future__ import annotations
+
+import ast
+import operator
+import re
+import string
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from pathlib import PurePath
+from typing import Any
+
+from detcheck.pyeval.machine import Machine
+from detcheck.pyeval.values import (
+    CHANGING_METHODS,
+    CONTAINERS,
+    MAX_WEIGHT,
+    PYTHON_ERRORS,
+    REST,
+    Native,
+    Opaque,
+    Thing,
+    Undecided,
+    Unset,
+    Value,
+    doubt_in,
+    inside,
+    is_known,
+    known,
+    settled,
+)
+
+MAX_ITEMS = 2_000  # that a loop goes through one by one
+_MAX_BITS = 256
+_MAX_TEXT = 50 * MAX_WEIGHT
+_WIDE_FIELD = re.compile(r"%[-+ #0]*(\*|\d{4}|\d*\.(\*|\d{4}))")
+_OPERATORS: dict[type[ast.AST], Callable[..., Any]] = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.Div: operator.truediv,
+    ast.FloorDiv: operator.floordiv,
+    ast.MatMult: operator.matmul,
+    ast.Mod: operator.mod,
+    ast.Pow: operator.pow,
+    ast.LShift: operator.lshift,
+    ast.RShift: operator.rshift,
+    ast.BitOr: operator.or_,
+    ast.BitAnd: operator.and_,
+    ast.BitXor: operator.xor,
+    ast.USub: operator.neg,
+    ast.UAdd: operator.pos,
+    ast.Invert: operator.invert,
+    ast.Eq: operator.eq,
+    ast.NotEq: operator.ne,
+    ast.Lt: operator.lt,
+    ast.LtE: operator.le,
+    ast.Gt: operator.gt,
+    ast.GtE: operator.ge,
+}
+_READING: dict[type, set[str]] = {
+    list: {"copy", "index", "count"},
+    tuple: {"index", "count"},
+    dict: {"get", "items", "keys", "values", "copy"},
+    set: {"copy", "union", "difference", "intersection", "issubset"},
+}
+_TEXT_METHODS = {name for name in dir(str) if name[0] != "_"} - {
+    "encode",
+    "format_map",
+    "maketrans",
+    "translate",
+    "expandtabs",
+}
+_PATH_PARTS = {"name", "stem", "suffix", "parent", "parents", "parts"}
+
+
+def attempt(machine: Machine, what: str, action: Callable[[], Value]) -> Value:
+    try:
+        return settled(action())
+    except (Undecided, *PYTHON_ERRORS) as error:
+        return machine.failed(error, what)
+
+
+def weighed(machine: Machine, value: Value) -> Value:
+    """Plain data, paid for by its size. Raises `Undecided`."""
+    steps = 0
+    try:
+        for one in inside(value):
+            steps += 1 + (len(one) // 200 if isinstance(one, (str, range)) else 0)
+    finally:
+        machine.spend(steps // 4)
+    return known(value)
+
+
+def bounded(machine: Machine, value: Value) -> Value:
+    """A fresh result, unless it is too large to go on with."""
+    if isinstance(value, complex) or (isinstance(value, int) and value.bit_length() > _MAX_BITS):
+        raise Undecided
+    if isinstance(value, (str, *CONTAINERS)):
+        if len(value) > (_MAX_TEXT if isinstance(value, str) else MAX_WEIGHT):
+            raise Undecided
+        machine.spend(len(value) // (500 if isinstance(value, str) else 25))
+    elif isinstance(value, PurePath) and len(str(value)) > 4096:
+        raise Undecided
+    return machine.heap.new(value)
+
+
+def pure(function: Callable[..., Any], name: str = "") -> Native:
+    """A function of Python's that only computes."""
+
+    def action(machine: Machine, /, *args: Value, **kwargs: Value) -> Value:
+        weighed(machine, [args, kwargs])
+        return bounded(machine, function(*args, **kwargs))
+
+    return Native(action, name or function.__name__)
+
+
+def operate(machine: Machine, kind: ast.AST, *operands: Value) -> Value:
+    def action() -> Value:
+        sequences = [one for one in operands if isinstance(one, (list, tuple))]
+        if not (isinstance(kind, (ast.Add, ast.Mult)) and sequences):
+            weighed(machine, operands)
+        _require_modest(kind, *operands)
+        return bounded(machine, _OPERATORS[type(kind)](*operands))
+
+    return attempt(machine, "an operation", action)
+
+
+def _require_modest(kind: ast.AST, left: Value, right: Value = None) -> None:
+    if isinstance(kind, (ast.Pow, ast.LShift)) and abs(right) > _MAX_BITS:
+        raise Undecided
+    if isinstance(kind, ast.Mult):
+        for repeated, times in ((left, right), (right, left)):
+            if isinstance(repeated, (str, bytes, list, tuple)) and len(repeated) * operator.index(times) > MAX_WEIGHT:
+                raise Undecided
+    if isinstance(kind, ast.Mod) and isinstance(left, (str, bytes)):
+        if isinstance(left, bytes) or _WIDE_FIELD.search(re.sub(r"\([^()]*\)", "", left)):
+            raise Undecided
+        _require_short(left.count("%") * len(str(right)))
+
+
+def _require_short(length: int) -> None:
+    if length > _MAX_TEXT:
+        raise Undecided
+
+
+def compare(machine: Machine, kind: ast.cmpop, left: Value, right: Value) -> Value:
+    left, right = (one.default if isinstance(one, Unset) else one for one in (left, right))
+    if isinstance(kind, (ast.In, ast.NotIn)):
+        holds = attempt(machine, "a test for a member", partial(_contains, machine, right, left))
+        return holds != isinstance(kind, ast.NotIn) if isinstance(holds, bool) else holds
+    if not isinstance(kind, (ast.Is, ast.IsNot)):
+        return operate(machine, kind, left, right)
+    if isinstance(left, Opaque) or isinstance(right, Opaque):
+        return machine.because(left if isinstance(left, Opaque) else right, "a comparison")
+    is_same = left is right or (type(left) is type(right) and isinstance(left, (str, int)) and left == right)
+    return is_same != isinstance(kind, ast.IsNot)
+
+
+def _contains(machine: Machine, whole: Value, part: Value) -> bool:
+    if isinstance(whole, Thing):
+        if (holds := whole.contains(known(part))) is None:
+            raise Undecided(whole)
+        return holds
+    if isinstance(whole, (dict, set)) and doubt_in(whole) is None:
+        return weighed(machine, part) in whole
+    return weighed(machine, part) in weighed(machine, whole)
+
+
+def formatted(machine: Machine, value: Value, conversion: str | None, spec: Value) -> str:
+    if re.search(r"\d{4}", known(spec)):
+        raise Undecided
+    return format(string.Formatter().convert_field(weighed(machine, value), conversion), spec)
+
+
+def members(machine: Machine, value: Value) -> list[Value] | None:
+    """What a loop over it gives, if that is known."""
+    if isinstance(value, Thing):
+        return value.members(machine)
+    if not isinstance(value, (str, range, *CONTAINERS)) or doubt_in(value) is not None:
+        return None
+    if len(value[: MAX_WEIGHT + 1] if isinstance(value, range) else value) > MAX_WEIGHT:
+        return None
+    machine.spend(len(value) // 25)
+    if isinstance(value, (set, frozenset)):
+        return sorted(value, key=repr) if is_known(value) else None
+    return [settled(one) for one in value]
+
+
+def all_members(machine: Machine, value: Value) -> list[Value]:
+    """In their order, which for a set is not known. Raises `Undecided`."""
+    if (found := members(machine, value)) is None:
+        raise Undecided(machine.because(value, "a sequence that is not known"))
+    return [machine.unknown("the order of a set")] * len(found) if isinstance(value, set) and found[1:] else found
+
+
+def item(machine: Machine, owner: Value, key: Value) -> Value:
+    if isinstance(owner, Thing):
+        return attempt(machine, "an item", lambda: owner.item(machine, key))
+    if isinstance(key, slice):
+        return attempt(machine, "a slice", lambda: bounded(machine, owner[key]))
+    if isinstance(owner, dict) and REST in owner and not (is_known(key) and _has_key(owner, key)):
+        return owner[REST]
+    return attempt(machine, "an item", lambda: owner[weighed(machine, key)])
+
+
+def _has_key(owner: Mapping[Value, Value], key: Value) -> bool:
+    return isinstance(key, (str, int)) and key in owner
+
+
+def change_item(machine: Machine, owner: Value, key: Value, *value: Value) -> None:
+    """Without a value, it is deleted."""
+    if isinstance(owner, Thing):
+        if not is_known(key) or isinstance(key, CONTAINERS):
+            machine.hand_over([owner], machine.because(key, "a key that is not known"))
+        else:
+            owner.set_item(machine, key, *value) if value else owner.delete(machine, key)
+    elif isinstance(owner, (list, dict)):
+        change = operator.setitem if value else operator.delitem
+        if isinstance(key, slice):
+            machine.heap.forget(owner, machine.unknown("a change of a slice"))
+        else:
+            _changing(machine, owner, lambda: change(owner, weighed(machine, key), *value))
+
+
+def _changing(machine: Machine, owner: Value, action: Callable[[], Value]) -> Value:
+    machine.heap.touch(owner)
+    try:
+        result = action()
+        if len(owner) > MAX_WEIGHT:
+            raise Undecided
+    except (Undecided, *PYTHON_ERRORS) as error:
+        result = machine.failed(error, "a change that is not followed")
+        machine.heap.forget(owner, result)
+    machine.heap.change(owner)
+    return result
+
+
+def attribute(machine: Machine, owner: Value, name: str) -> Value:
+    if isinstance(owner, Thing):
+        return settled(owner.get(machine, name))
+    if isinstance(owner, PurePath):
+        if name in _PATH_PARTS:
+            return tuple(owner.parents) if name == "parents" else getattr(owner, name)
+        method = machine.external(f"pathlib.Path.{name}")
+        return Native(lambda _, /, *args, **kwargs: machine.call(method, owner, *args, **kwargs), name)
+    if isinstance(owner, str) and name in _TEXT_METHODS:
+        return Native(partial(_text_method, owner, name), name)
+    kind = dict if isinstance(owner, dict) else type(owner)
+    if name in CHANGING_METHODS.get(kind, ()):
+        return Native(partial(_changing_method, owner, name), name)
+    if name in _READING.get(kind, ()):
+        return Native(partial(_reading_method, owner, name), name)
+    return machine.unknown(f"the attribute {name}")
+
+
+def _text_method(text: str, name: str, machine: Machine, /, *args: Value, **kwargs: Value) -> Value:
+    machine.spend(len(text) // 500)
+    if name == "format":
+        return bounded(machine, _Formatter(machine).vformat(text, args, kwargs))
+    if name == "join":
+        args = (all_members(machine, args[0]),)
+        _require_short(len(text) * len(args[0]))
+    for one in weighed(machine, [*args, *kwargs.values()]):
+        _require_short(one * 500 if isinstance(one, int) and name in ("center", "ljust", "rjust", "zfill") else 0)
+    if name == "replace":
+        _require_short(text.count(args[0]) * len(args[1]))
+    return bounded(machine, getattr(text, name)(*args, **kwargs))
+
+
+class _Formatter(string.Formatter):
+    def __init__(self, machine: Machine) -> None:
+        self._machine = machine
+
+    def get_field(self, field_name: str, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
+        if "." in field_name:  # it would reach into Python's own objects
+            raise Undecided
+        value, key = super().get_field(field_name, args, kwargs)
+        return weighed(self._machine, value), key
+
+    def format_field(self, value: Any, format_spec: str) -> str:
+        return bounded(self._machine, formatted(self._machine, value, None, format_spec))  # type: ignore[no-any-return]
+
+
+def _changing_method(owner: Value, name: str, machine: Machine, /, *args: Value, **kwargs: Value) -> Value:
+    def action() -> Value:
+        given = args
+        if name in ("extend", "update") and args:
+            is_mapping = isinstance(args[0], dict) and isinstance(owner, dict)
+            if is_mapping and REST in args[0]:
+                raise Undecided(args[0][REST])
+            given = (args[0] if is_mapping else all_members(machine, args[0]),)
+            machine.spend(len(given[0]) // 25)
+            if not is_mapping and not isinstance(owner, list):
+                weighed(machine, given if isinstance(owner, set) else [pair[0] for pair in given[0]])
+        elif name in ("sort", "remove"):
+            weighed(machine, [owner, args, kwargs])
+        elif name != "append":
+            weighed(machine, args[:1])
+            machine.spend(len(owner) // 500)
+        if isinstance(owner, dict) and REST in owner and name in ("pop", "popitem", "setdefault"):
+            raise Undecided(owner[REST])
+        if isinstance(owner, list) and (doubt := doubt_in(owner)) is not None:
+            raise Undecided(doubt)
+        return getattr(owner, name)(*given, **kwargs)
+
+    return _changing(machine, owner, action)
+
+
+def _reading_method(owner: Value, name: str, machine: Machine, /, *args: Value) -> Value:
+    if name == "get":
+        is_there = _has_key(owner, weighed(machine, args[0]))
+        return owner.get(*args) if is_there or REST not in owner else owner[REST]
+    if name == "copy":
+        return bounded(machine, owner.copy())
+    if isinstance(owner, dict):
+        return owner[REST] if REST in owner else bounded(machine, list(getattr(owner, name)()))
+    weighed(machine, [owner, args])
+    return bounded(machine, getattr(owner, name)(*args))

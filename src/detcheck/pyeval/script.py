@@ -1,0 +1,126 @@
+"""Follows a script or a notebook from its first line to its last."""
+
+from __future__ import annotations
+
+import ast
+import os
+import re
+from contextlib import suppress
+from functools import cached_property
+
+from detcheck.findings import Place, UsageError
+from detcheck.plan import Launch
+from detcheck.pyeval.expressions import evaluate
+from detcheck.pyeval.machine import MAX_STEPS, Library, Machine, OutOfSteps, Raised, Signal
+from detcheck.pyeval.magics import MAGIC
+from detcheck.pyeval.modules import Imports, Modules
+from detcheck.pyeval.source import Source, read_sources
+from detcheck.pyeval.standard import STANDARD
+from detcheck.pyeval.standard.arguments import WrongCommand
+from detcheck.pyeval.statements import run
+from detcheck.pyeval.values import Native, Opaque, Value, is_known
+
+_SHELLS = ("system", "sx", "bash", "sh", "script", "cp", "mv", "writefile", "file", "run", "pip", "conda")
+_BRINGS_NO_DATA = re.compile(
+    r"\s*(#.*|(sudo |python3? -m )?(pip3?|conda|apt\S*|nvidia-smi|nvcc|gcc|ls|echo|pwd|cat|wc|grep|head|tail)\b[^>]*)?"
+)
+_EXPANSION = re.compile(r"\$?\{([^{}]+)\}|\$(\w+)")
+
+
+class Script:
+    def __init__(self, path: str, launch: Launch, library: Library) -> None:
+        """Raises `ConfigError`."""
+        self.path = path
+        self._cells = read_sources(path)
+        first = self._cells[0] if self._cells else Source(path, [], ast.Module([], []))
+        self.machine = Machine(launch, first, library, STANDARD)
+        self.machine.sources = [*self._cells]
+        self.modules = Modules(self.machine)
+        self.gaps: list[str] = []  # the parts that were not followed
+        self.assumed: list[str] = []
+
+    def follow(self, name: str = "__main__", imports: Imports | None = None) -> dict[str, Value]:
+        """Returns its global names."""
+        machine = self.machine
+        self._scope = scope = self.modules.scope(self.path, name, imports)
+        scope.names[MAGIC] = Native(self._magic, "a line of IPython's")
+        try:
+            for machine.source in self._cells:
+                self._follow_cell(machine.source)
+        except (OutOfSteps, RecursionError):
+            self.gaps.append(f"it was followed up to {_line(machine.place)}, within the limit of {MAX_STEPS:,} steps")
+        except WrongCommand as error:
+            raise UsageError(str(error)) from None
+        self.assumed = list(machine.gaps)
+        machine.steps = 0  # what is asked afterwards has a budget of its own
+        return scope.names
+
+    def _follow_cell(self, source: Source) -> None:
+        machine = self.machine
+        if source.fault and source.cell:
+            machine.node = source.tree
+            self.gaps.append(f"{_line(source.fault.place)} is {source.fault.message}")
+            machine.library.on_foreign_code(why := machine.unknown("a cell that does not parse"))
+            for name in (
+                set(re.findall(r"(?m)^\s*(\w+)[\w.\[\]]* *=", "\n".join(source.lines))) & self._scope.names.keys()
+            ):
+                machine.hand_over([self._scope.names[name]], why)
+        try:
+            run(machine, source.tree.body, self._scope)
+        except Signal as end:
+            if isinstance(end, Raised) and end.name != "SystemExit":
+                self.gaps.append(f"it raises {end.name} at {_line(end.place)}")
+
+    def _magic(self, machine: Machine, name: str, rest: str) -> Opaque | None:
+        if name == "cd":
+            folder = self._expanded(re.sub(r"^-q\s+|\s+#.*", "", rest))
+            is_plain = isinstance(folder, str) and folder != "-"
+            machine.system.enter(
+                os.path.expanduser(folder.strip("\"'").replace("\\ ", " ") or "~")
+                if is_plain
+                else machine.unknown("%cd")
+            )
+        elif name in ("env", "set_env"):
+            variable, _, value = rest.replace(" ", "=", "=" not in rest).partition("=")
+            machine.heap.touch(machine.system.environment)[variable.strip()] = self._expanded(value.strip())
+        elif name in _SHELLS:
+            is_idle = name in ("pip", "conda") or all(map(_BRINGS_NO_DATA.fullmatch, re.split(r"[;&|\n]", rest)))
+            machine.system.expect_files("the shell line", brings_data=not is_idle)
+        if name in ("run", "load", "store"):
+            machine.library.on_foreign_code(machine.unknown(f"%{name}"))
+        return machine.unknown("the output of a shell line")
+
+    def _expanded(self, text: str) -> Value:
+        """With `$name` and `{expression}` filled in."""
+        machine, node, parts = self.machine, self.machine.node, []
+        for index, part in enumerate(_EXPANSION.split(text)):
+            value = part
+            if part and index % 3:
+                value = machine.unknown(part)
+                with suppress(SyntaxError, ValueError):
+                    value = evaluate(machine, ast.parse(part, mode="eval").body, self._scope)
+                machine.node = node
+            if not is_known(value):
+                return machine.unknown("a variable in a line of IPython's")
+            parts.append("" if part is None else str(value))
+        return "".join(parts)
+
+    @cached_property
+    def words_read(self) -> set[str]:
+        """The attributes that any of its files reads, in code that was followed or not, and all its short texts."""
+        found = set()
+        for node in (node for source in self.machine.sources for node in ast.walk(source.tree)):
+            if isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Load):
+                found.add(node.attr)
+            elif isinstance(node, ast.Constant) and isinstance(node.value, str) and node.value.isidentifier():
+                found.add(node.value)
+        return found
+
+    @cached_property
+    def names_defined(self) -> set[str]:
+        nodes = (node for source in self.machine.sources for node in ast.walk(source.tree))
+        return {node.name for node in nodes if isinstance(node, (ast.ClassDef, ast.FunctionDef))}
+
+
+def _line(place: Place) -> Place:
+    return place._replace(column=None)

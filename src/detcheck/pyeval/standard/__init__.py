@@ -1,0 +1,5 @@
+"""The part of Python's standard library that configs are made with, by dotted name."""
+
+from detcheck.pyeval.standard import arguments, basics, files
+
+STANDARD = basics.TABLE | files.TABLE | arguments.TABLE

@@ -1,0 +1,130 @@
+"""argparse, on the words of the command or, without one, on its defaults."""
+
+from __future__ import annotations
+
+import argparse
+from dataclasses import dataclass
+from typing import Any, NoReturn
+
+from detcheck.findings import Place, UsageError
+from detcheck.pyeval.machine import Machine
+from detcheck.pyeval.objects import Instance
+from detcheck.pyeval.values import REST, Native, Opaque, Thing, Undecided, Unset, Value, is_known, known
+
+_PASSED_ON = ("action", "nargs", "const", "dest", "required")
+_HINT = "give the command after --"
+
+
+class _Strict(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise UsageError(f"the training command: {message}")
+
+
+@dataclass
+class _Option:
+    flags: tuple[str, ...]
+    settings: dict[str, Value]
+    place: Place
+
+
+class Parser(Thing):
+    name = "an argument parser"
+
+    def __init__(self) -> None:
+        self._options: list[_Option] = []
+        self._defaults: dict[str, Value] = {}
+        self._is_whole = True  # no option of it has been missed
+
+    def add(self, machine: Machine, /, *flags: Value, **settings: Value) -> Value:
+        if is_known([flags, [settings.get(key) for key in _PASSED_ON]]):
+            self._options.append(_Option(flags, settings, machine.place))
+        else:
+            self._is_whole = False
+        return machine.unknown("an option")
+
+    def get(self, machine: Machine, name: str) -> Value:
+        methods: dict[str, Any] = {
+            "add_argument": self.add,
+            "add_argument_group": lambda *_, **__: self,
+            "add_mutually_exclusive_group": lambda *_, **__: self,
+            "set_defaults": lambda _, /, **values: self._defaults.update(values),
+            "parse_args": lambda _, args=None: self._parse(machine, args, lenient=False)[0],
+            "parse_known_args": lambda _, args=None: self._parse(machine, args, lenient=True),
+        }
+        self._is_whole &= name != "add_subparsers"
+        return Native(methods[name], name) if name in methods else machine.unknown(f"{name}()")
+
+    def forget(self, machine: Machine, why: Opaque) -> list[Value]:
+        self._is_whole = False
+        return []
+
+    def _parse(self, machine: Machine, words: Value, *, lenient: bool) -> tuple[Instance, Value]:
+        is_given = machine.system.launch.arguments is not None
+        if words is None and is_given:
+            words = machine.external("sys.argv")[1:]
+        parser, options = _Strict(add_help=False, conflict_handler="resolve"), {}
+        for option in self._options:
+            settings = {key: value for key, value in option.settings.items() if key in _PASSED_ON}
+            if not is_given and option.flags[0].startswith("-"):
+                settings.pop("required", None)
+            if settings.get("action") == "boolean":
+                settings["action"] = argparse.BooleanOptionalAction
+            options[parser.add_argument(*option.flags, **settings, default=argparse.SUPPRESS).dest] = option
+        given, rest = self._given(parser, words, is_strict=is_given and self._is_whole, lenient=lenient)
+        values = {name: self._value(machine, name, option, given, is_given) for name, option in options.items()}
+        found = Instance(machine, None, self._defaults | values)
+        if not self._is_whole:
+            found.attributes[REST] = machine.unknown("options that are not followed")
+        return found, rest
+
+    def _given(
+        self, parser: _Strict, words: Value, *, is_strict: bool, lenient: bool
+    ) -> tuple[dict[str, Any], list[str]]:
+        if words is None:
+            return {}, []
+        try:
+            found, rest = parser.parse_known_args(list(known(words)))
+            if rest and is_strict and not lenient:
+                parser.error(f"unrecognized arguments: {' '.join(rest)}")
+        except UsageError as error:
+            if is_strict:
+                raise WrongCommand(str(error)) from None
+            raise Undecided from None
+        return vars(found), rest
+
+    def _value(self, machine: Machine, name: str, option: _Option, given: dict[str, Any], is_given: bool) -> Value:
+        settings, what = option.settings, f"the argument {option.flags[-1]} ({_HINT})"
+        takes_many = settings.get("nargs") in ("*", argparse.REMAINDER) and not option.flags[0].startswith("-")
+        usual: Value = [] if takes_many else {"store_true": False, "store_false": True}.get(settings.get("action", ""))
+        value = given.get(name, self._defaults.get(name, settings.get("default", usual)))
+        if value is None and settings.get("nargs") == argparse.REMAINDER:
+            value = []
+        is_needed = settings.get("required") or (
+            not option.flags[0].startswith("-") and settings.get("nargs") in (None, "+")
+        )
+        if name not in given and is_needed:
+            return Opaque(what, option.place, is_harmless=True)
+        if not is_given and name not in given and (value is None or (isinstance(value, str) and not value)):
+            return Unset(what, option.place, value)
+        convert = settings.get("type")
+        if convert is not None and isinstance(value, list) and name in given:
+            return [machine.call(convert, one) for one in value]
+        return machine.call(convert, value) if convert is not None and isinstance(value, str) else value
+
+
+class WrongCommand(Exception):
+    """The script's own parser refuses the command."""
+
+
+def _parser(_: Machine, /, *__: Value, **settings: Value) -> Parser:
+    parser = Parser()
+    for parent in settings.get("parents", ()):
+        parser._options += parent._options
+    return parser
+
+
+TABLE: dict[str, Value] = {
+    "argparse.ArgumentParser": Native(_parser, "ArgumentParser"),
+    "argparse.REMAINDER": argparse.REMAINDER,
+    "argparse.BooleanOptionalAction": "boolean",
+}

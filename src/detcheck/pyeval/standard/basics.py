@@ -1,0 +1,210 @@
+"""The built-in functions, and the small modules that only compute."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from functools import partial
+from pathlib import PurePath
+from typing import Any
+
+from detcheck.pyeval import operations
+from detcheck.pyeval.machine import Machine, Raised
+from detcheck.pyeval.objects import Class, Descriptor, Instance, Partial
+from detcheck.pyeval.operations import all_members, bounded, members, pure, weighed
+from detcheck.pyeval.values import CONTAINERS, Call, Native, Opaque, Thing, Undecided, Value, doubt_in, known, truth
+
+_TYPES: dict[str, type] = {kind.__name__: kind for kind in (str, int, float, bool, list, tuple, dict, set)} | {
+    "Path": PurePath
+}
+
+
+def _len(machine: Machine, value: Value) -> int:
+    is_plain = isinstance(value, (str, range, *CONTAINERS)) and doubt_in(value) is None
+    return len(value if is_plain else all_members(machine, value))
+
+
+def _collected(make: Callable[..., Any], name: str) -> Native:
+    """A function of sequences that need not know their members."""
+
+    def action(machine: Machine, /, *sequences: Value, strict: Value = False) -> Value:
+        return bounded(machine, make(*(all_members(machine, one) for one in sequences)))
+
+    return Native(action, name)
+
+
+def _enumerate(machine: Machine, iterable: Value, start: Value = 0) -> Value:
+    return bounded(machine, list(enumerate(all_members(machine, iterable), start)))
+
+
+def _set(machine: Machine, iterable: Value = ()) -> Value:
+    return bounded(
+        machine, set(weighed(machine, iterable if isinstance(iterable, set) else all_members(machine, iterable)))
+    )
+
+
+def _dict(machine: Machine, /, *given: Value, **named: Value) -> Value:
+    made: dict[Value, Value] = machine.heap.new({})
+    sources = [
+        {key: one.item(machine, key) for key in all_members(machine, one)} if isinstance(one, Thing) else one
+        for one in given
+    ]
+    machine.call(operations.attribute(machine, made, "update"), *sources, **named)
+    return made
+
+
+def _sorted(machine: Machine, iterable: Value, key: Value = None, reverse: Value = False) -> Value:
+    if (items := members(machine, iterable)) is None:
+        raise Undecided(machine.because(iterable, "sorted()"))
+    keys = weighed(machine, items if key is None else [machine.call(key, one) for one in items])
+    return bounded(
+        machine, [items[index] for index in sorted(range(len(items)), key=keys.__getitem__, reverse=known(reverse))]
+    )
+
+
+def _map(machine: Machine, function: Value, *sequences: Value) -> Value:
+    rows = zip(*(all_members(machine, one) for one in sequences), strict=False)
+    return bounded(machine, [machine.call(function, *row) for row in rows])
+
+
+def _filter(machine: Machine, test: Value, sequence: Value) -> Value:
+    items = all_members(machine, sequence)
+    return bounded(machine, [one for one in items if _bool(machine, one if test is None else machine.call(test, one))])
+
+
+def _bool(machine: Machine, value: Value = False) -> bool:
+    if (holds := truth(value)) is None:
+        raise Undecided(machine.because(value, "bool()"))
+    return holds
+
+
+def _next(machine: Machine, iterator: Value, *_: Value) -> Value:
+    machine.hand_over([iterator], why := machine.because(iterator, "next()"))
+    return why
+
+
+def _isinstance(_: Machine, value: Value, kinds: Value) -> bool:
+    kinds = kinds if isinstance(kinds, tuple) else (kinds,)
+    if isinstance(value, Instance) and all(isinstance(kind, Class) for kind in kinds):
+        return any(kind is base for kind in kinds for base in value.kind.lineage)
+    if isinstance(value, Thing) and not value.kinds:
+        raise Undecided(value)
+    names = [kind.name for kind in kinds if isinstance(kind, (Native, Class))]
+    own = (
+        value.kinds if isinstance(value, Thing) else [name for name, kind in _TYPES.items() if isinstance(value, kind)]
+    )
+    if set(names).isdisjoint(own) and len(names) < len(kinds):
+        raise Undecided
+    return not set(names).isdisjoint(own)
+
+
+def _hasattr(_: Machine, owner: Value, name: Value) -> bool:
+    if not isinstance(owner, Thing) or (holds := owner.has(known(name))) is None:
+        raise Undecided(owner if isinstance(owner, Thing) else None)
+    return holds
+
+
+def _getattr(machine: Machine, owner: Value, name: Value, *default: Value) -> Value:
+    if not isinstance(name, str):
+        machine.hand_over([owner], why := machine.because(name, "getattr()"))
+        return why
+    if default and isinstance(owner, Thing) and owner.has(name) is False:
+        return default[0]
+    return operations.attribute(machine, owner, name)
+
+
+def _setattr(machine: Machine, owner: Value, name: Value, value: Value) -> None:
+    if isinstance(owner, Thing):
+        owner.set(machine, name, value) if isinstance(name, str) else machine.hand_over([owner])
+
+
+def _vars(machine: Machine, owner: Value) -> Value:
+    return owner.attributes if isinstance(owner, Instance) else machine.because(owner, "vars()")
+
+
+def _exit(machine: Machine, *_: Value) -> None:
+    raise Raised("SystemExit", machine.place)
+
+
+def copied(machine: Machine, value: Value) -> Value:
+    machine.spend(1)
+    if isinstance(value, Opaque) or not isinstance(value, (Thing, *CONTAINERS)) or doubt_in(value) is not None:
+        return value
+    if isinstance(value, Thing):
+        return value.copy(machine)
+    if isinstance(value, dict):
+        return machine.heap.new({key: copied(machine, item) for key, item in value.items()})
+    return machine.heap.new(type(value)(copied(machine, item) for item in value))
+
+
+def _copy(machine: Machine, value: Value) -> Value:
+    return bounded(machine, value.copy()) if isinstance(value, (list, dict, set)) else copied(machine, value)
+
+
+def _dataclass(_: Machine, kind: Value = None, **__: Value) -> Value:
+    if not isinstance(kind, Class):
+        return Native(_dataclass)
+
+    def initialise(machine: Machine, instance: Instance, /, *args: Value, **kwargs: Value) -> None:
+        fields = [name for base in reversed(kind.lineage) if isinstance(base, Class) for name in base.fields]
+        for name, value in (dict(zip(dict.fromkeys(fields), args, strict=False)) | kwargs).items():
+            instance.set(machine, name, value)
+        if "__post_init__" in kind.names:
+            machine.call(instance.get(machine, "__post_init__"))
+
+    kind.names.setdefault("__init__", Descriptor("method", Native(initialise, is_harmless=False)))
+    return kind
+
+
+def _field(machine: Machine, **given: Value) -> Value:
+    return given["default"] if "default" in given else machine.call(given.get("default_factory"))
+
+
+def _round(number: Value, digits: Value = None) -> Value:
+    return round(number, None if digits is None else max(min(digits, 300), -300))
+
+
+def _numeric(function: Callable[..., Any]) -> Native:
+    return pure(lambda items, start=0: function(items, start + 0), function.__name__)
+
+
+def _describe(kind: str, _: Machine, function: Value) -> Descriptor:
+    return Descriptor(kind, function)
+
+
+_BUILT_IN: dict[str, Value] = {
+    **{one.__name__: pure(one) for one in (str, int, float, repr, abs, min, max, any, all, range, divmod, ord, chr)},
+    **{one.__name__[1:]: Native(one) for one in (_len, _enumerate, _set, _dict, _sorted, _map, _filter, _bool, _next)},
+    **{one.__name__[1:]: Native(one) for one in (_isinstance, _hasattr, _getattr, _setattr, _vars, _exit)},
+    **{kind: Native(partial(_describe, kind), kind) for kind in ("classmethod", "staticmethod", "property")},
+    "round": pure(_round),
+    "sum": _numeric(sum),
+    "list": _collected(list, "list"),
+    "tuple": _collected(tuple, "tuple"),
+    "zip": _collected(lambda *sequences: list(zip(*sequences, strict=False)), "zip"),
+    "reversed": _collected(lambda items: items[::-1], "reversed"),
+    "print": Native(lambda *_, **__: None, "print"),
+    "quit": Native(_exit),
+}
+_THROUGH = Native(lambda _, items, /, *__, **___: items, "tqdm")
+TABLE: dict[str, Value] = {
+    **{f"builtins.{name}": value for name, value in _BUILT_IN.items()},
+    **{f"math.{name}": pure(getattr(math, name)) for name in ("ceil", "floor", "sqrt", "log", "log2")},
+    "copy.copy": Native(_copy),
+    "copy.deepcopy": Native(copied),
+    **dict.fromkeys(("tqdm.tqdm", "tqdm.auto.tqdm", "tqdm.notebook.tqdm"), _THROUGH),
+    **dict.fromkeys(
+        ("argparse.Namespace", "types.SimpleNamespace"),
+        Native(lambda machine, /, **named: Instance(machine, None, named), "Namespace"),
+    ),
+    "collections.OrderedDict": Native(_dict),
+    "dataclasses.dataclass": Native(_dataclass),
+    "dataclasses.field": Native(_field),
+    "functools.partial": Native(
+        lambda _, function, /, *args, **named: Partial(function, Call([*args], named)), "partial"
+    ),
+    "functools.cached_property": _BUILT_IN["property"],
+    "math.pi": math.pi,
+    "sys.exit": Native(_exit),
+    "typing.TYPE_CHECKING": False,
+}

@@ -1,0 +1,185 @@
+"""Paths, the environment, and small files of data. Nothing is ever written."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Callable
+from pathlib import PurePath
+
+from detcheck.config.documents import parse_document
+from detcheck.config.nodes import ConfigError, Node
+from detcheck.findings import Place
+from detcheck.pyeval.machine import Machine
+from detcheck.pyeval.operations import bounded, pure
+from detcheck.pyeval.values import Call, Native, Opaque, Thing, Undecided, Unset, Value, is_known, known
+
+_MAX_YAML = 100_000  # characters
+
+
+class File(Thing):
+    name = "a file"
+
+    def __init__(self, content: Value) -> None:
+        self._left = [content]
+
+    def take(self, machine: Machine) -> str:
+        content, machine.heap.touch(self._left)[0] = self._left[0], machine.unknown("a file that is read twice")
+        return content if isinstance(content, str) else known(content)
+
+    def members(self, machine: Machine) -> list[Value] | None:
+        if not isinstance(self._left[0], str):
+            return None
+        lines = self.take(machine).split("\n")
+        return [f"{line}\n" for line in lines[:-1]] + lines[-1:] * bool(lines[-1])
+
+    def get(self, machine: Machine, name: str) -> Value:
+        if name == "read":
+            return Native(self.take, name)
+        if name == "readlines" and isinstance(self._left[0], str):
+            return Native(lambda _: bounded(machine, self.members(machine)), name)
+        why = machine.because(self._left[0], f"{name}()")
+        self.forget(machine, why)
+        return why.get(machine, name)
+
+    def forget(self, machine: Machine, why: Opaque) -> list[Value]:
+        machine.heap.touch(self._left)[0] = why
+        return []
+
+
+def _open(machine: Machine, file: Value, mode: Value = "r", *_: Value, encoding: Value = None, **__: Value) -> Value:
+    if set(known(mode)) & set("wax+"):
+        machine.system.will_write(file)
+        return machine.unknown("a file that is written")
+    return File(machine.system.text(file, known(encoding) or "utf-8"))
+
+
+def _write(machine: Machine, path: Value, *_: Value, **__: Value) -> None:
+    machine.system.will_write(path)
+
+
+def _text_of(machine: Machine, source: Value) -> str:
+    text = source.take(machine) if isinstance(source, File) else source
+    machine.spend(len(text) // 500 if isinstance(text, str) else 0)
+    return text if isinstance(text, str) else known(text)
+
+
+def load_json(machine: Machine, source: Value) -> Value:
+    try:
+        return json.loads(_text_of(machine, source))
+    except RecursionError:
+        raise Undecided from None
+
+
+def _load_yaml(machine: Machine, stream: Value, *_: Value, **__: Value) -> Value:
+    text = _text_of(machine, stream)
+    if len(text) > _MAX_YAML:
+        raise Undecided
+    machine.spend(len(text) // 5)
+    try:
+        document = parse_document(text, Place(""))
+        document.root.plain()  # refuses aliases that multiply
+    except ConfigError:
+        raise Undecided from None
+    if document.tagged:
+        raise Undecided
+    return _data(document.root)
+
+
+def _data(node: Node) -> Value:
+    if isinstance(node.value, dict):
+        return {key: _data(inner) for key, inner in node.value.items()}
+    return [_data(inner) for inner in node.value] if isinstance(node.value, list) else node.value
+
+
+def _probe(test: Callable[[str], bool]) -> Native:
+    """A file that is absent now may be there by then, or on the machine that the script is for."""
+
+    def action(machine: Machine, path: Value) -> Value:
+        return test(machine.system.locate(path)) or machine.unknown(f"whether {os.fspath(path)} exists")
+
+    return Native(action, test.__name__)
+
+
+class _Environment(Thing):
+    name = "os.environ"
+
+    def get(self, machine: Machine, name: str) -> Value:
+        if name in ("get", "setdefault"):
+            return _GETENV if name == "get" else Native(self._set_default)
+        if name in ("update", "pop"):
+            self.forget(machine, machine.unknown(self.name))
+        return machine.unknown(self.name)
+
+    def _set_default(self, machine: Machine, name: Value, default: Value) -> Value:
+        self.set_item(machine, known(name), value := machine.system.variable(name, default))
+        return value
+
+    def item(self, machine: Machine, key: Value) -> Value:
+        found = machine.system.variable(key)
+        if isinstance(found, Opaque):
+            machine.risks += 1
+        return machine.because(found, "") if isinstance(found, Unset) else found
+
+    def set_item(self, machine: Machine, key: Value, value: Value) -> None:
+        machine.heap.touch(machine.system.environment)[key] = value if machine.doubt is None else machine.doubt
+
+    def forget(self, machine: Machine, why: Opaque) -> list[Value]:
+        machine.system.forget_environment(why)
+        return []
+
+
+class _PathClass(Native):
+    def get(self, machine: Machine, name: str) -> Value:
+        return machine.external(f"pathlib.Path.{name}")
+
+
+def _as_path(function: Native) -> Native:
+    def action(machine: Machine, /, *args: Value, **_: Value) -> Value:
+        found = function.call(machine, Call([*args[:1]]))
+        return PurePath(found) if is_known(found) else found
+
+    return Native(action, function.name)
+
+
+_GETENV = Native(lambda machine, key, default=None: machine.system.variable(key, default), "os.getenv")
+_ABSOLUTE = Native(lambda machine, path=".": machine.system.absolute(path), "os.path.abspath")
+_EXPAND = pure(lambda path="~": os.path.expanduser(path), "os.path.expanduser")
+_NOTHING = Native(lambda *_, **__: None, "a change of folders")
+_PROBES = {"exists": os.path.exists, "isfile": os.path.isfile, "isdir": os.path.isdir}
+_PATH_METHODS: dict[str, Value] = {
+    **{
+        name: pure(getattr(PurePath, name))
+        for name in ("joinpath", "with_suffix", "with_name", "as_posix", "relative_to")
+    },
+    **{name.replace("is", "is_", name.startswith("is")): _probe(test) for name, test in _PROBES.items()},
+    **dict.fromkeys(("resolve", "absolute", "cwd"), _as_path(_ABSOLUTE)),
+    **dict.fromkeys(("expanduser", "home"), _as_path(_EXPAND)),
+    **dict.fromkeys(("write_text", "write_bytes"), Native(_write)),
+    "mkdir": _NOTHING,
+    "open": Native(_open),
+    "read_text": Native(
+        lambda machine, path, encoding="utf-8": machine.system.text(path, known(encoding)), "read_text"
+    ),
+}
+_SPLITTING = ("join", "dirname", "basename", "split", "splitext", "normpath", "isabs")
+TABLE: dict[str, Value] = {
+    **{f"os.path.{name}": pure(getattr(os.path, name), f"os.path.{name}") for name in _SPLITTING},
+    **{f"os.path.{name}": _probe(test) for name, test in _PROBES.items()},
+    **{f"pathlib.Path.{name}": method for name, method in _PATH_METHODS.items()},
+    **dict.fromkeys(("os.path.abspath", "os.path.realpath", "os.getcwd"), _ABSOLUTE),
+    **dict.fromkeys(("pathlib.Path", "pathlib.PurePath"), _PathClass(pure(PurePath).action, "Path")),
+    **dict.fromkeys(("builtins.open", "io.open"), Native(_open)),
+    **dict.fromkeys(("json.load", "json.loads"), Native(load_json, "json.load")),
+    **dict.fromkeys(("yaml.load", "yaml.safe_load", "yaml.full_load"), Native(_load_yaml, "yaml.load")),
+    **dict.fromkeys(("os.makedirs", "os.mkdir"), _NOTHING),
+    **dict.fromkeys(("os.sep", "os.path.sep"), os.sep),
+    "os.path.expanduser": _EXPAND,
+    "os.fspath": pure(os.fspath),
+    "os.getenv": _GETENV,
+    "os.environ": _Environment(),
+    "os.chdir": Native(lambda machine, path: machine.system.enter(path), "os.chdir"),
+    "dotenv.load_dotenv": Native(
+        lambda machine, *_, **__: machine.system.forget_environment(machine.unknown(".env")), "load_dotenv"
+    ),
+}

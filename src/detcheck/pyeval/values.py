@@ -1,0 +1,260 @@
+"""What an expression can stand for: plain data, as Python's own objects, or a `Thing`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, NoReturn
+
+from detcheck.findings import Place
+
+if TYPE_CHECKING:
+    from detcheck.pyeval.machine import Machine
+
+Value = Any
+CONTAINERS = (list, tuple, set, frozenset, dict)
+MAX_WEIGHT = 100_000  # of a value that is worked on as a whole: its items, and its text in pieces of 50 characters
+CHANGING_METHODS: dict[type, set[str]] = {
+    list: {"append", "extend", "insert", "pop", "remove", "clear", "sort", "reverse"},
+    dict: {"update", "setdefault", "pop", "clear", "popitem"},
+    set: {"add", "update", "discard", "remove", "clear"},
+}
+
+
+class Undecided(Exception):
+    """An operation needs to know a value that is not plain data."""
+
+    def __init__(self, value: Thing | None = None) -> None:
+        self.value = value
+
+
+@dataclass
+class Call:
+    args: list[Value] = field(default_factory=list)
+    kwargs: dict[str, Value] = field(default_factory=dict)
+    is_open: bool = False  # it has further arguments, which are not known
+
+    @property
+    def values(self) -> list[Value]:
+        return [*self.args, *self.kwargs.values()]
+
+    def after(self, *first: Value) -> Call:
+        return Call([*first, *self.args], self.kwargs, self.is_open)
+
+
+class Thing:
+    """Anything but plain data. What a subclass does not define is unknown."""
+
+    name = "an object"
+    kinds: tuple[str, ...] = ()  # the names of the classes of a library that it is an instance of, if they are known
+
+    def get(self, machine: Machine, name: str) -> Value:
+        return machine.unknown(f"the attribute {name}")
+
+    def has(self, name: str) -> bool | None:
+        return None
+
+    def set(self, machine: Machine, name: str, value: Value) -> None:
+        machine.hand_over([value])
+
+    def item(self, machine: Machine, key: Value) -> Value:
+        return machine.unknown(f"an item of {self.name}")
+
+    def set_item(self, machine: Machine, key: Value, value: Value) -> None:
+        machine.hand_over([value])
+
+    def delete(self, machine: Machine, key: Value) -> None:
+        machine.hand_over([self])
+
+    def contains(self, key: Value) -> bool | None:
+        return None
+
+    def members(self, machine: Machine) -> list[Value] | None:
+        """What a loop over it gives."""
+        return None
+
+    def truth(self) -> bool | None:
+        return True
+
+    def call(self, machine: Machine, call: Call) -> Value:
+        return machine.call_outside(self.name, call, is_harmless=False)
+
+    def bound(self, machine: Machine, instance: Thing | None, owner: Thing) -> Value:
+        """What it is when it is found in a class."""
+        return self
+
+    def copy(self, machine: Machine) -> Value:
+        return machine.unknown(f"a copy of {self.name}")
+
+    def joined(self, machine: Machine, other: Value, why: Opaque) -> Value:
+        """What is known of a value that is this on one path, and `other` on another."""
+        return why
+
+    def forget(self, machine: Machine, why: Opaque) -> list[Value]:
+        """Code that is not followed may change it. Returns what that code can reach through it."""
+        return []
+
+    def _refuse(self, *_: object) -> NoReturn:
+        raise Undecided(self)
+
+    # Python's own functions then work on a list that holds things, unless they need to know those.
+    __str__ = __repr__ = __format__ = _refuse
+
+
+class Opaque(Thing):
+    """A value that cannot be known, and where that began."""
+
+    def __init__(self, name: str, place: Place, *, is_harmless: bool = False) -> None:
+        self.name, self.place = name, place
+        self.is_harmless = is_harmless  # it comes from a library that changes no argument
+
+    @property
+    def reason(self) -> str:
+        return f"it depends on {self.name}, at {self.place._replace(column=None)}"
+
+    def get(self, machine: Machine, name: str) -> Value:
+        return Member(self, name)
+
+    def item(self, machine: Machine, key: Value) -> Value:
+        return Member(self, "")
+
+    def set(self, machine: Machine, name: str, value: Value) -> None:
+        machine.hand_over([] if self.is_harmless else [value])
+
+    def set_item(self, machine: Machine, key: Value, value: Value) -> None:
+        machine.heap.change(self)
+        self.set(machine, "", value)
+
+    def truth(self) -> bool | None:
+        return None
+
+    def call(self, machine: Machine, call: Call) -> Value:
+        return machine.call_outside("a function that is not known", call, is_harmless=False)
+
+    __bool__ = __eq__ = __ne__ = __hash__ = __iter__ = __index__ = __fspath__ = Thing._refuse
+    __lt__ = __le__ = __gt__ = __ge__ = __add__ = __radd__ = __float__ = Thing._refuse
+
+
+class Member(Opaque):
+    """An attribute or an item of an unknown value."""
+
+    def __init__(self, owner: Opaque, attribute: str) -> None:
+        super().__init__(owner.name, owner.place, is_harmless=owner.is_harmless)
+        self.owner, self.attribute = owner, attribute
+
+    def call(self, machine: Machine, call: Call) -> Value:
+        is_harmless = self.is_harmless or any(hasattr(kind, self.attribute) for kind in (str, list, dict))
+        if any(self.attribute in names for names in CHANGING_METHODS.values()):
+            machine.heap.change(self.owner)
+        machine.call_outside(self.attribute or self.name, call, is_harmless=is_harmless)
+        return Opaque(self.name, self.place, is_harmless=is_harmless)
+
+
+class Unset(Opaque):
+    """An option or a variable that nobody gave. A test sees its empty default; any other use needs the real value."""
+
+    def __init__(self, name: str, place: Place, default: Value) -> None:
+        super().__init__(name, place, is_harmless=True)
+        self.default = default
+
+    def truth(self) -> bool:
+        return False
+
+
+class External(Opaque):
+    """A module that is not read, or a name in it."""
+
+    def get(self, machine: Machine, name: str) -> Value:
+        return machine.external(f"{self.name}.{name}")
+
+    def set(self, machine: Machine, name: str, value: Value) -> None:
+        machine.patched[f"{self.name}.{name}"] = value
+
+    def call(self, machine: Machine, call: Call) -> Value:
+        return machine.call_outside(self.name, call, is_harmless=self.is_harmless)
+
+
+class Native(Thing):
+    """A function of a library, played by one of ours that takes the machine first."""
+
+    def __init__(self, action: Callable[..., Value], name: str = "", *, is_harmless: bool = True) -> None:
+        self.action, self.name, self.is_harmless = action, name or action.__name__.strip("_"), is_harmless
+
+    def call(self, machine: Machine, call: Call) -> Value:
+        try:
+            if not call.is_open:
+                return self.action(machine, *call.args, **call.kwargs)
+        except (Undecided, *PYTHON_ERRORS) as error:
+            if self.is_harmless:
+                return machine.failed(error, self.name)
+        return machine.call_outside(self.name, call, is_harmless=self.is_harmless)
+
+
+PYTHON_ERRORS = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError, OSError)
+
+
+class Rest(Thing):
+    """In a list, a set or a dict: it may hold more, or less, than is known."""
+
+
+REST = Rest()
+
+
+def doubt_in(value: Value) -> Opaque | None:
+    """Why the extent of a container is not known. A list keeps that after `REST`, and a dict under it."""
+    if isinstance(value, list):
+        return value[1] if value and value[0] is REST else None
+    if isinstance(value, dict):
+        return value.get(REST)
+    return _SOME_SET if isinstance(value, set) and REST in value else None
+
+
+_SOME_SET = Opaque("a set that is filled as the script runs", Place("the script"), is_harmless=True)
+
+
+def settled(value: Value) -> Value:
+    """A dict stays, since its other keys are still good."""
+    doubt = None if isinstance(value, dict) else doubt_in(value)
+    return value if doubt is None else doubt
+
+
+def truth(value: Value) -> bool | None:
+    if isinstance(value, Thing):
+        return value.truth()
+    return bool(value) if doubt_in(value) is None else None
+
+
+def inside(value: Value) -> Iterator[Value]:
+    """It and all that it holds, each time that it is held. Raises `Undecided` past the limit of size."""
+    left, weight = [value], 0
+    while left:
+        one = left.pop()
+        weight += len(one) if isinstance(one, (*CONTAINERS, range)) else len(one) // 50 if isinstance(one, str) else 0
+        if weight > MAX_WEIGHT:
+            raise Undecided
+        yield one
+        if isinstance(one, CONTAINERS):
+            left += one
+            left += one.values() if isinstance(one, dict) else ()
+
+
+def known(value: Value) -> Value:
+    """Raises `Undecided` unless it is plain data throughout."""
+    for one in inside(value):
+        if (doubt := doubt_in(one)) is not None:
+            raise Undecided(doubt)
+        if isinstance(one, Thing):
+            raise Undecided(one)
+    return value
+
+
+def is_known(value: Value) -> bool:
+    try:
+        known(value)
+    except Undecided:
+        return False
+    return True
+
+
+def same(first: Value, second: Value) -> bool:
+    return first is second or (type(first) is type(second) and is_known([first, second]) and first == second)

@@ -1,0 +1,107 @@
+import pytest
+from omegaconf import OmegaConf
+
+import detcheck
+
+LAZY = """from detectron2 import model_zoo
+from detectron2.config import LazyCall as L
+from detectron2.data.datasets import register_coco_instances
+for part in ("train", "val"):
+    register_coco_instances(part, {}, f"sample_configs/data/coco/{part}.json", "sample_configs/data/images")
+model = model_zoo.get_config("common/models/mask_rcnn_fpn.py").model
+dataloader = model_zoo.get_config("common/data/coco.py").dataloader
+train = model_zoo.get_config("common/train.py").train
+model.roi_heads.num_classes = 4
+dataloader.train.dataset.names = "train"
+dataloader.test.dataset.names = "val"
+"""
+NO_MASKS = "dataloader.train.mapper.use_instance_mask = False\n"
+TRAINER = """from detectron2.config import LazyConfig, instantiate
+from detectron2.engine import default_argument_parser
+args = default_argument_parser().parse_args()
+cfg = LazyConfig.apply_overrides(LazyConfig.load(args.config_file), args.opts)
+model = instantiate(cfg.model)
+loader = instantiate(cfg.dataloader.train)
+"""
+
+
+def lazy(project, change=""):
+    return project.write("lazy.py", LAZY + change)
+
+
+def test_a_sound_file_leaves_nothing_unchecked(project):
+    assert project.expect("", path=lazy(project)).skipped == []
+
+
+@pytest.mark.parametrize(
+    ("change", "expected"),
+    [
+        ("model.roi_heads.update(num_classes=3)", "error too-few-classes"),
+        ("model.roi_heads.num_classes = 80", "error too-many-classes"),
+        ("model.roi_heads.num_classes = 80\ndel dataloader.evaluator", "warning too-many-classes"),
+        ("model.roi_heads.box_predictor.num_classes = 2", "error conflicting-class-counts"),
+        ("model.roi_heads.mask_head.num_classes = 1", ""),
+        ("model.roi_heads.num_class = 4", "error unknown-key"),
+        ("model.roi_head.num_classes = 4", "error unknown-key"),
+        ("dataloader.train.batch = 2", "error unknown-key"),
+        ("train.max_iters = 5\ntrain.run_name = 'a'", "warning unknown-key"),
+        (NO_MASKS, "error targets-not-loaded"),
+        (f"{NO_MASKS}model.roi_heads.mask_in_features = None", ""),
+        ("dataloader.test.dataset.names = 'vall'", "error unregistered-dataset"),
+        ("train.init_checkpoint = 'absent.pth'", "error missing-weights"),
+        ("train.init_checkpoint = 'detectron2://ImageNetPretrained/MSRA/R-101.pkl'", "warning missing-layers"),
+        ("model.proposal_generator.anchor_generator.sizes = [[8], [16]]", "error anchor-mismatch"),
+        ("import mine\nmodel.roi_heads._target_ = mine.StandardROIHeads\nmodel.roi_heads.num_classes = 1", ""),
+        ("from .absent import optimizer", "error missing-config"),
+    ],
+)
+def test_changes(project, change, expected):
+    project.expect(expected, path=lazy(project, change))
+
+
+def test_a_fix_names_the_keys_of_a_lazy_config(project):
+    project.edit_coco("train", lambda coco: coco["annotations"][0].pop("segmentation"))
+    (finding,) = detcheck.check(lazy(project)).findings
+    assert "use_instance_mask" in finding.fix
+
+
+def test_relative_imports_interpolation_and_overrides(project):
+    project.write("configs/base.py", LAZY)
+    path = project.write("configs/runs/mine.py", "from ..base import dataloader, model, train\ntrain.max_iter = 7\n")
+    values = detcheck.resolve(path, overrides=["model.roi_heads.num_classes=2", "train.amp.enabled=True"]).values
+    assert values["model"]["roi_heads"]["mask_head"]["num_classes"] == 2
+    assert values["dataloader"]["evaluator"] == {"_target_": "COCOEvaluator", "dataset_name": "val"}
+    assert (values["train"]["max_iter"], values["train"]["amp"]) == (7, {"enabled": True})
+    project.expect("error too-few-classes", path=path, overrides=["model.roi_heads.num_classes=2"])
+
+
+def test_interpolations_that_multiply_or_call_are_not_worked_out(project):
+    doubling = "train.a0 = 'x'\nfor i in range(60):\n    train[f'a{i + 1}'] = '${.a%d}${.a%d}' % (i, i)"
+    project.expect("error unreadable-config", path=lazy(project, doubling))
+    values = detcheck.resolve(lazy(project, "train.a, train.b, train.c = '${.b}', '${.a}', '${oc.env:HOME}'")).values
+    assert [values["train"][key]["!"] for key in "abc"] == ["unknown"] * 3
+
+
+def test_a_file_that_registers_nothing_leaves_that_to_its_script(project):
+    path = project.write("lazy.py", LAZY.replace("    register_coco_instances", "    print"))
+    assert "--dataset train=" in " ".join(item.reason for item in project.expect("", path=path).skipped)
+
+
+@pytest.mark.parametrize("has_script", [False, True])
+def test_the_training_command(project, has_script):
+    if has_script:
+        project.write("lazy_train.py", TRAINER)
+    command = f"python lazy_train.py --config-file {lazy(project)}"
+    assert detcheck.check(command=command).findings == []
+    (finding,) = detcheck.check(command=f"{command} model.roi_heads.num_classes=3").findings
+    assert finding.rule == "too-few-classes"
+
+
+def test_a_live_lazy_config(project):
+    cfg = OmegaConf.create(detcheck.resolve(lazy(project)).values)
+    cfg.model.roi_heads.box_predictor.num_classes = cfg.model.roi_heads.mask_head.num_classes = "${..num_classes}"
+    datasets = {part: project.datasets[f"shapes_{part}"] for part in ("train", "val")}
+    project.expect("", path=cfg, datasets=datasets)
+    cfg.model.roi_heads.num_classes = 2
+    (finding,) = project.expect("error too-few-classes", path=cfg, datasets=datasets).findings
+    assert finding.place.route == "model.roi_heads.num_classes"

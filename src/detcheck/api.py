@@ -91,7 +91,7 @@ def resolve_all(paths: Iterable[AnyPath], options: Options) -> Iterator[Resoluti
     for path in finder.configs_in(paths):
         framework = finder.framework_of(path)
         try:
-            yield Resolution(framework.resolve(path, options.launch))
+            yield Resolution(framework.resolve(path, options.launch_of(path, options.launch)))
         except ConfigError as error:
             yield CheckError(Report([as_finding(error, path, framework)], configs=[path]))
         except Unknown as unknown:

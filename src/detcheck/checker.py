@@ -15,7 +15,7 @@ from detcheck.findings import Finding, Outcome, Severity, Skipped, Unknown, Usag
 from detcheck.frameworks.base import Framework
 from detcheck.options import Options
 from detcheck.output.report import Report
-from detcheck.project import Project, files_of
+from detcheck.project import TEXT_SUFFIXES, Project, files_of
 from detcheck.rules import SHARED_RULES, engine
 from detcheck.rules.run import Run
 from detcheck.shelf import Shelf
@@ -75,11 +75,11 @@ class Checker:
 
     def is_training_config(self, path: str) -> bool:
         """Whether a check of its folder would give a verdict on it."""
-        if not self.project.may_be_config(path):
+        if not (path.endswith(TEXT_SUFFIXES) and self.project.may_be_config(path)):
             return False
-        framework = self.finder.framework_of(path)
+        framework, launch = self.finder.framework_of(path), self.options.launch_of(path, self.launch)
         try:
-            return bool(framework.plans(framework.resolve(path, self.launch), self.launch))
+            return bool(framework.plans(framework.resolve(path, launch), launch))
         except ConfigError:
             return self.finder.is_meant_as_config(path)
         except Unknown:
@@ -127,11 +127,12 @@ class Checker:
 
     def _check_one(self, framework: Framework, given: Config | str) -> None:
         path = given if isinstance(given, str) else given.path
+        launch = self.options.launch_of(path, self.launch)
         self.files.add(path)
         try:
-            config = framework.resolve(path, self.launch) if isinstance(given, str) else given
+            config = framework.resolve(path, launch) if isinstance(given, str) else given
             self.files.update(files_of(config))
-            plans = framework.plans(config, self.launch)
+            plans = framework.plans(config, launch)
         except ConfigError as error:
             self.files.add(error.place.path)
             self.unresolved.add(path)
@@ -143,9 +144,7 @@ class Checker:
         except Unknown as unknown:
             self._passed_over[path] = str(unknown)
         else:
-            facts = (
-                self._shelf.facts(self.options, self.launch, (plan for plan, _ in plans)) if self.options.data else None
-            )
+            facts = self._shelf.facts(self.options, launch, (plan for plan, _ in plans)) if self.options.data else None
             runs = [(Run(plan, facts), [*own, *SHARED_RULES]) for plan, own in plans]
             found, undecided = engine.apply(runs, self.options.ignored)
             self._in_chains.update(files_of(config))

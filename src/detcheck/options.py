@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import shlex
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum
 from functools import cached_property
 from typing import TypeVar
@@ -61,6 +61,14 @@ class Options:
             framework_path=framework_path and os.fspath(framework_path),
         )
 
+    def launch_of(self, path: str, launch: Launch) -> Launch:
+        """A notebook starts in its own folder, unless a root was named."""
+        return replace(launch, root="") if path.endswith(".ipynb") and not self._names_root else launch
+
+    @property
+    def _names_root(self) -> bool:
+        return bool(self.root or self.project.root)
+
     @property
     def run_mode(self) -> Mode | None:
         return _choice(Mode, self.mode, "mode") if self.mode else None
@@ -105,7 +113,11 @@ class Options:
         for name, files in (self.datasets or {}).items():
             if not isinstance(files, (tuple, list)) or len(files) != 2:
                 raise UsageError(f"the dataset {name} needs a pair of a COCO file and an image folder")
-            found[name] = os.fspath(files[0]), os.fspath(files[1])
+            file, folder = (
+                os.fspath(path) if self._names_root else under_root(os.path.join(self.start if root else "", path))
+                for path in files
+            )
+            found[name] = file, folder
         return found
 
 

@@ -16,6 +16,7 @@ from detcheck.paths import is_within, near, repository_of
 from detcheck.plan import Launch
 from detcheck.settings import Settings
 
+TEXT_SUFFIXES = (".yml", ".yaml", ".py", ".ipynb", ".config", ".pbtxt")  # a record file is checked, but is data
 MAX_FOLDERS = 20_000
 _NOT_THE_PROJECT = ("site-packages", "node_modules", "__pycache__")
 _ENVIRONMENTS = {"pyvenv.cfg", "conda-meta"}
@@ -124,9 +125,8 @@ class Project:
         """Of its files, only those of a config's kind."""
         if folder not in self._listings:
             found = listing(folder)
-            self._listings[folder] = found._replace(
-                files=[near(file) for file in filter(self._finder.reads, found.files)]
-            )
+            files = [near(file) for file in found.files if file.endswith(TEXT_SUFFIXES)]
+            self._listings[folder] = found._replace(files=files)
         return self._listings[folder]
 
 

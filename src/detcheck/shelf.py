@@ -103,9 +103,13 @@ def _data_of(plan: Plan) -> Iterator[DataPath | None]:
                 yield from (at(needed.path) for needed in split.inputs if needed.path)
             with suppress(Exception):
                 source = split.source
-                yield from [None] if source.records else map(at, filter(None, (source.annotations, source.labels)))
-                if split.opened and not source.records:
-                    yield at(source.images, holds_images=True)
+                if source.records:
+                    yield None
+                elif source.shards:
+                    yield from (DataPath(os.path.abspath(file)) for file in source.shards.files)
+                else:
+                    yield from map(at, filter(None, (source.annotations, source.labels)))
+                    yield from [at(source.images, holds_images=True)] * split.opened
     with suppress(Exception):
         for weights in plan.weights:
             with suppress(Exception):

@@ -78,7 +78,7 @@ class Survey:
         return _Counted(self._path, dataset, partial(_beside, self._path, launch.root), partial(_defects, dataset))
 
     def _splits(self) -> Iterator[_Counted]:
-        name, launch = self._path, self._options.launch
+        name, launch = self._path, self._options.launch_of(self._path, self._options.launch)
         framework = self._finder.framework_of(name)
         try:
             plan = framework.datasets(framework.resolve(name, launch), launch)

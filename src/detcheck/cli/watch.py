@@ -15,7 +15,7 @@ import watchfiles
 from detcheck.cli.markers import FINISHED, STARTED
 from detcheck.discovery import Finder
 from detcheck.paths import is_within
-from detcheck.project import listing
+from detcheck.project import TEXT_SUFFIXES, listing
 from detcheck.shelf import DATA_SUFFIXES, Shelf
 
 _QUIET_MILLISECONDS = 300
@@ -46,8 +46,16 @@ class Watched:
         return _is_among(path, self.image_folders, path.lower().endswith(DATA_SUFFIXES))
 
     def minds(self, path: str) -> bool:
-        leads_to_file = any(is_within(file, path) for file in self.files)
-        return leads_to_file or self.is_image(path) or _is_among(path, self.config_folders, Finder().reads(path))
+        leads_to_file = any(f"{file}{os.sep}".startswith(f"{path}{os.sep}") for file in self.files)
+        if leads_to_file or self.is_image(path):
+            return True
+        if _is_record_file(path):  # a pattern may match a new shard
+            return any(_is_record_file(file) and os.path.dirname(file) == os.path.dirname(path) for file in self.files)
+        return _is_among(path, self.config_folders, path.endswith(TEXT_SUFFIXES))
+
+
+def _is_record_file(path: str) -> bool:
+    return not path.endswith(TEXT_SUFFIXES) and Finder().reads(path)
 
 
 def _spellings(paths: Iterable[str]) -> frozenset[str]:

@@ -41,8 +41,8 @@ class Placer:
             raise Refused("it is set on the command line")
         if not (os.path.isfile(place.path) and os.path.isfile(config)):
             raise Refused("it is not set in a file")
-        if place.path.endswith(".ipynb"):
-            raise Refused("notebooks are not edited")
+        if place.path.endswith((".ipynb", ".pbtxt")):
+            raise Refused("notebooks and label maps are not edited")
         if not place.path.endswith(_YAML):
             if place.path != config:
                 raise Refused(f"it is set in {place.path}, which other configs may use")

@@ -20,6 +20,7 @@ from detcheck.words import count, have
 
 PICTURES_OF_ONE_FAULT, MOST_BOXES = 8, 100
 _SOUND_PICTURES = 4
+_MOST_NAMES = 8  # in a picture with more boxes, only those at fault are named
 _SIDE = 360
 _BLANK = (640.0, 480.0)
 
@@ -101,14 +102,15 @@ def _figure(album: Album, image: int, at_fault: Column) -> str:
     remarks = [thumbnail.remark or dataset.image_remarks.get(image, "")]
     remarks += [f"{count(len(rows) - len(drawn), 'box')} not drawn"] * (len(drawn) < len(rows))
     caption = f"{escaped(dataset.file_names[image])}<small>{escaped('; '.join(filter(None, remarks)))}</small>"
-    drawing = f'<svg viewBox="{view}" font-size="{5 * unit:.2f}">{"".join(shapes)}</svg>'
+    look = "crowded" * (len(drawn) > _MOST_NAMES)
+    drawing = f'<svg class="{look}" viewBox="{view}" font-size="{6 * unit:.2f}">{"".join(shapes)}</svg>'
     return f"<figure>{drawing}<figcaption>{caption}</figcaption></figure>"
 
 
 def _box(start: Column, end: Column, label: str, unit: float, *, is_faulty: bool) -> str:
     (x, y), (width, height) = start, np.maximum(end - start, unit)  # a box without extent must still be seen
     frame = f'<rect x="{x:.1f}" y="{y:.1f}" width="{width:.1f}" height="{height:.1f}"/>'
-    text = f'<text x="{x + unit:.1f}" y="{y + 5 * unit:.1f}">{escaped(label[:24])}</text>'
+    text = f'<text x="{x + unit:.1f}" y="{y + 6 * unit:.1f}">{escaped(label[:24])}</text>'
     return f'<g class="{"fault" if is_faulty else "sound"}"><title>{escaped(label)}</title>{frame}{text}</g>'
 
 

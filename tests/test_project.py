@@ -140,3 +140,48 @@ def test_a_plain_check_imports_none_of_the_extras(project):
     extras = ("toml", "watchfiles", "PIL", *(f"detcheck.{name}" for name in ("edit", "fix", "expl", "output.html")))
     assert "detcheck.checker" in ran.stdout
     assert [name for name in ran.stdout.split() if name.startswith(extras)] == []
+
+
+SCRIPT = """\
+from detectron2.config import get_cfg
+from detectron2.engine import DefaultTrainer
+cfg = get_cfg()
+cfg.merge_from_file("{}sample_configs/detectron2/sound.yaml")
+cfg.MODEL.ROI_HEADS.NUM_CLASSES = 2{}
+DefaultTrainer(cfg).train()
+"""
+DATASETS = "\n".join(
+    f'datasets.shapes_{split} = {{annotations = "sample_configs/data/coco/{split}.json", images = "{images}"}}'
+    for split, images in dict.fromkeys(("train", "val"), "sample_configs/data/images").items()
+)
+
+
+def notebook(code):
+    return json.dumps({"cells": [{"cell_type": "code", "source": line} for line in code.splitlines()]})
+
+
+@pytest.mark.parametrize("start", [".", "sample_configs"])
+@pytest.mark.parametrize(("comment", "errors"), [("", 3), ("  # detcheck: ignore[too-few-classes]", 0)])
+def test_comments_and_settings_in_scripts_notebooks_and_protobuf_text(project, monkeypatch, start, comment, errors):
+    pipeline = "sample_configs/tfod/too_few_classes.config"
+    project.write("detcheck.toml", f'configs = ["code", "{pipeline}"]\n{DATASETS}')
+    project.write("code/train.py", SCRIPT.format("", comment))
+    project.write("code/train.ipynb", notebook(SCRIPT.format("../", comment)))
+    project.replace(pipeline, "num_classes: 3", f"num_classes: 3{comment}")
+    monkeypatch.chdir(start)
+    report = detcheck.check()
+    assert [finding.rule for finding in report.errors] == ["too-few-classes"] * errors
+    assert report.silenced == 3 - errors
+
+
+def test_fix_edits_a_script_and_a_pipeline_but_no_notebook(project):
+    pipeline = Path("sample_configs/tfod/too_few_classes.config")
+    before = pipeline.read_text()
+    project.write("detcheck.toml", DATASETS)
+    project.write("train.py", SCRIPT.format("", "  # 2"))
+    project.write("train.ipynb", notebook(SCRIPT.format("", "")))
+    _, output, told = project.run("train.py", "train.ipynb", pipeline, "--fix")
+    assert Path("train.py").read_text() == SCRIPT.replace("= 2", "= 4").format("", "  # 2")
+    assert pipeline.read_text() == before.replace("num_classes: 3", "num_classes: 4")
+    assert "not fixed: train.ipynb:cell 5" in told
+    assert "1 error in 3 configs" in output

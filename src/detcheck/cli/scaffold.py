@@ -22,6 +22,7 @@ from detcheck.editing.yaml_text import YamlText
 from detcheck.findings import Place, UsageError
 from detcheck.options import Options
 from detcheck.output.resolution import dump
+from detcheck.output.terminal import safe
 from detcheck.paths import is_within
 from detcheck.settings import OWN_FILE
 from detcheck.shelf import Shelf
@@ -37,7 +38,7 @@ HOOK = {
 _SCHEMAS = {"PaddleDetection": "paddle", "Detectron2": "detectron2"}
 _SETTINGS = """\
 # Paths count from this file's folder.
-{configs}
+# configs = {configs}  # by default, all in this folder
 # root = "."  # the folder in which training starts
 # ignore = ["left-out"]
 
@@ -95,9 +96,9 @@ def _changes() -> Iterator[tuple[str, Callable[[str], str]]]:
 
 
 def _settings(configs: list[str]) -> str:
-    tops = sorted({Path(path).parts[0] for path in configs})
-    line = f"configs = {json.dumps(tops, ensure_ascii=False)}" if tops else '# configs = ["configs"]'
-    return _SETTINGS.format(configs=line)
+    """All is left in comments: a list of today's configs would let tomorrow's pass unchecked."""
+    tops = sorted({Path(path).parts[0] for path in configs if not path.endswith(".pbtxt")})
+    return _SETTINGS.format(configs=safe(json.dumps(tops or ["configs"], ensure_ascii=False)))
 
 
 def _program() -> list[str]:

@@ -1,15 +1,18 @@
-"""The `detcheck` fixture, and a test for each config. pytest loads this in every run, so it imports nothing more."""
+"""The `detcheck` fixture, and a test for each config.
+
+pytest loads this in every run, so it imports nothing more, and uses nothing that an old pytest lacks.
+"""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 import pytest
 
 if TYPE_CHECKING:
     from detcheck.pytest_plugin.fixture import Detcheck
 
-_FIXTURE: pytest.StashKey[Detcheck] = pytest.StashKey()
+_FIXTURE = "detcheck-fixture"
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -17,7 +20,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     group.addoption("--detcheck", action="store_true", help="Make a test of each training config in the given paths.")
     group.addoption("--detcheck-no-data", action="store_true", help="Open no dataset and no weights.")
     group.addoption("--detcheck-strict", action="store_true", help="Fail on detcheck's warnings too.")
-    parser.addini("detcheck_configs", "Training configs, or folders of them, that are each a test.", type="paths")
+    parser.addini("detcheck_configs", "Training configs, or folders of them, that are each a test.", type="args")
 
 
 def pytest_configure(config: pytest.Config) -> None:
@@ -35,8 +38,8 @@ def detcheck(request: pytest.FixtureRequest) -> Detcheck:
 
 
 def _shared(config: pytest.Config) -> Detcheck:
-    if _FIXTURE not in config.stash:
+    if not config.pluginmanager.has_plugin(_FIXTURE):
         from detcheck.pytest_plugin.fixture import Detcheck
 
-        config.stash[_FIXTURE] = Detcheck(config)
-    return config.stash[_FIXTURE]
+        config.pluginmanager.register(Detcheck(config), _FIXTURE)
+    return cast("Detcheck", config.pluginmanager.get_plugin(_FIXTURE))

@@ -22,7 +22,8 @@ class Collection:
 
     def __init__(self, config: pytest.Config, detcheck: Detcheck) -> None:
         self._config, self._detcheck = config, detcheck
-        self._listed: list[Path] = config.getini("detcheck_configs")
+        folder = config.inipath.parent if config.inipath else config.rootpath
+        self._listed = [Path(os.path.normpath(folder / name)) for name in config.getini("detcheck_configs")]
         self._has_paths = bool(config.getoption("file_or_dir"))
 
     @cached_property

@@ -13,6 +13,7 @@ import google_crc32c
 
 from detcheck.config.binary import failed_download, masked_crc
 from detcheck.findings import Place, Unknown, Unparsable
+from detcheck.words import count
 
 MAX_RECORD_BYTES = 1 << 30
 _HEADER, _CHECKSUM = struct.Struct("<8sI"), struct.Struct("<I")
@@ -53,7 +54,7 @@ def _records(file: BinaryIO, path: str, offset: int) -> Iterator[tuple[int, byte
         length = int.from_bytes(length_bytes, "little")
         end = offset + _HEADER.size + length + _CHECKSUM.size
         if end > size:
-            raise fault(f"is cut short: record {number} lacks its last {end - size:,} bytes", "truncated")
+            raise fault(f"is cut short: record {number} lacks its last {count(end - size, 'byte')}", "truncated")
         if length > MAX_RECORD_BYTES:
             raise Unknown(f"record {number} of {path} is past the limit of {MAX_RECORD_BYTES:,} bytes")
         payload = file.read(length)

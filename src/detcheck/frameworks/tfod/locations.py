@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import glob
 import os
 import re
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from fnmatch import fnmatchcase
 
@@ -56,6 +58,15 @@ def _entries(folder: str, pattern: str) -> list[str]:
     with suppress(OSError, ValueError):
         return sorted(name for name in os.listdir(folder or ".") if fnmatchcase(name, pattern.replace("[^", "[!")))
     return []
+
+
+def incomplete_sets(files: Iterable[str]) -> Iterator[tuple[str, int, int]]:
+    """For each set of shards that lacks some on disk: its name, how many there are, and how many there should be."""
+    shards = (re.fullmatch(f"(.*){SHARD}(.*)", file) for file in files)
+    for stem, total, suffix in dict.fromkeys((found[1], found[3], found[4]) for found in shards if found):
+        folder, name = os.path.split(stem)
+        if (there := len(_entries(folder, f"{glob.escape(name)}-*-of-{total}{glob.escape(suffix)}"))) < int(total):
+            yield name, there, int(total)
 
 
 def meant_pattern(pattern: str, launch: Launch) -> str:

@@ -223,16 +223,18 @@ class _Parser:
             if len(self._token) < 2 or self._token[-1] != self._token[0]:
                 raise self._error("the string has no closing quote", "String missing ending quote", "close it")
             pieces.append(self._take()[1:-1])
-        if not any("\\" in piece for piece in pieces):
-            return "".join(pieces), ""
-        from google.protobuf.text_encoding import CUnescape
-
         try:
-            with warnings.catch_warnings():
-                warnings.simplefilter("ignore")  # about escapes that keep their backslash
-                return b"".join(map(CUnescape, pieces)).decode(), ""
+            return b"".join(map(_unescaped, pieces)).decode(), ""
         except ValueError as error:
             return "".join(pieces), str(error)
+
+
+def _unescaped(text: str) -> bytes:
+    """As protobuf 3 does it, which TensorFlow pins: an unknown escape keeps its backslash, and \\u is not UTF-8."""
+    padded = re.sub(r"\\x([0-9a-fA-F])(?![0-9a-fA-F])|\\.", lambda one: f"\\x0{one[1]}" if one[1] else one[0], text)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        return padded.encode().decode("unicode_escape").encode("raw_unicode_escape")
 
 
 def _no_field(message: str, name: str) -> str:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import re
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import TYPE_CHECKING
@@ -83,11 +82,9 @@ def missing_records(run: Run[PipelinePlan], reader: Reader) -> Iterator[Finding]
                 outcome = crash(NO_FILES)
             yield Finding(pattern.place, f"{pattern}, which matches no file", outcome, fix or "correct or remove it")
         elif re.search(r"\*|-\?+-of-", pattern.value):
-            shards = (re.search(f"(.*){locations.SHARD}", file) for file in files)
-            for (stem, total), there in Counter((found[1], int(found[3])) for found in shards if found).items():
-                if there < total:
-                    message = f"{pattern.name} matches {there} of the {total} shards of {os.path.basename(stem)}"
-                    yield Finding(pattern.place, message, outcome, "copy or write the other shards")
+            for name, there, total in locations.incomplete_sets(files):
+                message = f"{pattern.name} finds {there} of the {total} shards of {name}"
+                yield Finding(pattern.place, message, outcome, "copy or write the other shards")
 
 
 def _label_map_paths(run: Run[PipelinePlan]) -> list[Setting[str]]:

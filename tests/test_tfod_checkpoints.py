@@ -45,6 +45,13 @@ def test_fine_tuning(setup, edit, expected, words):
     assert words in setup.edit(*edit).expect(expected).to_text()
 
 
+def test_other_anchors_matter_only_if_the_head_is_restored(setup):
+    boxes = "model/_box_predictor/_box_prediction_head/_box_encoder_layers/0/bias"
+    setup.checkpoint("zoo/ckpt-0", DETECTOR | {HEAD: (6 * 5,), boxes: (4 * 9,)})
+    setup.expect("")
+    setup.edit('"detection"', '"full"').expect("error model-size-mismatch")
+
+
 def test_a_bare_backbone(setup):
     setup.checkpoint("zoo/ckpt-0", BACKBONE)
     setup.expect("error checkpoint-type")

@@ -67,6 +67,7 @@ def test_other_spellings(setup, old, new):
         ("batch_size: 2", "batch_size: 0", "invalid-value", "1 or more"),
         ("batch_size: 2", "load_all_detection_checkpoint_vars: true", "invalid-value", "TensorFlow 1"),
         ("hourglass_10", "hourglas_10", "unknown-name", "hourglass_10"),
+        ("height: 128", "height: 126", "input-size-mismatch", "multiple of 8"),
         ("height: 128", "height: 100", "input-size-mismatch", "multiple of 8"),
         ("warmup_steps: 10", "warmup_steps: 10 warmup_learning_rate: 0.1", "invalid-schedule", "learning_rate_base"),
         ("total_steps: 100", "total_steps: 10", "invalid-schedule", "NaN"),
@@ -116,6 +117,7 @@ def test_settings(setup, old, new, expected):
         ("aspect_ratios", "min_level: 2 max_level: 6 aspect_ratios", "error level-mismatch"),
         ("loss { class", "loss { hard_example_miner { } class", "error invalid-value"),
         ("argmax_matcher {", "argmax_matcher { unmatched_threshold: 0.6", "error invalid-value"),
+        ("width: 128", "width: 128 convert_to_grayscale: true", "error invalid-value"),
         ("faster_rcnn_box_coder { }", "", "error missing-setting"),
         ("ssd_mobilenet_v2_fpn_keras", "hourglass_10", "error unknown-name"),
     ],
@@ -198,6 +200,12 @@ def test_resolve_shows_defaults_and_overrides(setup, project):
 def test_a_command(setup, edit, command, rules):
     setup.ssd().edit(*edit).write()
     assert [finding.rule for finding in detcheck.check(command=command).findings] == rules
+
+
+def test_fix_mends_fields_values_and_the_class_count(setup, project):
+    setup.edit("num_classes: 4", "num_clases: 2", "num_steps: 100", "num_steps: 1e2", "false", "FALSE")
+    assert project.run(setup.write(), "--fix")[0] == 0
+    assert Path("pipeline.config").read_text("utf-8") == SOUND
 
 
 def test_a_slip_in_a_flag(setup, project):

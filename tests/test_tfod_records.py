@@ -71,6 +71,11 @@ def test_an_ssd_trains_on_a_box_that_stops_its_evaluation(setup):
     setup.expect("error box-outside-image, warning box-outside-image")
 
 
+def test_a_crop_clips_a_box_before_the_model_asserts_on_it(setup):
+    setup.train[1][XMAX] = [1.3]
+    setup.add("train_config", "data_augmentation_options { random_crop_image { } }").expect("warning box-outside-image")
+
+
 def test_a_source_id_matters_only_in_the_evaluation(setup):
     for row in (*setup.train, *setup.val):
         row["image/source_id"] = [b"0"]

@@ -35,7 +35,8 @@ class Block:
         return self._node(name) is not None
 
     def __getitem__(self, name: str) -> Any:
-        return self.setting(name).value
+        node = self._node(name)
+        return node.plain() if node else self.setting(name).value
 
     def setting(self, name: str) -> Setting[Any]:
         if node := self._node(name):

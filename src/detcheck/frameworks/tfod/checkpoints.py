@@ -38,6 +38,7 @@ _BACKBONE_LAYER = re.compile(
     rf"(?:{_EXTRACTOR}classification_backbone|model/_feature_extractor_for_proposal_features|feature_extractor)"
     r"/layer_with_weights-(\d{1,6})/(\w+)/\."
 )
+_HOURGLASS_CHANNELS = {f"hourglass_{size}": n for size, n in ((10, 32), (20, 48), (32, 48), (52, 64), (104, 128))}
 _CLASS_HEAD = "model/_box_predictor/_prediction_heads/class_predictions_with_background"
 
 
@@ -110,8 +111,13 @@ class Checkpoint(Weights):
 
     @property
     def landmarks(self) -> Sequence[Landmark]:
-        is_ssd = self._model.generation == 2 and self._model.architecture == "ssd"
-        return list(_landmarks(self._model)) if is_ssd and self.kind != "classification" else []
+        model = self._model
+        if model.generation == 1 or self.kind == "classification":
+            return []
+        if channels := _HOURGLASS_CHANNELS.get(model.known_extractor):
+            stem = f"{_EXTRACTOR}_network/downsample_input/conv_block/conv/kernel"
+            return [Landmark(stem, 3, channels, model.extractor, in_backbone=True)]
+        return [*_extractor_marks(model), *_anchor_marks(model)] if model.architecture == "ssd" else []
 
     def loads_into(self, saved: str, name: str) -> bool:
         return saved == name + _VALUE
@@ -177,18 +183,27 @@ def _head(model: Model) -> HeadTensor:
     raise Unknown("the tensors of this head are not known")
 
 
-def _anchors_per_cell(model: Model) -> int:
-    """On the first feature map; 0 if unknown."""
+def _anchors_per_cell(model: Model, lowest: bool = True) -> int:
+    """On the lowest feature map, or on the others; 0 if unknown."""
     anchors = model.block.block("anchor_generator").chosen()
     if anchors and anchors.name == "multiscale_anchor_generator":
         return int(len(anchors["aspect_ratios"]) * anchors["scales_per_octave"])
     if anchors and anchors.name == "ssd_anchor_generator":
         usual = len(anchors["aspect_ratios"]) + int(anchors["interpolated_scale_aspect_ratio"] > 0)
-        return 3 if anchors["reduce_boxes_in_lowest_layer"] else usual
+        return 3 if lowest and anchors["reduce_boxes_in_lowest_layer"] else usual
     return 0
 
 
-def _landmarks(model: Model) -> Iterator[Landmark]:
+def _anchor_marks(model: Model) -> Iterator[Landmark]:
+    if anchors := _anchors_per_cell(model, lowest=False):
+        generator = model.block.block("anchor_generator").chosen()
+        assert generator
+        for head in ("_prediction_heads/box_encodings/1", "_box_prediction_head"):
+            name = f"model/_box_predictor/{head}/_box_encoder_layers/0/bias"
+            yield Landmark(name, 0, 4 * anchors, generator.setting("aspect_ratios"))
+
+
+def _extractor_marks(model: Model) -> Iterator[Landmark]:
     extractor, name = model.block.block("feature_extractor"), model.known_extractor
     if "_bifpn_" in name:
         filters = extractor.block("bifpn").setting("num_filters")

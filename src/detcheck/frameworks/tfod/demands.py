@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from detcheck.frameworks.tfod.plan import PipelinePlan
 
 ANY = float("inf")
-_NO_CLASSES = "ValueError or InvalidArgumentError, on building a head without classes"
+_NO_FILTERS = "ValueError: Invalid value for argument `filters`. Expected a strictly positive value."
 _NO_LOSS = "ValueError: Empty loss config."
 _NO_ANCHORS = "ValueError: Empty anchor generator."
 _NO_PREDICTOR = "ValueError: Unknown box predictor"
@@ -21,7 +21,7 @@ _NOT_AN_IOU = "ValueError: iou_threshold not in [0, 1.0]."
 _NO_READER = "ValueError: Unsupported input_reader_config."
 _NO_RATE = {"learning_rate": "ValueError: Learning_rate None not supported."}
 _ANY_MODEL = {
-    "num_classes": _NO_CLASSES,
+    "num_classes": _NO_FILTERS,
     "image_resizer": "ValueError: Invalid image resizer option: 'None'.",
 }
 
@@ -44,6 +44,8 @@ _NEEDED = {
         "second_stage_box_predictor": _NO_PREDICTOR,
     },
     "CenterNet": {**_ANY_MODEL, "object_center_params": _NO_LOSS},
+    "GridAnchorGenerator": dict.fromkeys(("scales", "aspect_ratios"), _NO_FILTERS),
+    "MultiscaleAnchorGenerator": {"aspect_ratios": _NO_FILTERS},
     "CenterNet.ObjectCenterParams": {"classification_loss": _NO_LOSS},
     "CenterNet.ObjectDetection": {"localization_loss": _NO_LOSS},
     "TrainConfig": {"optimizer": "ValueError: Optimizer None not supported."},
@@ -53,7 +55,7 @@ _NEEDED = {
     "TFRecordInputReader": {"input_path": "ValueError: At least one input path must be specified"},
 }
 
-_CLASSES = ("num_classes", 1, ANY, _NO_CLASSES)
+_CLASSES = ("num_classes", 1, ANY, _NO_FILTERS)
 RANGES: dict[str, list[tuple[str, float, float, str]]] = {
     "Ssd": [_CLASSES],
     "CenterNet": [_CLASSES],
@@ -74,7 +76,7 @@ RANGES: dict[str, list[tuple[str, float, float, str]]] = {
 
 def needed(block: Block, plan: PipelinePlan) -> dict[str, str]:
     found, mode = dict(_NEEDED.get(block.message, {})), plan.launch.mode
-    if block.message == "TrainEvalPipelineConfig":
+    if block.message == "TrainEvalPipelineConfig" and block.node.entries:
         if mode.trains:
             found["train_config"] = _NEEDED["TrainConfig"]["optimizer"]
             found["train_input_reader"] = _NO_READER
@@ -82,8 +84,14 @@ def needed(block: Block, plan: PipelinePlan) -> dict[str, str]:
             found["eval_input_reader"] = "IndexError: list index out of range"
     if any(reader.role is Role.EVAL and reader.block.node is block.node for reader in plan.readers):
         found["label_map_path"] = "NotFoundError: ; No such file or directory"
+    if block.message == "FasterRcnn" and block["number_of_stages"] > 1:
+        crops = block.block("second_stage_box_predictor").has("mask_rcnn_box_predictor")
+        error = "InvalidArgumentError or ValueError, as the size of a crop or of a pooling window is 0"
+        found |= dict.fromkeys(("initial_crop_size", "maxpool_kernel_size", "maxpool_stride") * crops, error)
     if block.message == "CenterNet" and block.has("keypoint_estimation_task"):
         found["keypoint_label_map_path"] = "NotFoundError: ; No such file or directory"
+    elif block.message == "CenterNet" and any(reader.role is Role.EVAL for reader in plan.readers):
+        found["object_detection_task"] = "AssertionError, as the evaluation gets no boxes"
     return found
 
 
@@ -117,6 +125,10 @@ def refused(block: Block, plan: PipelinePlan) -> Iterator[tuple[str, str, str]]:
     if message == "TrainConfig" and block["load_all_detection_checkpoint_vars"] and plan.model.generation == 2:
         name = "load_all_detection_checkpoint_vars"
         yield name, f"{name} is only for TensorFlow 1", f"ValueError: train_pb2.{name} unsupported in TF2"
+    if message.endswith("Resizer") and has("convert_to_grayscale") and block["convert_to_grayscale"]:
+        error = "ValueError: Input 0 of layer is incompatible with the layer: expected axis -1 to have value 3"
+        if (extractor := plan.model.known_extractor).startswith("ssd_mobilenet") and extractor.endswith("_keras"):
+            yield "convert_to_grayscale", f"{extractor} takes three channels, and the resizer leaves one", error
     if message == "FasterRcnn" and block["inplace_batchnorm_update"]:
         error = "ValueError: inplace batchnorm updates not supported."
         yield "inplace_batchnorm_update", "inplace_batchnorm_update is only for SSD", error

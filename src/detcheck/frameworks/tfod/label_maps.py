@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from detcheck.findings import Finding, Related, Severity
+from detcheck.findings import Finding, Related
 from detcheck.frameworks.tfod.outcomes import crash, loss, wrong
 from detcheck.plan import ListedClass
 from detcheck.words import shown
@@ -24,11 +24,16 @@ class LabelMap:
     @cached_property
     def classes(self) -> tuple[ListedClass, ...] | None:
         """None if the file is so faulty that records cannot be held against it."""
-        if self.config.text.faults or any(found.severity is Severity.ERROR for found in self.faults()):
+        if self.config.text.faults or any(self._fatal_faults()):
             return None
         return tuple(map(_listed, self.items))
 
     def faults(self) -> Iterator[Finding]:
+        yield from self._fatal_faults()
+        yield from self._shared("id", "name", "takes them for one class", "give each class an id of its own")
+        yield from self._shared("name", "id", "gives all their boxes the later id", "list each name once")
+
+    def _fatal_faults(self) -> Iterator[Finding]:
         if not self.config.text.root.entries:
             outcome = crash("ValueError or TypeError, on building the table of classes")
             yield Finding(self.config.block.place, "the label map is empty", outcome, "add item { id: 1 name: '...' }")
@@ -38,14 +43,9 @@ class LabelMap:
                 lost = [Related(node.overrode.key_place, f"id {node.overrode.value} is lost")]
                 outcome, fix = wrong("keeps only the last class of an item"), "give each class an item { } of its own"
                 yield Finding(node.key_place, f"one item has more than one {name}", outcome, fix, lost)
-        yield from self._reserved_ids()
-        yield from self._shared("id", "name", "takes them for one class", "give each class an id of its own")
-        yield from self._shared("name", "id", "gives all their boxes the later id", "list each name once")
-
-    def _reserved_ids(self) -> Iterator[Finding]:
         for item in self.items:
-            number, name = item.setting("id"), shown(_listed(item).name)
-            if number.value < 0 or (number.value == 0 and "background" not in (item["name"], item["display_name"])):
+            if item["id"] < 0 or (item["id"] == 0 and "background" not in (item["name"], item["display_name"])):
+                number, name = item.setting("id"), shown(_listed(item).name)
                 reason = "ids should be >= 0." if number.value else "id 0 is reserved for the background label"
                 message = f"{name} has the id {number.value}" if item.has("id") else f"{name} has no id, which means 0"
                 yield Finding(number.place, message, crash(f"ValueError: Label map {reason}"), "count the ids from 1")
@@ -55,7 +55,7 @@ class LabelMap:
         firsts: dict[object, Block] = {}
         for item in (item for item in self.items if item.has(field)):
             first = firsts.setdefault(item[field], item)
-            if first[other] != item[other]:
+            if first is not item and first[other] != item[other]:
                 message = f"{shown(first[other])} and {shown(item[other])} both have the {field} {shown(item[field])}"
                 related = [Related(first.setting(field).place, "the first of them")]
                 yield Finding(item.setting(field).place, message, loss(effect), fix, related)

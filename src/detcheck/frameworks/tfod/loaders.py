@@ -26,6 +26,7 @@ class Usage(NamedTuple):
     has_label_map: bool = False
     masks: str = ""  # the type of those that are loaded
     keypoints: bool = False
+    crops: bool = False  # an augmentation clips or drops boxes before the model asserts on them
 
 
 def loader(usage: Usage) -> Iterator[Reaction]:
@@ -84,10 +85,13 @@ def _boxes(usage: Usage) -> Iterator[Reaction]:
     yield _crashes(D.INVERTED_BOX, "InvalidArgumentError: assertion failed: [[...]] [[...]]")
     if usage.evaluates and usage.architecture != "ssd":
         pixels = far = wrong("silently ends the evaluation at that image, and scores only those before it")
-    elif usage.evaluates or usage.architecture != "ssd":
+    elif usage.evaluates or not (usage.architecture == "ssd" or usage.crops):
         pixels = far = crash(_TOO_LARGE)
     else:
-        pixels, far = wrong("takes them for boxes far outside the image"), loss("trains on the part outside the image")
+        pixels, far = (
+            wrong("takes them for boxes far outside the image"),
+            loss("trains on them as they are, or as a crop leaves them"),
+        )
     yield Reaction(D.BOX_IN_PIXELS, pixels)
     yield Reaction(D.BOX_FAR_PAST_EDGE, far)
     yield Reaction(D.BOX_PAST_EDGE, expected("they are used as they are, though a random crop may drop them"))

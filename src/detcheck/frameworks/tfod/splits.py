@@ -80,6 +80,12 @@ class Reader(RecordFile):
     def batch_size(self) -> Setting[int]:
         return (self._plan.training if self.role is Role.TRAIN else self._plan.evaluation).setting("batch_size")
 
+    @property
+    def steps(self) -> list[Block]:
+        """The augmentations."""
+        options = self._plan.training.blocks("data_augmentation_options") if self.role is Role.TRAIN else []
+        return list(filter(None, (option.chosen() for option in options)))
+
     @cached_property
     def matches(self) -> list[list[str]]:
         """For each pattern."""
@@ -129,6 +135,7 @@ class Reader(RecordFile):
             has_label_map=bool(self.label_map_path.value),
             masks=self.block["mask_type"] if self.block["load_instance_masks"] else "",
             keypoints=self.block["num_keypoints"] > 0,
+            crops=any("crop" in step.name for step in self.steps),
         )
         return list(loaders.loader(usage))
 

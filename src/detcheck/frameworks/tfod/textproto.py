@@ -21,6 +21,7 @@ _STRINGS = "|".join(rf"{quote}[^{quote}\\]*(?:\\.[^{quote}\\]*)*(?:{quote}|\\?$)
 _TOKEN = re.compile(rf"#.*|[a-zA-Z_][0-9a-zA-Z_+-]*|(?:[0-9+-]|\.[0-9])[0-9a-zA-Z_.+-]*|{_STRINGS}|\S")
 _CLOSERS = {"{": "}", "<": ">"}
 _NOT_TEXT = "TypeError: a bytes-like object is required, not 'str'"  # a label map that fails is tried as binary
+_NAME_TEXT = "name the text file"
 _SLIPS = {
     "/": "a comment starts with #",
     "=": "write name: value",
@@ -62,14 +63,15 @@ def read_text(path: str, message: str, schema: Schema) -> Text:
     if len(data) > MAX_BYTES and not is_binary:
         raise ConfigError("unreadable-config", whole, f"the file is past the limit of {MAX_BYTES:,} bytes")
     try:
-        source = data.decode()
+        return parse_text(data.decode(), whole, message, schema)
+    except ConfigError as error:
+        raise ConfigError(error.rule, whole, BINARY, error.error, _NAME_TEXT) if is_binary else error from None
     except UnicodeDecodeError as error:
         problem, fix = "the file is not in the UTF-8 encoding", "save the file as UTF-8"
         place = Place(path, data.count(b"\n", 0, error.start) + 1)
         if is_binary:
-            place, problem, fix = whole, BINARY, "name the text file"
+            place, problem, fix = whole, BINARY, _NAME_TEXT
         raise ConfigError("unreadable-config", place, problem, f"UnicodeDecodeError: {error}", fix) from None
-    return parse_text(source, whole, message, schema)
 
 
 def parse_text(source: str, origin: Place, message: str, schema: Schema) -> Text:
@@ -161,8 +163,8 @@ class _Parser:
 
     def _displace(self, parent: Node, message: str, name: str, place: Place) -> None:
         fields = self._schema.messages[message]
-        for other in [other for other in parent.value if other != name and other in fields]:
-            if fields[other].choice == fields[name].choice:
+        for other, field in fields.items():
+            if field.choice == fields[name].choice and other != name and other in parent.value:
                 self._text.displaced.append((other, parent.value.pop(other), name, place))
 
     def _value(

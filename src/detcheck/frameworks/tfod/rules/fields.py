@@ -75,8 +75,15 @@ def type_mismatch(run: Run[TextPlan], file: TextConfig) -> Iterator[Finding]:
             meant = _meant(file.schema, field, written)
             spelt = meant if members else shown(meant)
             fix = "" if meant is None else f"write {spelt}" + " without quotes" * written.startswith(("'", '"'))
-            edit = None if meant is None or members else Assign(Setting(name, written, node.place), meant)
+            is_bare = meant is not None and not field.is_text and not written.startswith(("'", '"'))
+            edit = Assign(Setting(name, _literal(written), node.place), meant) if is_bare else None
             yield Finding(node.place, f"{name} is {written:.60}, but must be {wanted}", outcome, fix, edit=edit)
+
+
+def _literal(written: str) -> object:
+    with suppress(ValueError):
+        return float(written)
+    return written
 
 
 def _meant(schema: Schema, field: Field, written: str) -> object:
@@ -84,8 +91,8 @@ def _meant(schema: Schema, field: Field, written: str) -> object:
         return written
     bare = written.strip("'\"")
     spellings = [bare, bare.lower(), bare.upper()]
-    with suppress(ValueError):
-        spellings += [str(int(float(bare)))] if float(bare).is_integer() else []
+    if isinstance(number := _literal(bare), float) and number.is_integer():
+        spellings.append(str(int(number)))
     for spelling in spellings:
         with suppress(ValueError):
             return schema.scalar(field, spelling)

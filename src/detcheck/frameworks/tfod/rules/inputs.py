@@ -24,11 +24,6 @@ _RESHAPING_STEPS = ("random_crop_image", "ssd_random_crop", "random_pad_image", 
 _SHAPE_FIXING_WORDS = ("square", "aspect_ratio", "resize_image")
 
 
-def _steps(plan: PipelinePlan, reader: Reader) -> list[Block]:
-    options = plan.training.blocks("data_augmentation_options") if reader.role is Role.TRAIN else []
-    return list(filter(None, (option.chosen() for option in options)))
-
-
 @rule("inputs", each=readers)
 def missing_data_field(run: Run[PipelinePlan], reader: Reader) -> Iterator[Finding]:
     """The model is trained on masks or keypoints, and a reader does not load them. The evaluation needs them too."""
@@ -53,7 +48,7 @@ def keypoint_count_mismatch(run: Run[PipelinePlan], reader: Reader) -> Iterator[
     stated = reader.block.setting("num_keypoints")
     if not stated.value:
         return
-    for flip in (step for step in _steps(run.plan, reader) if "keypoint_flip_permutation" in step.fields):
+    for flip in (step for step in reader.steps if "keypoint_flip_permutation" in step.fields):
         order = flip["keypoint_flip_permutation"]
         if sorted(order) != list(range(min(stated.value, len(order) + 1))) and (order or "rotation" not in flip.name):
             error = "ValueError: keypoints are provided but keypoints_flip_permutation is not provided"
@@ -120,7 +115,7 @@ def unbatchable_samples(run: Run[PipelinePlan], reader: Reader) -> Iterator[Find
     resizer = plan.model.block.block("image_resizer").chosen()
     if size.value < 2 or not resizer or plan.model.input_size:
         return
-    steps = [step.name for step in _steps(plan, reader)]
+    steps = [step.name for step in reader.steps]
     if plan.model.generation == 1 or any(word in step for step in steps for word in _SHAPE_FIXING_WORDS):
         raise Unknown("the shapes of the images in a batch are not known")
     if reshaping := [step for step in steps if step in _RESHAPING_STEPS]:

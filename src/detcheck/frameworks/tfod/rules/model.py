@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from detcheck.rules.run import Run
 
 _HOURGLASS_STAGES = {"hourglass_10": 1, "hourglass_20": 2, "hourglass_32": 3, "hourglass_52": 5, "hourglass_104": 5}
-_FIRST_LEVEL_OF_CENTER_NET = 2
+_OUTPUT_LEVEL_OF_CENTER_NET = 2
 _LAST_LEVEL_OF_A_BACKBONE = 5
 
 
@@ -137,9 +137,9 @@ def input_size_mismatch(run: Run[PipelinePlan]) -> Iterator[Finding]:
     extractor, padding, halved = model.known_extractor, 1, range(0)
     least = 129 if extractor.startswith(("ssd_resnet", "ssd_efficientnet")) else 33 * extractor.startswith("ssd_")
     if extractor in _HOURGLASS_STAGES:
-        halved = range(_FIRST_LEVEL_OF_CENTER_NET, _FIRST_LEVEL_OF_CENTER_NET + _HOURGLASS_STAGES[extractor])
-    elif model.architecture == "center_net" and "_fpn" in extractor:
-        halved = range(_FIRST_LEVEL_OF_CENTER_NET, _LAST_LEVEL_OF_A_BACKBONE)
+        halved = range(_OUTPUT_LEVEL_OF_CENTER_NET + _HOURGLASS_STAGES[extractor])
+    elif model.architecture == "center_net":
+        halved = range(_LAST_LEVEL_OF_A_BACKBONE)
     elif model.architecture == "ssd" and (levels := _levels(model.block, extractor)):
         options = model.block.block("feature_extractor")
         last = levels["max_level"] if levels.name == "bifpn" else min(levels["max_level"], _LAST_LEVEL_OF_A_BACKBONE)

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import ast
 import os
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import suppress
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -14,15 +13,14 @@ from detcheck.frameworks.detectron2.catalog import Catalog, Loader, Registration
 from detcheck.frameworks.detectron2.outcomes import crash
 from detcheck.frameworks.detectron2.package import Package
 from detcheck.frameworks.detectron2.script.cfg import may_arrive
+from detcheck.frameworks.detectron2.script.metadata import Held, Metadata
 from detcheck.frameworks.detectron2.script.record import Fault, Feed, Record
 from detcheck.frameworks.detectron2.splits import Handling
 from detcheck.plan import Format, Launch, Role, Source
 from detcheck.pyeval.heap import Names
 from detcheck.pyeval.machine import Machine
 from detcheck.pyeval.objects import Function, Partial
-from detcheck.pyeval.standard.files import load_json
 from detcheck.pyeval.values import (
-    PYTHON_ERRORS,
     REST,
     Native,
     Opaque,
@@ -31,12 +29,10 @@ from detcheck.pyeval.values import (
     Value,
     is_known,
     known,
-    settled,
 )
 from detcheck.words import shown
 
 _ALL = "*"
-_CHANGED = "AssertionError: Attribute '{}' in the metadata cannot be set to a different value!"
 
 
 @dataclass(eq=False, repr=False)
@@ -58,105 +54,6 @@ class Dicts(Opaque):
     """What `load_coco_json` returns."""
 
     entry: Entry | None = None
-
-
-class Metadata(Thing):
-    name = "the metadata of a dataset"
-
-    def __init__(self, machine: Machine, catalogs: Catalogs, dataset: str) -> None:
-        self._catalogs, self._dataset = catalogs, dataset
-        self.values: Names = machine.heap.new(Names(name=dataset))
-        self.places: dict[str, Place] = {}
-        self.is_open = built_in(dataset) is not None  # it may hold more than is known
-        self.loaded_from: Value = None  # the COCO file whose loader has set thing_classes
-
-    def get(self, machine: Machine, name: str) -> Value:
-        if name == "set":
-            return Native(self.set_all, name, is_harmless=False)
-        if name == "get":
-            return Native(lambda _, key, default=None: self._read(machine, known(key)), name)
-        if name == "thing_classes" and self._is_sure_to_lack(name):
-            outcome = crash(
-                f"AttributeError: Attribute 'thing_classes' does not exist in the metadata of {self._dataset}"
-            )
-            message = f"thing_classes of {self._dataset} is read before the dataset is loaded"
-            finding = Finding(machine.place, message, outcome, f"call DatasetCatalog.get({shown(self._dataset)}) first")
-            self._catalogs.record.crashes(machine, Fault.METADATA, finding, "AttributeError")
-        return self._read(machine, name)
-
-    def _is_sure_to_lack(self, name: str) -> bool:
-        entry = self._catalogs.entries.get(self._dataset)
-        is_plain = entry is not None and entry.is_certain and entry.loader is Loader.COCO
-        return is_plain and name not in self.values and self.loaded_from is None and not self.may_hold_more
-
-    @property
-    def may_hold_more(self) -> bool:
-        return self.is_open or self._catalogs.why_open is not None
-
-    def _read(self, machine: Machine, name: str) -> Value:
-        if name in self.values:
-            return self.values[name]
-        if name == "thing_classes" and self.loaded_from is not None:
-            with suppress(Undecided, *PYTHON_ERRORS):
-                categories = load_json(machine, machine.system.text(self.loaded_from))["categories"]
-                return known([one["name"] for one in sorted(categories, key=lambda one: one["id"])])
-        machine.risks += 1
-        return machine.unknown(f"{name} of {self._dataset}")
-
-    def has(self, name: str) -> bool | None:
-        return (
-            True if name in self.values else False if self._is_sure_to_lack(name) and name == "thing_classes" else None
-        )
-
-    def set_all(self, machine: Machine, /, **values: Value) -> Metadata:
-        for name, value in values.items():
-            self.set(machine, name, value)
-        return self
-
-    def set(self, machine: Machine, name: str, value: Value) -> None:
-        place, record = machine.place_of(value), self._catalogs.record
-        if name in self.values and name in self.places and is_known([old := self.values[name], value]) and old != value:
-            finding = Finding(
-                place,
-                f"{name} of {self._dataset} is set to {shown(value)}, but is {shown(old)} already",
-                crash(_CHANGED.format(name)),
-                "set it once, or call MetadataCatalog.remove first",
-                [Related(self.places[name], "it is set here")],
-            )
-            record.crashes(machine, Fault.METADATA, finding, "AssertionError")
-            return
-        machine.heap.touch(self.values)[name] = value
-        if machine.doubt is None and not machine.catches("AssertionError"):
-            self.places.setdefault(name, place)
-
-    def delete(self, machine: Machine, key: Value) -> None:
-        machine.heap.touch(self.values).pop(key, None)
-        self.places.pop(key, None)
-        self.is_open, self.loaded_from = True, None
-
-    def forget(self, machine: Machine, why: Opaque) -> list[Value]:
-        self.is_open = True
-        return []
-
-
-class _Held(Mapping[str, Any]):
-    """Metadata for the rules. Raises `Unknown` for what is not known."""
-
-    def __init__(self, values: dict[str, Value], *, may_hold_more: bool) -> None:
-        self._values, self._may_hold_more = values, may_hold_more
-
-    def __getitem__(self, key: str) -> Any:
-        if key not in self._values and self._may_hold_more and key.startswith("keypoint"):
-            raise Unknown(f"code that is not followed may set {key}")
-        if not is_known(value := settled(self._values[key])):
-            raise Unknown(f"{key} is not known" + (f": {value.reason}" if isinstance(value, Opaque) else ""))
-        return value
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._values)
-
-    def __len__(self) -> int:
-        return len(self._values)
 
 
 class _Moment(Catalog):
@@ -371,7 +268,7 @@ class Catalogs:
             stuff = values.get("stuff_classes")
             return replace(
                 found,
-                metadata=_Held(kept | names, may_hold_more=may_hold_more),
+                metadata=Held(kept | names, may_hold_more=may_hold_more),
                 places=places | held.places,
                 stuff_count=len(stuff) if isinstance(stuff, list) and is_known(stuff) else None,
             )

@@ -70,6 +70,9 @@ class Engine:
             "DefaultPredictor": _class(
                 "DefaultPredictor", {"__init__": self._build_predictor, "__call__": self._predict}, {}
             ),
+            "EvalHook": Native(
+                lambda machine, eval_period, eval_function, *_, **__: machine.call(eval_function), "EvalHook"
+            ),
             "launch": Native(self._launch, is_harmless=False),
             "default_argument_parser": Native(_argument_parser),
             "is_main_process": Native(lambda _: True, "is_main_process"),
@@ -116,7 +119,7 @@ class Engine:
         machine.risks += 1
         if isinstance(model, Model) and not model.use.has_trained:
             use = model.use
-            self._models.report_late(machine, model)
+            self._models.report_late(machine, model, trains=True)
             if isinstance(cfg, Section) and not (use.load or use.may_be_loaded):
                 self._report_unloaded(machine, model, cfg)
             use.has_trained, use.awaits_training = True, False
@@ -162,7 +165,7 @@ class Engine:
 
     def _predict(self, machine: Machine, predictor: Instance, *_: Value, **__: Value) -> Value:
         if isinstance(model := predictor.attributes.get("model"), Model):
-            self._models.predicts(machine, model)
+            self._models.report_late(machine, model)
         machine.risks += 1
         return machine.unknown("the output of the predictor")
 

@@ -1,4 +1,4 @@
-"""`LazyCall`, `LazyConfig` and omegaconf's `DictConfig`, as a config file or a script uses them."""
+"""`LazyConfig`: loading its files, overriding it, and instantiating its model and its loaders."""
 
 from __future__ import annotations
 
@@ -8,17 +8,17 @@ from functools import partial
 
 from detcheck.config.nodes import tree
 from detcheck.findings import Related, UsageError
-from detcheck.frameworks.detectron2 import refusals
-from detcheck.frameworks.detectron2.lazy.interpolation import Interpolator, has_reference, with_overrides
-from detcheck.frameworks.detectron2.lazy.settings import TARGET, LazyTree, feeds_of, target_name
+from detcheck.frameworks.detectron2.lazy.interpolation import with_overrides
+from detcheck.frameworks.detectron2.lazy.settings import LazyTree, feeds_of
 from detcheck.frameworks.detectron2.outcomes import crash
 from detcheck.frameworks.detectron2.package import table
 from detcheck.frameworks.detectron2.resolver import zoo_name_in
 from detcheck.frameworks.detectron2.script.catalogs import Catalogs
 from detcheck.frameworks.detectron2.script.cfg import ZOO_FOLDER, Context
+from detcheck.frameworks.detectron2.script.dict_config import LazyCall, LazyDict
 from detcheck.frameworks.detectron2.script.models import Model, Models
-from detcheck.frameworks.detectron2.script.record import Fault, Use
-from detcheck.frameworks.detectron2.script.trees import Slot, Tree, as_node
+from detcheck.frameworks.detectron2.script.record import Use
+from detcheck.frameworks.detectron2.script.trees import Slot, as_node
 from detcheck.frameworks.detectron2.settings import UNKNOWN
 from detcheck.paths import display_path
 from detcheck.plan import Input, Mode, Role, Setting
@@ -26,105 +26,9 @@ from detcheck.pyeval.machine import Machine
 from detcheck.pyeval.modules import Modules
 from detcheck.pyeval.objects import Module, Scope
 from detcheck.pyeval.operations import all_members
-from detcheck.pyeval.values import Call, External, Native, Opaque, Thing, Undecided, Value, doubt_in, known
-from detcheck.words import near_miss
+from detcheck.pyeval.values import Native, Opaque, Undecided, Value, known
 
 UNKNOWN_IN_TABLE = "<an object>"
-
-
-class LazyDict(Tree):
-    name, kinds = "a DictConfig", ("DictConfig",)
-
-    def __init__(self, machine: Machine, context: Context) -> None:
-        super().__init__(machine)
-        self.context = context
-        self._holder: tuple[LazyDict, tuple[Value, ...]] | None = None  # with the keys that lead here from it
-
-    def blank(self, machine: Machine) -> LazyDict:
-        return LazyDict(machine, self.context)
-
-    def origin(self) -> tuple[LazyDict, tuple[Value, ...]]:
-        """The outermost config that holds it, and the keys that lead here."""
-        top, route = self, tuple[Value, ...]()
-        while top._holder:
-            top, steps = top._holder
-            route = (*steps, *route)
-        return top, route
-
-    def kept(self, machine: Machine, key: Value, value: Value, steps: tuple[int, ...] = ()) -> Value:
-        if isinstance(value, LazyDict):
-            value._holder = self, (key, *steps)
-        for index, one in enumerate(value) if isinstance(value, list) else ():
-            self.kept(machine, key, one, (*steps, index))
-        return value
-
-    def taken(self, machine: Machine, key: Value, value: Value) -> Value:
-        """omegaconf keeps a copy, with its own kinds of dict and list."""
-        if key == TARGET and isinstance(value, (Thing, str)) and type(value) is not Opaque:
-            return target_name(value if isinstance(value, str) else _full_name(value))
-        return self.kept(machine, key, self._converted(machine, value))
-
-    def _converted(self, machine: Machine, value: Value) -> Value:
-        machine.spend(1)
-        if (doubt := doubt_in(value)) is not None:
-            return doubt
-        if isinstance(value, dict):
-            made = self.blank(machine)
-            for key, one in value.items():
-                made.set_item(machine, key, one)
-            return made
-        if isinstance(value, (list, tuple)):
-            return machine.heap.new([self._converted(machine, one) for one in value])
-        return value.copy(machine) if isinstance(value, LazyDict) else value
-
-    def set(self, machine: Machine, name: str, value: Value) -> None:
-        self.set_item(machine, name, value)
-
-    def read(self, machine: Machine, key: str) -> Value:
-        value = super().read(machine, key)
-        if not has_reference(value):
-            return value
-        top, route = self.origin()
-        root = as_node(machine, top, machine.place)
-        machine.spend(10_000)
-        found = Interpolator(root).resolved((*route, key)) if root.at(*route, key) else None
-        return machine.unknown(value) if found is None or found.tag else self.slot_of(machine, key, found).value
-
-    def absent(self, machine: Machine, key: str, raised: str) -> Value:
-        if key in ("setdefault", "clear", "merge_with", "popitem"):
-            machine.hand_over([self], why := machine.unknown(f"{key}()"))
-            return why
-        section = "".join(f"{step}." for step in self.origin()[1])
-        meant = near_miss(key, map(str, self.slots))
-        outcome = crash(f"Config{raised}: Missing key {key}")
-        finding = refusals.no_such_key(section + key, machine.place, meant and section + meant, outcome, "the config")
-        self.context.record.crashes(machine, Fault.NO_SUCH_KEY, finding, raised)
-        return machine.unknown(f"{key}, which the config lacks")
-
-
-def _full_name(target: Thing) -> str:
-    is_ours = isinstance(target, Native) or target.name.startswith("detectron2.")
-    return (
-        f"detectron2.{target.name}"
-        if is_ours
-        else target.name
-        if isinstance(target, External)
-        else f"__main__.{target.name}"
-    )
-
-
-class _LazyCall(Thing):
-    def __init__(self, context: Context, target: Value) -> None:
-        self._context, self._target = context, target
-
-    def call(self, machine: Machine, call: Call) -> Value:
-        made = LazyDict(machine, self._context)
-        for key, value in {**call.kwargs, TARGET: self._target}.items():
-            made.set_item(machine, key, value)
-            made.slots[key].key_place = machine.keyword_place(key)
-        if call.is_open:
-            made.flag(machine, "open", machine.unknown("arguments that are not known"))
-        return made
 
 
 class Lazy:
@@ -135,7 +39,7 @@ class Lazy:
 
     def table(self) -> dict[str, Value]:
         return {
-            "LazyCall": Native(lambda _, target: _LazyCall(self._context, target), "LazyCall"),
+            "LazyCall": Native(lambda _, target: LazyCall(self._context, target), "LazyCall"),
             "LazyConfig.load": Native(self.load),
             "LazyConfig.load_rel": Native(self._load_beside),
             "LazyConfig.apply_overrides": Native(self._apply_overrides, is_harmless=False),
@@ -147,7 +51,7 @@ class Lazy:
     def create(self, machine: Machine, content: Value = None, **_: Value) -> Value:
         if not isinstance(content, (dict, list, LazyDict, type(None))):
             raise Undecided(machine.because(content, "OmegaConf.create()"))
-        return LazyDict(machine, self._context)._converted(machine, {} if content is None else content)
+        return LazyDict(machine, self._context).converted(machine, {} if content is None else content)
 
     def _cast(self, machine: Machine, value: Value) -> Value:
         return self.create(machine, value) if isinstance(value, dict) else value
@@ -265,6 +169,4 @@ class Lazy:
         earlier = self._instantiated.get(id(top)) if roles else None
         model = self.use(machine, top, roles, earlier and earlier[1])
         self._instantiated[id(top)] = top, model
-        if Role.TRAIN in roles:  # its test is in a hook, which is called later
-            self.use(machine, top, (Role.EVAL,), model)
         return machine.unknown("a data loader") if roles else model

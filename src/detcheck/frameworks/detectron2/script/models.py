@@ -243,7 +243,7 @@ class Models:
     ) -> Value:
         machine.risks += 1
         if isinstance(model, Model) and isinstance(data_loader, DataLoader):
-            self.report_late(machine, model, _BUILT_INTO_A_MODEL)
+            self.report_late(machine, model)
             use, scorings = model.use, together(evaluator).scorings
             use.mode = Mode.TRAIN_AND_EVAL if use.mode.trains else Mode.EVAL
             for feed in data_loader.feeds:
@@ -285,7 +285,8 @@ class Models:
             if earlier.output == folder and earlier.has_trained:
                 use.load.trained_by = earlier
 
-    def report_late(self, machine: Machine, model: Model, built_in: re.Pattern[str] = _BUILT_INTO_A_TRAINER) -> None:
+    def report_late(self, machine: Machine, model: Model, *, trains: bool = False) -> None:
+        built_in = _BUILT_INTO_A_TRAINER if trains else _BUILT_INTO_A_MODEL
         for name, slot in model.cfg.leaves() if model.cfg else ():
             old = model.built_from.get(name)
             if (
@@ -306,9 +307,6 @@ class Models:
                 if before != after:
                     self.record.note(machine, Fault.LATE, finding)
         machine.spend(50)
-
-    def predicts(self, machine: Machine, model: Model) -> None:
-        self.report_late(machine, model, _BUILT_INTO_A_MODEL)
 
 
 def current(machine: Machine, cfg: Section, key: str) -> Setting[Value]:

@@ -12,12 +12,13 @@ from detcheck.frameworks.detectron2.outcomes import crash
 from detcheck.frameworks.detectron2.package import Package
 from detcheck.frameworks.detectron2.resolver import Resolver
 from detcheck.frameworks.detectron2.script.catalogs import Catalogs
-from detcheck.frameworks.detectron2.script.cfg import Context, Section, zoo_file, zoo_url
+from detcheck.frameworks.detectron2.script.cfg import Context, Section
 from detcheck.frameworks.detectron2.script.engine import Engine
 from detcheck.frameworks.detectron2.script.lazy import Lazy
 from detcheck.frameworks.detectron2.script.models import Models
 from detcheck.frameworks.detectron2.script.record import Fault, ScriptConfig
 from detcheck.frameworks.detectron2.script.trees import as_node
+from detcheck.frameworks.detectron2.script.zoo import zoo_file, zoo_url
 from detcheck.frameworks.detectron2.settings import REGISTERED
 from detcheck.paths import display_path
 from detcheck.plan import Launch, Role

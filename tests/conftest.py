@@ -3,6 +3,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+from fix_harness import try_edits
 from hypothesis import settings
 
 import detcheck
@@ -60,10 +61,12 @@ class Project:
 
     def expect(self, expected, text="", model="yolo", path=None, **options):
         """Demands exactly these findings, as in "error too-few-classes, note left-out"."""
-        report = detcheck.check(path or self.config(text, model), **options)
+        path = path or self.config(text, model)
+        report = detcheck.check(path, **options)
         assert not [item for item in report.skipped if "internal error" in item.reason], report.to_text()
         found = sorted(f"{finding.severity.value} {finding.rule}" for finding in report.findings)
         assert found == sorted(filter(None, expected.split(", "))), report.to_text()
+        try_edits(report, path, **options)
         return report
 
     def run(self, *arguments):

@@ -47,6 +47,10 @@ def test_a_sound_file_leaves_nothing_unchecked(project):
         ("train.max_iters = 5\ntrain.run_name = 'a'", "warning unknown-key"),
         (NO_MASKS, "error targets-not-loaded"),
         (f"{NO_MASKS}model.roi_heads.mask_in_features = None", ""),
+        (
+            f"{NO_MASKS}del model.roi_heads.mask_in_features\ndataloader.train.mapper.recompute_boxes = True",
+            "error targets-not-loaded",
+        ),
         ("dataloader.test.dataset.names = 'vall'", "error unregistered-dataset"),
         ("train.init_checkpoint = 'absent.pth'", "error missing-weights"),
         ("train.init_checkpoint = 'detectron2://ImageNetPretrained/MSRA/R-101.pkl'", "warning missing-layers"),
@@ -57,6 +61,10 @@ def test_a_sound_file_leaves_nothing_unchecked(project):
 )
 def test_changes(project, change, expected):
     project.expect(expected, path=lazy(project, change))
+
+
+def test_a_byte_order_mark(project):
+    project.expect("error unreadable-config", path=project.write("lazy.py", LAZY.encode("utf-8-sig")))
 
 
 def test_a_fix_names_the_keys_of_a_lazy_config(project):

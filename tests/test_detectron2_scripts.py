@@ -10,7 +10,8 @@ ZOO = "COCO-Detection/faster_rcnn_R_50_FPN_3x.yaml"
 IMPORTS = """import os
 from detectron2 import model_zoo
 from detectron2.config import get_cfg, CfgNode as CN
-from detectron2.data import *
+from detectron2.data import DatasetCatalog, DatasetMapper, MetadataCatalog
+from detectron2.data import build_detection_test_loader, build_detection_train_loader
 from detectron2.data.datasets import load_coco_json, register_coco_instances
 from detectron2.engine import DefaultPredictor, DefaultTrainer, default_argument_parser, launch
 from detectron2.evaluation import COCOEvaluator, inference_on_dataset
@@ -83,6 +84,12 @@ def test_a_sound_script_leaves_nothing_unchecked(project):
         ("cfg.MODEL.WEIGHTS = model_zoo.get_checkpoint_url('faster_rcnn_R_50_FPN_3x.yaml')", "error not-in-model-zoo"),
         (f"cfg.MODEL.WEIGHTS = model_zoo.get_checkpoint_url('{ZOO}')", "note head-mismatch"),
         (f"cfg.MODEL.WEIGHTS = model_zoo.get_config_file('{ZOO}')", "error missing-weights"),
+        ("print(later)\nlater = 1", "error undefined-name"),
+        ("if os.path.exists('.'):\n    pass\nelse:\n    other = 1\nprint(other)", ""),
+        ("exec('made = 1')\nprint(made)", ""),
+        ("COCOEvaluator('val', Output_dir='out')", "error invalid-argument"),
+        ("import detectron2.data.transforms as T\nT.RandomFlip(p=0.5)", "error invalid-argument"),
+        ("register_coco_instances('test', {}, None, 'images')", "error invalid-argument"),
         ("cfg.merge_from_file('mine.yaml')", "error missing-config"),
         ("register_coco_instances('train', {}, 'other.json', 'images')", "error registered-twice"),
         (REGISTER, "warning registered-twice, warning registered-twice"),
@@ -166,7 +173,7 @@ def test_weights_that_are_never_loaded(project):
     unloaded = "trainer = Scoring(cfg)\ntrainer.train()"
     project.expect("error weights-never-loaded", path=script(project, train=unloaded))
     project.expect("", path=script(project, "cfg.MODEL.WEIGHTS = ''", train=unloaded))
-    project.expect("", path=script(project, train=unloaded.replace("\n", "\ntrainer.model.load_state_dict(x)\n")))
+    project.expect("", path=script(project, train=unloaded.replace("\n", "\ntrainer.model.load_state_dict({})\n")))
 
 
 def test_a_plain_trainer_loads_its_test_set_and_scores_nothing(project):
@@ -234,6 +241,32 @@ def test_an_own_schedule_does_not_read_the_steps(project):
     project.expect("", path=script(project, steps + own))
 
 
+def test_a_training_loop_of_its_own(project):
+    loop = """from detectron2.modeling import build_model
+from detectron2.solver import build_lr_scheduler
+model = build_model(cfg)
+for batch in build_detection_train_loader(cfg):
+    model(batch)
+"""
+    steps = "cfg.SOLVER.MAX_ITER, cfg.SOLVER.STEPS, cfg.SOLVER.CHECKPOINT_PERIOD = 10, (10,), 0"
+    project.expect("error too-few-classes", path=script(project, f"{steps}\n{COUNT} = 2", train=loop))
+    project.expect("error invalid-schedule", path=script(project, steps, train=f"{loop}build_lr_scheduler(cfg, None)"))
+
+
+def test_pascal_voc_with_its_own_class_names(project):
+    box = "<bndbox><xmin>1</xmin><ymin>1</ymin><xmax>9</xmax><ymax>9</ymax></bndbox>"
+    size = "<size><width>64</width><height>48</height></size>"
+    project.write("voc/Annotations/a.xml", f"<annotation>{size}<object><name>cat</name>{box}</object></annotation>")
+    project.write("voc/ImageSets/Main/all.txt", "a\n")
+    register = (
+        "from detectron2.data.datasets import register_pascal_voc\nregister_pascal_voc('train', 'voc', 'all', 2012, {})"
+    )
+    change = f"cfg.DATASETS.TEST = ()\n{COUNT} = 1\nMetadataCatalog.get('train').evaluator_type = 'coco'"
+    project.expect("", path=script(project, change, register.format("['cat']")), images="off")
+    found = detcheck.check(script(project, change, register.format("['dog']")), images="off")
+    assert "unlisted-category" in [finding.rule for finding in found.errors]
+
+
 def test_arguments(project):
     options = "import argparse\np = argparse.ArgumentParser()\np.add_argument('--classes', type=int{})\n"
     use = f"{COUNT} = p.parse_args().classes"
@@ -289,7 +322,7 @@ def test_a_notebook_starts_in_its_folder(project):
     assert project.expect("", path=notebook(project, *cells, name="notebooks/train.ipynb")).datasets == 2
 
 
-@pytest.mark.parametrize("fetch", ["!unzip data.zip", "import gdown; gdown.download(url)", "os.system('sh get.sh')"])
+@pytest.mark.parametrize("fetch", ["!unzip data.zip", "import gdown; gdown.download('url')", "os.system('sh get.sh')"])
 def test_data_may_arrive(project, fetch):
     shutil.rmtree(project.data)
     report = project.expect("", path=notebook(project, IMPORTS, fetch, REGISTER, CONFIG, TRAIN))
@@ -300,7 +333,14 @@ def test_data_may_arrive(project, fetch):
 
 def test_a_file_that_the_script_writes_is_not_read_as_it_is_now(project):
     project.write(project.data / "coco/train.json", "{")
-    project.expect("", path=script(project, "import json\njson.dump(x, open(f'{DATA}/coco/train.json', 'w'))"))
+    project.expect("", path=script(project, "import json\njson.dump({}, open(f'{DATA}/coco/train.json', 'w'))"))
+
+
+def test_names_in_a_notebook(project):
+    cells = (IMPORTS, REGISTER, "display(later)", CONFIG, TRAIN)
+    project.expect("error undefined-name", path=notebook(project, *cells))
+    project.expect("", path=notebook(project, *cells, "later = 1"))
+    project.expect("", path=notebook(project, "from numpy import *", *cells))
 
 
 def test_code_that_does_not_parse(project):

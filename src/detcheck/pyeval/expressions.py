@@ -171,6 +171,8 @@ def _call(machine: Machine, node: ast.Call, scope: Scope) -> Value:
         call.is_open |= doubt_in(given) is not None
         written.append((value, keyword.value))
     machine.node, machine.arguments = node, written
+    if isinstance(callee, Thing):
+        machine.library.on_call(machine, callee, call)
     return machine.apply(callee, call)
 
 

@@ -59,6 +59,7 @@ class Library:
     lookup: Callable[[str], Value | None] = lambda _: None  # what a dotted name in them stands for
     is_harmless: Callable[[str], bool] = lambda _: False
     on_foreign_code: Callable[[Opaque], None] = lambda _: None  # code runs that could do anything
+    on_call: Callable[[Machine, Thing, Call], None] = lambda *_: None  # before each call that the script makes
 
 
 class Machine:
@@ -74,7 +75,8 @@ class Machine:
         self.heap = Heap(self)
         self.system = System(self, launch, source)
         self.patched: dict[str, Value] = {}  # names in libraries that the script assigns to
-        self.gaps: dict[str, None] = {}  # where something had to be assumed
+        self.undefined: list[tuple[str, Source, Place]] = []  # names that are sure to be read with no value
+        self.may_define_names = False  # as exec does
         self.handlers: list[Sequence[str]] = []  # what each open `try` catches
         self.waiting: list[tuple[Signal, World]] = []  # paths that have left early, on their way to a meeting point
 
@@ -156,6 +158,7 @@ class Machine:
 
         result = self.unknown(name if " " in name else f"{name}()", is_harmless=is_harmless)
         self.risks += 1
+        self.may_define_names |= outside.runs_code(name)
         if not is_harmless:
             self.library.on_foreign_code(result)
         if not is_harmless or outside.may_write(name):

@@ -45,11 +45,11 @@ class Scope:
         return found
 
     def _undefined(self, machine: Machine, name: str) -> Value:
-        """It may come from a starred import, or from a cell that has been deleted."""
+        """Unless a starred import has it, the script fails here. It is followed on, as if the import were there."""
+        if not (self.top.starred or machine.may_define_names or machine.catches("NameError")) and machine.doubt is None:
+            machine.undefined.append((name, machine.source, machine.place))
         for library in (*self.top.starred, *machine.library.packages[:1]):
             if not isinstance(found := machine.external(f"{library}.{name}"), External):
-                if not self.top.starred:
-                    machine.gaps[f"{name} is never imported; it is taken to be that of {library}"] = None
                 return found
         return machine.unknown(f"{name}, which is not defined", is_harmless=name == "display")
 

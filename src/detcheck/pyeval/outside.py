@@ -24,7 +24,11 @@ _CHANGES = re.compile(r"shuffle|heap|insort|setattr|setitem")
 
 def is_harmless(name: str) -> bool:
     package = name.partition(".")[0]
-    return not _RUNS_CODE.match(name) and (package in sys.stdlib_module_names or bool(_HARMLESS.fullmatch(package)))
+    return not runs_code(name) and (package in sys.stdlib_module_names or bool(_HARMLESS.fullmatch(package)))
+
+
+def runs_code(name: str) -> bool:
+    return bool(_RUNS_CODE.match(name))
 
 
 def may_write(name: str) -> bool:

@@ -10,6 +10,7 @@ from functools import cached_property
 
 from detcheck.findings import Place, UsageError
 from detcheck.plan import Launch
+from detcheck.pyeval.bindings import may_bind
 from detcheck.pyeval.expressions import evaluate
 from detcheck.pyeval.machine import MAX_STEPS, Library, Machine, OutOfSteps, Raised, Signal
 from detcheck.pyeval.magics import MAGIC
@@ -24,6 +25,7 @@ _SHELLS = ("system", "sx", "bash", "sh", "script", "cp", "mv", "writefile", "fil
 _BRINGS_NO_DATA = re.compile(
     r"\s*(#.*|(sudo |python3? -m )?(pip3?|conda|apt\S*|nvidia-smi|nvcc|gcc|ls|echo|pwd|cat|wc|grep|head|tail)\b[^>]*)?"
 )
+_OF_THE_SHELL = re.compile(r"_.*|display|get_ipython|In|Out|dbutils|spark")
 _EXPANSION = re.compile(r"\$?\{([^{}]+)\}|\$(\w+)")
 
 
@@ -37,7 +39,6 @@ class Script:
         self.machine.sources = [*self._cells]
         self.modules = Modules(self.machine)
         self.gaps: list[str] = []  # the parts that were not followed
-        self.assumed: list[str] = []
 
     def follow(self, name: str = "__main__", imports: Imports | None = None) -> dict[str, Value]:
         """Returns its global names."""
@@ -51,7 +52,6 @@ class Script:
             self.gaps.append(f"it was followed up to {_line(machine.place)}, within the limit of {MAX_STEPS:,} steps")
         except WrongCommand as error:
             raise UsageError(str(error)) from None
-        self.assumed = list(machine.gaps)
         machine.steps = 0  # what is asked afterwards has a budget of its own
         return scope.names
 
@@ -86,7 +86,8 @@ class Script:
         elif name in _SHELLS:
             is_idle = name in ("pip", "conda") or all(map(_BRINGS_NO_DATA.fullmatch, re.split(r"[;&|\n]", rest)))
             machine.system.expect_files("the shell line", brings_data=not is_idle)
-        if name in ("run", "load", "store"):
+        if name in ("run", "load", "store", "pylab"):
+            machine.may_define_names = True
             machine.library.on_foreign_code(machine.unknown(f"%{name}"))
         return machine.unknown("the output of a shell line")
 
@@ -104,6 +105,20 @@ class Script:
                 return machine.unknown("a variable in a line of IPython's")
             parts.append("" if part is None else str(value))
         return "".join(parts)
+
+    def undefined_names(self) -> dict[str, Place]:
+        """Those that no line could have bound by then, whichever way the script has gone."""
+        found: dict[str, Place] = {}
+        is_patched = any(name.startswith("builtins.") for name in self.machine.patched)
+        for name, source, place in () if is_patched else self.machine.undefined[:50]:
+            cells = self._cells if source.cell else [source]
+            if (
+                name not in found
+                and not _OF_THE_SHELL.fullmatch(name)
+                and not any(may_bind(one, name, place) for one in cells)
+            ):
+                found[name] = place
+        return found
 
     @cached_property
     def words_read(self) -> set[str]:

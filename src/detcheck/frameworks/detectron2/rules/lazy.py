@@ -62,6 +62,11 @@ def targets_not_loaded(run: Run[YacsPlan]) -> Iterator[Finding]:
     """
     settings = run.plan.settings
     assert isinstance(settings, LazySettings)
+    if run.plan.launch.mode.trains and settings.target("dataloader.train.mapper") == "DatasetMapper":
+        recomputes = settings.own("dataloader.train.mapper.recompute_boxes", False)
+        if recomputes.value and not settings.loads("MASK"):
+            outcome = crash("AssertionError: recompute_boxes requires instance masks")
+            yield Finding(recomputes.place, f"{recomputes}, but the mapper loads no masks", outcome, "set it to False")
     for part, argument in (("MASK", "use_instance_mask"), ("KEYPOINT", "use_keypoint")) * run.plan.launch.mode.trains:
         head = settings.setting(f"MODEL.{part}_ON")
         if head.value and not settings.loads(part):

@@ -52,6 +52,18 @@ def frozen_config(run: Run[ScriptPlan]) -> Iterator[Finding]:
 
 
 @rule("config")
+def undefined_name(run: Run[ScriptPlan]) -> Iterator[Finding]:
+    """A line that is sure to run reads a name that no line can have set. In a notebook, no cell sets it at all."""
+    yield from _seen(run, Fault.UNDEFINED)
+
+
+@rule("config")
+def invalid_argument(run: Run[ScriptPlan]) -> Iterator[Finding]:
+    """A function or a class of Detectron2's is given a keyword that it does not take, or a value that it refuses."""
+    yield from _seen(run, Fault.ARGUMENT)
+
+
+@rule("config")
 def late_setting(run: Run[ScriptPlan]) -> Iterator[Finding]:
     """A key is assigned after the trainer or the predictor that should read it is built.
 

@@ -76,7 +76,7 @@ class _Moment(Catalog):
             return super().lookup(name)
         if self._why_open is None:
             raise Unregistered(f"{name} is not registered")
-        hint = f"to check it, pass --dataset {name}=JSON,IMAGE_FOLDER"
+        hint = f"to check it, pass --dataset {name}=JSON,IMAGE_FOLDER, or list it in the settings"
         raise Unknown(f"whether {name} is registered is not known: {self._why_open.reason}; {hint}")
 
 
@@ -155,7 +155,7 @@ class Catalogs:
                 held.is_open = True
 
     def _register_voc(
-        self, machine: Machine, name: Value, dirname: Value, split: Value, year: Value, **named: Value
+        self, machine: Machine, name: Value, dirname: Value, split: Value, year: Value, class_names: Value = None
     ) -> None:
         entry = Entry(Loader.FUNCTION, machine.place)
         if is_known([dirname, split]):
@@ -164,12 +164,10 @@ class Catalogs:
             )
         if self._add(machine, name, entry):
             held = self.metadata_of(machine, name)
-            held.set_all(machine, dirname=dirname, split=split, year=year, evaluator_type="pascal_voc")
+            held.set_all(machine, dirname=dirname, split=split, year=year)
             held.is_open = True
-            if "class_names" in named:
-                held.set(
-                    machine, "thing_classes", machine.call(machine.external("builtins.list"), named["class_names"])
-                )
+            if class_names is not None:
+                held.set(machine, "thing_classes", machine.call(machine.external("builtins.list"), class_names))
 
     def _load_coco(
         self, machine: Machine, json_file: Value, image_root: Value, dataset_name: Value = None, *_: Value, **__: Value
@@ -231,7 +229,9 @@ class Catalogs:
         if not built_in(name) or self._is_dropped(name):
             return None
         try:
-            root = machine.system.from_root(known(machine.system.variable("DETECTRON2_DATASETS", "datasets")))
+            root = machine.system.from_root(
+                os.path.expanduser(machine.system.variable("DETECTRON2_DATASETS", "datasets"))
+            )
         except (Undecided, TypeError):
             root = None
         found = built_in(name, root or "")

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from detcheck.findings import Finding, Related
-from detcheck.frameworks.detectron2.outcomes import wrong
+from detcheck.frameworks.detectron2.outcomes import crash, wrong
 from detcheck.frameworks.detectron2.script.cfg import Section
-from detcheck.frameworks.detectron2.script.models import Checkpointer, DataLoader, Model, Models, Stock, current
+from detcheck.frameworks.detectron2.script.models import Checkpointer, DataLoader, Model, Models, current
 from detcheck.frameworks.detectron2.script.record import Fault
 from detcheck.pyeval.heap import Names
 from detcheck.pyeval.machine import Machine
@@ -17,16 +17,6 @@ from detcheck.pyeval.standard.arguments import Parser
 from detcheck.pyeval.values import Native, Thing, Value, is_known
 
 _TESTS = "<it evaluates after training>"
-_OWN_PARTS = {  # the keys that only Detectron2's own function is known to read
-    "build_optimizer": (
-        "SOLVER.CLIP_GRADIENTS",
-        "SOLVER.BASE_LR",
-        "SOLVER.MOMENTUM",
-        "SOLVER.NESTEROV",
-        "SOLVER.WEIGHT_DECAY",
-    ),
-    "build_lr_scheduler": ("SOLVER.LR_SCHEDULER_NAME", "SOLVER.STEPS", "SOLVER.WARMUP_", "SOLVER.GAMMA"),
-}
 
 
 class _NoEvaluator(Thing):
@@ -57,8 +47,8 @@ class Engine:
         }
         of_its_class: dict[str, Callable[..., Value]] = {
             "build_model": lambda machine, _, cfg: models.build(machine, cfg),
-            "build_optimizer": lambda *_: Stock(),
-            "build_lr_scheduler": lambda *_: Stock(),
+            "build_optimizer": lambda *_: models.stock("build_optimizer"),
+            "build_lr_scheduler": lambda *_: models.stock("build_lr_scheduler"),
             "build_train_loader": lambda machine, _, cfg: models.train_loader(machine, cfg),
             "build_test_loader": lambda machine, _, cfg, dataset_name: models.test_loader(machine, cfg, dataset_name),
             "build_evaluator": lambda *_, **__: _NoEvaluator(),
@@ -92,9 +82,7 @@ class Engine:
             return
         use, models.awaits_loader = model.use, None
         use.place = built
-        for method, keys in _OWN_PARTS.items():
-            if not isinstance(_ask(machine, trainer, method, cfg, model if "optimizer" in method else Stock()), Stock):
-                use.unread |= dict.fromkeys(keys, f"the trainer has a {method} of its own")
+        _ask(machine, trainer, "build_lr_scheduler", cfg, _ask(machine, trainer, "build_optimizer", cfg, model))
         loader = _ask(machine, trainer, "build_train_loader", cfg)
         if not isinstance(loader, DataLoader):
             use.unchecked["annotations"], loader = "the trainer has a build_train_loader of its own", DataLoader([])
@@ -105,6 +93,7 @@ class Engine:
 
     def _build_hooks(self, machine: Machine, trainer: Instance) -> Value:
         trainer.set(machine, _TESTS, True)
+        self._models.stock("build_hooks")
         return machine.unknown("the trainer's hooks")
 
     def _resume_or_load(self, machine: Machine, trainer: Instance, resume: Value = True) -> None:
@@ -162,6 +151,15 @@ class Engine:
         if isinstance(model, Model):
             predictor.set(machine, "cfg", cfg.copy(machine))
             self._models.load(machine, model, cfg.slot("MODEL.WEIGHTS"))
+            colours = current(machine, cfg, "INPUT.FORMAT")
+            if isinstance(colours.value, str) and colours.value not in ("RGB", "BGR"):
+                message, outcome = (
+                    f"{colours}, but DefaultPredictor takes RGB or BGR",
+                    crash(f"AssertionError: {colours.value}"),
+                )
+                self._record.crashes(
+                    machine, Fault.ARGUMENT, Finding(colours.place, message, outcome), "AssertionError"
+                )
 
     def _predict(self, machine: Machine, predictor: Instance, *_: Value, **__: Value) -> Value:
         if isinstance(model := predictor.attributes.get("model"), Model):

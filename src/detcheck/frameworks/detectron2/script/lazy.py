@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import ast
+import codecs
 import os
 from functools import partial
 
-from detcheck.config.nodes import tree
-from detcheck.findings import Related, UsageError
+from detcheck.config.documents import first_bytes
+from detcheck.config.nodes import ConfigError, tree
+from detcheck.findings import Place, Related, UsageError
 from detcheck.frameworks.detectron2.lazy.interpolation import with_overrides
 from detcheck.frameworks.detectron2.lazy.settings import LazyTree, feeds_of
 from detcheck.frameworks.detectron2.outcomes import crash
@@ -29,6 +31,15 @@ from detcheck.pyeval.operations import all_members
 from detcheck.pyeval.values import Native, Opaque, Undecided, Value, known
 
 UNKNOWN_IN_TABLE = "<an object>"
+
+
+def refuse_byte_order_mark(path: str) -> None:
+    """Python takes one in a script, but `LazyConfig.load` parses the file's text for itself."""
+    if first_bytes(path).startswith(codecs.BOM_UTF8):
+        message, fix = "the file starts with a byte order mark", "save it as UTF-8 without a BOM"
+        raise ConfigError(
+            "unreadable-config", Place(path, 1), message, "SyntaxError: Config file has syntax error!", fix
+        )
 
 
 class Lazy:
@@ -76,6 +87,7 @@ class Lazy:
         scope = self.modules.scope(path, "detectron2._cfg_loader", partial(self.imports, machine))
         if not zoo_name and os.path.isfile(path):
             self._context.files.inclusions.setdefault(display_path(path), Related(machine.place, "included here"))
+            refuse_byte_order_mark(display_path(path))
             if not self.modules.execute(path, scope):
                 return machine.unknown(f"{path}, which is not read")
         elif zoo_name in table("lazy_zoo"):

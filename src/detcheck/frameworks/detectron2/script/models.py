@@ -28,6 +28,17 @@ _BUILT_INTO_A_TRAINER = re.compile(
 _LEAVES_THE_MAPPER_STOCK = {"is_train", "augmentations", "image_format", "recompute_boxes"}
 _CHECKPOINT = re.compile(r"model_\w+\.pth")
 _MOST_USES = 50
+READ_BY = {  # the keys that only Detectron2's own function is known to read
+    "build_optimizer": (
+        "SOLVER.CLIP_GRADIENTS",
+        "SOLVER.BASE_LR",
+        "SOLVER.MOMENTUM",
+        "SOLVER.NESTEROV",
+        "SOLVER.WEIGHT_DECAY",
+    ),
+    "build_lr_scheduler": ("SOLVER.LR_SCHEDULER_NAME", "SOLVER.STEPS", "SOLVER.WARMUP_", "SOLVER.GAMMA"),
+    "build_hooks": ("SOLVER.CHECKPOINT_PERIOD", "TEST.EVAL_PERIOD", "TEST.PRECISE_BN"),
+}
 
 
 class Model(Thing):
@@ -105,13 +116,14 @@ class Models:
     def __init__(self, record: Record, catalogs: Catalogs) -> None:
         self.record, self._catalogs = record, catalogs
         self.awaits_loader: Model | None = None
+        self._latest: Model | None = None
         self._spare_loader: DataLoader | None = None
 
     def table(self) -> dict[str, Value]:
         return {
             "build_model": Native(self.build),
             "build_optimizer": Native(self.optimizer),
-            "build_lr_scheduler": Native(lambda _, cfg, optimizer: Stock(), "build_lr_scheduler"),
+            "build_lr_scheduler": Native(lambda _, cfg, optimizer: self.stock("build_lr_scheduler")),
             "create_ddp_model": Native(lambda _, model, **__: model, "create_ddp_model"),
             "build_detection_train_loader": Native(self.train_loader),
             "build_detection_test_loader": Native(self.test_loader),
@@ -147,12 +159,21 @@ class Models:
             if slot.replaced:
                 self.record.note(machine, Fault.OVERWRITTEN, slot.replaced)
         self.add(machine, model.use)
-        self.awaits_loader = model
+        for function, keys in READ_BY.items():
+            model.use.unread |= dict.fromkeys(keys, f"Detectron2's own {function} is not used")
+        self.awaits_loader = self._latest = model
         return model
 
     def optimizer(self, machine: Machine, cfg: Value, model: Value) -> Value:
         if isinstance(model, Model) and self._spare_loader and model is self.awaits_loader:
             self.start_training(machine, model, self._spare_loader)
+        return self.stock("build_optimizer")
+
+    def stock(self, function: str) -> Stock:
+        """Detectron2's own function is called for the latest model, so its keys are read."""
+        if self._latest:
+            for key in READ_BY[function]:
+                self._latest.use.unread.pop(key, None)
         return Stock()
 
     def start_training(self, machine: Machine, model: Model, loader: DataLoader) -> None:

@@ -11,10 +11,11 @@ from detcheck.findings import Finding, Place, Unknown
 from detcheck.frameworks.detectron2.outcomes import crash
 from detcheck.frameworks.detectron2.package import Package
 from detcheck.frameworks.detectron2.resolver import Resolver
+from detcheck.frameworks.detectron2.script.arguments import check_call
 from detcheck.frameworks.detectron2.script.catalogs import Catalogs
 from detcheck.frameworks.detectron2.script.cfg import Context, Section
 from detcheck.frameworks.detectron2.script.engine import Engine
-from detcheck.frameworks.detectron2.script.lazy import Lazy
+from detcheck.frameworks.detectron2.script.lazy import Lazy, refuse_byte_order_mark
 from detcheck.frameworks.detectron2.script.models import Models
 from detcheck.frameworks.detectron2.script.record import Fault, ScriptConfig
 from detcheck.frameworks.detectron2.script.trees import as_node
@@ -55,7 +56,9 @@ class Reader:
         }
         for name, native in self._table.items():
             native.name = name if isinstance(native, Native) else native.name
-        library = Library(_PACKAGES, self._lookup, _is_harmless, self._catalogs.open)
+        library = Library(
+            _PACKAGES, self._lookup, _is_harmless, self._catalogs.open, partial(check_call, self.config.record)
+        )
         self._script = Script(whole.path, launch, library)
         self._lazy.modules = self._script.modules
 
@@ -106,7 +109,9 @@ class Reader:
             if (fault := source.fault) and not source.cell:
                 finding = Finding(fault.place, fault.message, crash(fault.error), fault.fix)
                 config.record.faults.append((Fault.SYNTAX, finding))
-        config.record.gaps += script.assumed if config.record.uses else ()
+        for name, place in script.undefined_names().items():
+            outcome, fix = crash(f"NameError: name '{name}' is not defined"), "import it, or set it above this line"
+            config.record.faults.append((Fault.UNDEFINED, Finding(place, f"{name} is not defined", outcome, fix)))
         if config.record.added_keys:
             config.words_read = frozenset(script.words_read)
         self._spare_own_classes()
@@ -138,6 +143,7 @@ class Reader:
         mode = machine.system.launch.mode
         roles = (Role.TRAIN,) * mode.trains + (Role.EVAL,) * mode.evaluates
         self.config.is_lazy_file = True
+        refuse_byte_order_mark(self.config.path)
         return self._lazy.use(machine, cfg, roles).use.config.root
 
     def _is_set_anew(self) -> bool:

@@ -31,6 +31,8 @@ class Fault(Enum):
     NEVER_LOADED = auto()
     EVALUATOR = auto()
     SYNTAX = auto()
+    UNDEFINED = auto()
+    ARGUMENT = auto()
 
 
 @dataclass

@@ -1,0 +1,58 @@
+"""Arguments that a function or a class of Detectron2's refuses."""
+
+from __future__ import annotations
+
+from pathlib import PurePath
+
+from detcheck.findings import Finding, Rename
+from detcheck.frameworks.detectron2.outcomes import crash
+from detcheck.frameworks.detectron2.package import table
+from detcheck.frameworks.detectron2.script.cfg import Section
+from detcheck.frameworks.detectron2.script.record import Fault, Record
+from detcheck.pyeval.machine import Machine
+from detcheck.pyeval.objects import Partial
+from detcheck.pyeval.values import Call, External, Native, Thing, is_known
+from detcheck.words import near_miss, shown
+
+_SIGNATURES = {
+    "register_coco_instances": ["name", "metadata", "json_file", "image_root"],
+    "get_config_file": ["config_path"],
+    "get_checkpoint_url": ["config_path"],
+    "merge_from_file": ["cfg_filename", "allow_unsafe"],
+    "resume_or_load": ["path", "resume"],
+}
+_TEXTS = ("name", "json_file", "image_root", "config_path", "cfg_filename", "dataset_name")
+_SAME_WITH_A_CFG = ("COCOEvaluator", "DatasetMapper")  # any other takes further arguments when it is given a cfg
+
+
+def check_call(record: Record, machine: Machine, callee: Thing, call: Call) -> None:
+    function = callee.function if isinstance(callee, Partial) else callee
+    is_stock = (
+        isinstance(function, External) and function.name.startswith("detectron2.") and ".projects." not in function.name
+    )
+    name = function.name.rpartition(".")[2] if is_stock or isinstance(function, Native) else ""
+    accepted = _SIGNATURES.get(name) or (table("arguments").get(name) if name and call.kwargs else None)
+    if accepted is None or (name not in (*_SAME_WITH_A_CFG, *_SIGNATURES) and _may_have_cfg(call)):
+        return
+    for key in (key for key in call.kwargs if key not in (*accepted, "cfg")):
+        meant, place = near_miss(key, accepted), machine.keyword_place(key)
+        outcome = crash(f"TypeError: got an unexpected keyword argument '{key}'")
+        fix, edit = (f"did you mean {meant}?", Rename(place, key, meant)) if meant else ("remove it", None)
+        record.crashes(
+            machine, Fault.ARGUMENT, Finding(place, f"{name} takes no {key}", outcome, fix, edit=edit), "TypeError"
+        )
+    given = (
+        (dict(zip(accepted, call.args, strict=False)) | call.kwargs)
+        if name in _SIGNATURES and function is callee
+        else {}
+    )
+    for key, value in given.items():
+        if key in _TEXTS and is_known(value) and not isinstance(value, (str, PurePath)):
+            message = f"{key} of {name} is {shown(value)}, but must be text"
+            finding = Finding(machine.place_of(value), message, crash("TypeError or AssertionError"))
+            record.crashes(machine, Fault.ARGUMENT, finding, "Exception")
+
+
+def _may_have_cfg(call: Call) -> bool:
+    first = call.args[0] if call.args else None
+    return "cfg" in call.kwargs or isinstance(first, Section) or not is_known(first)

@@ -64,6 +64,12 @@ def test_other_spellings(setup, old, new):
         (RESIZER, "", "missing-setting", "fixed_shape_resizer"),
         ("batch_size: 2", "data_augmentation_options { }", "missing-setting", "preprocessing"),
         ('eval_input_reader {\n  label_map_path: "label_map.pbtxt"', "eval_input_reader {", "missing-setting", "label"),
+        (
+            "batch_size: 2",
+            "data_augmentation_options {random_pad_image {min_image_width: 9}}",
+            "missing-setting",
+            "both",
+        ),
         ("batch_size: 2", "batch_size: 0", "invalid-value", "1 or more"),
         ("batch_size: 2", "load_all_detection_checkpoint_vars: true", "invalid-value", "TensorFlow 1"),
         ("hourglass_10", "hourglas_10", "unknown-name", "hourglass_10"),
@@ -146,6 +152,13 @@ def test_an_ssd(setup, old, new, expected):
 def test_a_label_map(setup, old, new, expected):
     setup.labels = setup.labels.replace(old, new, 1)
     setup.expect(expected)
+
+
+def test_line_ends_and_the_case_of_the_suffix(setup, project):
+    setup.write()
+    project.expect("", path=project.write("WINDOWS.CONFIG", SOUND.replace("\n", "\r\n")))
+    report = project.expect("error unreadable-config", path=project.write("mac.config", SOUND.replace("\n", "\r")))
+    assert "CR alone" in report.findings[0].message
 
 
 def test_a_label_map_on_its_own(project):

@@ -28,6 +28,7 @@ def setup(project):
         ({"image/encoded": [picture("BMP")]}, "", ""),
         ({"image/encoded": []}, "error missing-field", "image/encoded"),
         ({"image/encoded": [picture()[:-60]]}, "error unreadable-image", "truncated"),
+        ({"image/encoded": [picture("PNG")[:-12]]}, "error unreadable-image", "end marker"),
         ({"image/encoded": [picture("GIF")]}, "error unreadable-image", "GIF"),
         ({"image/encoded": [b"images/1.jpg"]}, "error unreadable-image", "images/1.jpg"),
         ({"image/format": [b"raw"]}, "error unreadable-image", "raw"),

@@ -42,7 +42,7 @@ _TYPES = {
     **dict.fromkeys(("image/neg_category_ids", "image/not_exhaustive_category_ids"), _INTEGERS),
 }
 _NAMES = {name.encode(): name for name in (*_TYPES, _MASK, *_KEYPOINTS)}
-_DECODED = (b"\xff\xd8\xff", b"\x89PNG", b"BM")
+_END_MARKERS = {b"\xff\xd8": b"\xff\xd9", b"\x89P": b"IEND", b"BM": b""}  # of the formats that TensorFlow decodes
 _FOREIGN = {b"GIF8": "GIF", b"RIFF": "WebP", b"II*\0": "TIFF", b"MM\0*": "TIFF"}
 
 
@@ -147,11 +147,13 @@ class Example:
             self.faults[D.RAW_IMAGE] = 'image/format "raw"'
         elif not reads_image:
             return
-        elif encoded.startswith(_DECODED):
+        elif encoded[:2] in _END_MARKERS:
             header = self._header(encoded)
             self.size = (header.width, header.height) if header.width else self.size
             if header.defect:
                 self.faults[D.BROKEN_IMAGE] = f"an image that fails with: {header.remark}"
+            elif encoded.rfind(_END_MARKERS[encoded[:2]]) < 0:  # Pillow does without it
+                self.faults[D.BROKEN_IMAGE] = "an image that lacks its end marker"
         elif kind := _FOREIGN.get(encoded[:4]):
             self.faults[D.FOREIGN_IMAGE] = f"an image in the {kind} format"
         else:

@@ -40,7 +40,7 @@ class ObjectDetection(Framework):
         self._lists_a_pipeline = False
 
     def reads(self, path: str) -> bool:
-        return path.endswith(self.suffixes) or (not path.endswith((".yml", ".yaml")) and _is_record_file(path))
+        return path.lower().endswith(self.suffixes) or _is_record_file(path)
 
     def is_worth_listing(self, path: str) -> bool:
         start = first_bytes(path)
@@ -62,7 +62,9 @@ class ObjectDetection(Framework):
         start = first_bytes(path)
         if re.match(rb"\s*node\s*\{", start):
             raise Unknown("it is a graph, not a pipeline config or a label map")
-        is_label_map = not re.search(_PIPELINE, start) and (path.endswith(".pbtxt") or re.search(_LABEL_MAP, start))
+        is_label_map = not re.search(_PIPELINE, start) and (
+            path.lower().endswith(".pbtxt") or re.search(_LABEL_MAP, start)
+        )
         return TextConfig(path, LABEL_MAP if is_label_map else PIPELINE, launch, self._schemas[key])
 
     def plans(self, config: Config, launch: Launch) -> Sequence[tuple[Plan, Sequence[Rule]]]:

@@ -13,8 +13,8 @@ from detcheck.config.documents import first_bytes
 from detcheck.findings import Outcome, Place, Unknown
 from detcheck.frameworks.tfod import locations
 from detcheck.frameworks.tfod.model import Model
-from detcheck.frameworks.tfod.outcomes import NOT_BOUND, NOT_OBJECTS, crash, wrong
-from detcheck.plan import Container, HeadTensor, Input, Landmark, Launch, Setting, Weights
+from detcheck.frameworks.tfod.outcomes import NO_BATCH, NOT_BOUND, NOT_OBJECTS, crash, wrong
+from detcheck.plan import Container, HeadTensor, Input, Landmark, Launch, Mode, Setting, Weights
 
 if TYPE_CHECKING:
     from detcheck.frameworks.tfod.plan import PipelinePlan
@@ -66,12 +66,13 @@ class Checkpoint(Weights):
     """`kind` is the fine_tune_checkpoint_type, or empty for a checkpoint of the run's own."""
 
     container = Container.BUNDLE
-    if_head_differs = if_size_differs = crash(_OTHER_SHAPE)
 
     def __init__(self, setting: Setting[str], kind: str, plan: PipelinePlan) -> None:
         self.setting, self.kind, self._model, self._launch = setting, kind, plan.model, plan.launch
         self.fine_tunes = kind not in ("full", "")
         self.if_nothing_fits = crash(NOT_BOUND) if kind else wrong("restores nothing, or stops on a shape")
+        # The evaluation loop swallows the error, and then has no batch.
+        self.if_head_differs = self.if_size_differs = crash(NO_BATCH if plan.launch.mode is Mode.EVAL else _OTHER_SHAPE)
         if kind:
             self.head_fix = 'set fine_tune_checkpoint_type: "detection", which leaves the head out'
         elif plan.launch.mode.trains:

@@ -70,6 +70,7 @@ RANGES: dict[str, list[tuple[str, float, float, str]]] = {
     ],
     "FixedShapeResizer": [("height", 1, ANY, _NO_SIZE), ("width", 1, ANY, _NO_SIZE)],
     "TrainConfig": [("batch_size", 1, ANY, "TypeError: 'int' object is not iterable")],
+    "InputReader": [("num_readers", 1, ANY, "InvalidArgumentError: `cycle_length` must be > 0")],
     "MomentumOptimizer": [("momentum_optimizer_value", 0, 1, "ValueError: `momentum` must be between [0, 1].")],
 }
 
@@ -88,6 +89,10 @@ def needed(block: Block, plan: PipelinePlan) -> dict[str, str]:
         crops = block.block("second_stage_box_predictor").has("mask_rcnn_box_predictor")
         error = "InvalidArgumentError or ValueError, as the size of a crop or of a pooling window is 0"
         found |= dict.fromkeys(("initial_crop_size", "maxpool_kernel_size", "maxpool_stride") * crops, error)
+    for bound in ("min", "max") if block.message == "RandomPadImage" else ():
+        sides = f"{bound}_image_height", f"{bound}_image_width"
+        error = f"ValueError: {' and '.join(sides)} should be either both set or both unset."
+        found |= dict.fromkeys(sides * any(map(block.has, sides)), error)
     if block.message == "CenterNet" and block.has("keypoint_estimation_task"):
         found["keypoint_label_map_path"] = "NotFoundError: ; No such file or directory"
     elif block.message == "CenterNet" and any(reader.role is Role.EVAL for reader in plan.readers):

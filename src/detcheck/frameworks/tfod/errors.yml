@@ -131,6 +131,9 @@ rules:
     - Python objects that were not bound to checkpointed values
   head-mismatch: &other_shape
     - Received incompatible tensor with shape ... when attempting to restore variable
+    - ["TypeError: 'NoneType' object is not iterable", eager_eval_loop]
   model-size-mismatch: *other_shape
+  missing-model-dir:
+    - ["TypeError: expected str, bytes or os.PathLike object, not NoneType", train_loop]
   checkpoint-in-model-dir:
     - Checkpoint dir ... and model_dir ... cannot be same

@@ -84,6 +84,10 @@ def _tokens(source: str, origin: Place) -> Iterator[tuple[str, Place]]:
         for found in _TOKEN.finditer(line):
             if found[0][0] != "#":
                 yield found[0], origin if origin.route else Place(origin.path, number, found.start() + 1)
+            elif number == 1 and re.search(r"\r[ \t]*\w+ ?[:{]", found[0]):
+                problem = "lines end in CR alone, so the first comment runs to the end of the file"
+                fix = "save the file with LF or CRLF line ends"
+                raise ConfigError("unreadable-config", origin, problem, "ValueError, on what the comment hides", fix)
 
 
 class _Parser:

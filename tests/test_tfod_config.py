@@ -70,6 +70,8 @@ def test_other_spellings(setup, old, new):
             "missing-setting",
             "both",
         ),
+        (RESIZER, "pad_to_multiple_resizer { }", "invalid-value", "exported"),
+        ("train_input_reader {", "train_input_reader { sample_from_datasets_weights: [1, 2]", "invalid-value", "each"),
         ("batch_size: 2", "batch_size: 0", "invalid-value", "1 or more"),
         ("batch_size: 2", "load_all_detection_checkpoint_vars: true", "invalid-value", "TensorFlow 1"),
         ("hourglass_10", "hourglas_10", "unknown-name", "hourglass_10"),
@@ -159,6 +161,27 @@ def test_line_ends_and_the_case_of_the_suffix(setup, project):
     project.expect("", path=project.write("WINDOWS.CONFIG", SOUND.replace("\n", "\r\n")))
     report = project.expect("error unreadable-config", path=project.write("mac.config", SOUND.replace("\n", "\r")))
     assert "CR alone" in report.findings[0].message
+
+
+@pytest.mark.parametrize(
+    ("layers", "scales", "expected"),
+    [(4, 6, ""), (6, 4, ""), (6, 5, "error level-mismatch"), (3, 4, "error level-mismatch")],
+)
+def test_anchor_scales_beside_four_feature_maps(setup, layers, scales, expected):
+    anchors = f"ssd_anchor_generator {{ num_layers: {layers} scales: {[0.5] * scales}"
+    setup.ssd().edit('_fpn_keras"', '_keras" num_layers: 4', "multiscale_anchor_generator {", anchors).expect(expected)
+
+
+@pytest.mark.parametrize(
+    ("edit", "expected"),
+    [
+        ((COSINE, ""), "error missing-setting"),
+        (("warmup_steps: 10", ""), "error invalid-schedule"),
+        (("batch_size: 2", "batch_size: 0", "num_steps: 100", ""), ""),
+    ],
+)
+def test_an_evaluation_builds_the_optimizer(setup, edit, expected):
+    setup.edit(*edit).expect(expected, mode="eval")
 
 
 def test_a_label_map_on_its_own(project):

@@ -167,6 +167,7 @@ def test_masks(setup, reader, masks, expected):
         ((), ""),
         (("num_keypoints: 2", ""), "error missing-data-field"),
         (("num_keypoints: 2", "num_keypoints: 17"), "error keypoint-count-mismatch"),
+        (("num_keypoints: 2", "num_keypoints: 1"), "error keypoint-count-mismatch, error unknown-keypoint-class"),
         (
             ("batch_size: 2", "data_augmentation_options { random_horizontal_flip { } }"),
             "error keypoint-count-mismatch",
@@ -189,6 +190,12 @@ def test_images_of_two_shapes_in_one_batch(setup):
     setup.train[1]["image/encoded"] = [picture(size=(30, 60))]
     setup.expect("error unbatchable-samples")
     setup.edit("max_dimension: 128", "max_dimension: 128 pad_to_max_dimension: true").expect("")
+
+
+def test_a_crop_unsettles_the_shape_unless_a_later_step_resizes(setup):
+    steps = "data_augmentation_options { random_crop_image { } }"
+    setup.edit(RESIZER, "identity_resizer { }").add("train_config", steps).expect("error unbatchable-samples")
+    setup.edit(steps, f"{steps} data_augmentation_options {{ random_resize_method {{ }} }}").expect("")
 
 
 def test_images_off_looks_at_no_image(setup):

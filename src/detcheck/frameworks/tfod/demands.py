@@ -78,8 +78,9 @@ RANGES: dict[str, list[tuple[str, float, float, str]]] = {
 def needed(block: Block, plan: PipelinePlan) -> dict[str, str]:
     found, mode = dict(_NEEDED.get(block.message, {})), plan.launch.mode
     if block.message == "TrainEvalPipelineConfig" and block.node.entries:
-        if mode.trains:
+        if plan.builds_optimizer:
             found["train_config"] = _NEEDED["TrainConfig"]["optimizer"]
+        if mode.trains:
             found["train_input_reader"] = _NO_READER
         if mode is Mode.EVAL:
             found["eval_input_reader"] = "IndexError: list index out of range"
@@ -109,7 +110,7 @@ def ordered(block: Block, plan: PipelinePlan) -> Iterator[tuple[str, str, str]]:
         yield "max_detections_per_class", "max_total_detections", error
     if block.message == "ArgMaxMatcher" and not block["ignore_thresholds"]:
         yield "unmatched_threshold", "matched_threshold", "ValueError: unmatched_threshold needs to be smaller or equal"
-    if block.message == "FasterRcnn" and plan.launch.mode is not Mode.INFER:
+    if block.message == "FasterRcnn" and plan.builds_optimizer:
         error = "ValueError: second_stage_batch_size should be no greater than first_stage_max_proposals."
         yield "second_stage_batch_size", "first_stage_max_proposals", error
 
@@ -134,6 +135,21 @@ def refused(block: Block, plan: PipelinePlan) -> Iterator[tuple[str, str, str]]:
         error = "ValueError: Input 0 of layer is incompatible with the layer: expected axis -1 to have value 3"
         if (extractor := plan.model.known_extractor).startswith("ssd_mobilenet") and extractor.endswith("_keras"):
             yield "convert_to_grayscale", f"{extractor} takes three channels, and the resizer leaves one", error
+    if message == "ImageResizer" and has(name := "pad_to_multiple_resizer") and plan.readers:
+        yield name, f"{name} is only for an exported model", "ValueError: Unknown image resizer type."
+    if message == "BatchNonMaxSuppression" and block["use_combined_nms"] and block["use_class_agnostic_nms"]:
+        error = "ValueError: combined_nms does not support class_agnostic_nms."
+        yield "use_combined_nms", "use_combined_nms is set beside use_class_agnostic_nms", error
+    if message == "ArgMaxMatcher" and not block[name := "negatives_lower_than_unmatched"]:
+        error = "ValueError: When negatives are in between matched and unmatched thresholds, these cannot be equal"
+        if block["ignore_thresholds"] or block["matched_threshold"] == block["unmatched_threshold"]:
+            yield name, f"{name} is false, and nothing lies between the two thresholds", error
+    if message == "InputReader" and (weights := block[name := "sample_from_datasets_weights"]):
+        error = 'TypeError: can only concatenate str (not "list") to str'
+        if len(weights) != len(block.block("tf_record_input_reader")["input_path"]):
+            yield name, f"{name} does not have one weight for each input_path", error
+    if message == "FasterRcnn" and block["number_of_stages"] == 3 and not plan.model.masks:
+        yield "number_of_stages", "number_of_stages is 3, but no masks are predicted", "KeyError: 'mask_predictions'"
     if message == "FasterRcnn" and block["inplace_batchnorm_update"]:
         error = "ValueError: inplace batchnorm updates not supported."
         yield "inplace_batchnorm_update", "inplace_batchnorm_update is only for SSD", error

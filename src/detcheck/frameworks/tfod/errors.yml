@@ -89,6 +89,8 @@ rules:
     - "ValueError: min_dimension > max_dimension"
     - HardExampleMiner should not be used with sigmoid focal loss
     - load_all_detection_checkpoint_vars unsupported in TF2
+    - Unknown image resizer type
+    - "KeyError: 'mask_predictions'"
     - unmatched_threshold needs to be smaller
   unknown-name:
     - is not supported for tf version
@@ -125,6 +127,7 @@ rules:
     - Python objects that were not bound to checkpointed values
     - Some Python objects were not bound to checkpointed values
     - The checkpoint type 'detection' is not supported when it contains
+    - Unknown fine tune checkpoint type
     - Not supported fine_tune_checkpoint_type
     - '"fine_tune" is no longer supported for CenterNet'
   foreign-weights:

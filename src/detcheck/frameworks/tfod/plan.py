@@ -172,6 +172,13 @@ class PipelinePlan(TextPlan):
         return Head(classes, if_too_few, None, if_spare=spare, by_id=True)
 
     @property
+    def builds_optimizer(self) -> bool:
+        """Under TensorFlow 2, an evaluation builds it and the model as training does."""
+        with suppress(Unknown):
+            return self.launch.mode.trains or (self.launch.mode.evaluates and self.model.generation == 2)
+        return False
+
+    @property
     def fine_tune_type(self) -> Setting[str]:
         kind = self.training.setting("fine_tune_checkpoint_type")
         implied = "detection" if self.training["from_detection_checkpoint"] else "classification"

@@ -70,7 +70,10 @@ class Reader(RecordFile):
 
     @property
     def patterns(self) -> list[Setting[str]]:
-        return self.block.block("tf_record_input_reader").settings("input_path")
+        """Those that are read: one with a weight of 0 is not."""
+        patterns = self.block.block("tf_record_input_reader").settings("input_path")
+        weights = dict(enumerate(self.block["sample_from_datasets_weights"]))
+        return [pattern for at, pattern in enumerate(patterns) if weights.get(at, 1)]
 
     @property
     def label_map_path(self) -> Setting[str]:

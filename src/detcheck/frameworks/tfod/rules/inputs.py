@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from detcheck.rules.run import Run
 
 _RESHAPING_STEPS = ("random_crop_image", "ssd_random_crop", "random_pad_image", "random_absolute_pad_image")
-_SHAPE_FIXING_WORDS = ("square", "aspect_ratio", "resize_image")
+_SHAPE_FIXING_WORDS = ("square", "aspect_ratio", "resize")
 
 
 @rule("inputs", each=readers)
@@ -73,7 +73,7 @@ def keypoint_count_mismatch(run: Run[PipelinePlan], reader: Reader) -> Iterator[
 
 @rule("keypoints")
 def unknown_keypoint_class(run: Run[PipelinePlan]) -> Iterator[Finding]:
-    """A keypoint task names a class that has no keypoints in the keypoint label map, or that map is missing."""
+    """A keypoint task names a class that has no keypoints in the keypoint label map, or ids past those loaded."""
     plan = run.plan
     if not (tasks := plan.model.keypoint_tasks):
         return
@@ -81,13 +81,20 @@ def unknown_keypoint_class(run: Run[PipelinePlan]) -> Iterator[Finding]:
     if plan.lacks(path):
         yield Finding(path.place, f"{path}, which does not exist", crash("NotFoundError"), f"correct {path.name}")
         return
-    known = [item["name"] for item in plan.usable_label_map(path).items if item.has("keypoints")]
+    known = {item["name"]: item for item in plan.usable_label_map(path).items if item.has("keypoints")}
+    loaded = min(filter(None, (reader.block["num_keypoints"] for reader in plan.readers)), default=None)
     for name in (task.setting("keypoint_class_name") for task in tasks):
         if name.value not in known:
             meant = near_miss(name.value, known)
             fix = f"use the name of an item that has keypoints: {listed(known) or 'there is none'}"
             message, edit = f"{name}, which has no keypoints in {path.value}", Assign(name, meant) if meant else None
             yield Finding(name.place, message, crash(f"KeyError: {name.value!r}"), fix, edit=edit)
+        elif loaded:
+            ids = (keypoint.setting("id") for keypoint in known[name.value].blocks("keypoints"))
+            for number in [number for number in ids if not 0 <= number.value < loaded][:1]:
+                outcome = crash(f"InvalidArgumentError: indices[N] = {number.value} is not in [0, {loaded})")
+                message = f"a keypoint has the id {number.value}, but num_keypoints is {loaded}"
+                yield Finding(number.place, message, outcome, "count the keypoints from 0, and load them all")
 
 
 @rule("batches", each=readers)

@@ -26,6 +26,9 @@ def _built(run: Run[PipelinePlan]) -> Iterator[Block]:
     yield plan.resolved.block
     if plan.launch.mode.trains and plan.resolved.block.has("train_config"):
         yield from plan.training.walk()
+    elif plan.builds_optimizer and plan.resolved.block.has("train_config"):
+        yield plan.training
+        yield from plan.training.block("optimizer").walk() if plan.training.has("optimizer") else ()
     for reader in plan.readers:
         yield from reader.block.walk()
     if plan.resolved.block.has("model"):
@@ -52,6 +55,8 @@ def _empty_choice(block: Block, error: str) -> Finding:
 @rule("config", each=_built)
 def invalid_value(run: Run[PipelinePlan], block: Block) -> Iterator[Finding]:
     """A value is out of its range, or on the wrong side of another, so a builder raises."""
+    if block.message == "TrainConfig" and not run.plan.launch.mode.trains:
+        return
     for name, lowest, highest, error in demands.RANGES.get(block.message, ()):
         if block.has(name) and not lowest <= block[name] <= highest:
             fix = f"set it to {lowest} or more" if highest == demands.ANY else f"set it from {lowest} to {highest}"
@@ -113,11 +118,11 @@ def level_mismatch(run: Run[PipelinePlan]) -> Iterator[Finding]:
         raise Unknown("the feature maps of this extractor are not known")
     if anchors.name == "ssd_anchor_generator":
         stated = anchors.setting("num_layers")
-        grids = len(anchors["scales"]) or stated.value
+        grids = min(stated.value, len(anchors["scales"]) or stated.value)
     else:
         stated, grids = anchors.setting("max_level"), anchors["max_level"] - anchors["min_level"] + 1
     related, fix = [Related(given.place, f"{given} there")], "give both the same levels"
-    if grids != maps and not (anchors.has("scales") and grids == maps + 1):
+    if grids != maps:
         error = "ValueError: Number of feature maps is expected to equal the length of `num_anchors_per_location`."
         message = f"the anchors are for {count(grids, 'feature map')}, but the feature extractor gives {maps}"
         yield Finding(stated.place, message, crash(error), fix, related)

@@ -56,7 +56,11 @@ def checkpoint_type(run: Run[PipelinePlan], checkpoint: Checkpoint) -> Iterator[
     kind = run.plan.fine_tune_type
     if kind.value not in _TYPES:
         meant = "detection" if kind.value == "fine_tune" else near_miss(kind.value, _TYPES)
-        outcome = crash(f"ValueError: Not supported fine_tune_checkpoint_type: {kind.value}")
+        is_center_net = run.plan.model.architecture == "center_net"
+        error = "Unknown fine tune checkpoint type" if is_center_net else "Not supported fine_tune_checkpoint_type:"
+        outcome = crash(f"ValueError: {error} {kind.value}")
+        if is_center_net and kind.value == "fine_tune":
+            outcome = crash('ValueError: "fine_tune" is no longer supported for CenterNet.')
         fix = f'write "{meant}"' if meant else f"use one of {listed(_TYPES)}"
         yield Finding(
             kind.place, f"{kind}, which is no type", outcome, fix, edit=Assign(kind, meant) if meant else None

@@ -29,19 +29,19 @@ def invalid_schedule(run: Run[PipelinePlan]) -> Iterator[Finding]:
     plan = run.plan
     optimizer = plan.training.block("optimizer").chosen()
     schedule = optimizer and optimizer.block("learning_rate").chosen()
-    if not (plan.launch.mode.trains and schedule):
+    if not (plan.builds_optimizer and schedule):
         return
     if schedule.name == "cosine_decay_learning_rate":
-        yield from _cosine(schedule, plan.training)
+        yield from _cosine(schedule, plan.training, plan.launch.mode.trains)
     elif schedule.name == "manual_step_learning_rate":
         yield from _manual(schedule)
-    if not plan.training["num_steps"] and plan.model.generation == 2:
+    if plan.launch.mode.trains and not plan.training["num_steps"] and plan.model.generation == 2:
         outcome = crash("TypeError: 'NoneType' object cannot be interpreted as an integer")
         steps = plan.training.setting("num_steps")
         yield Finding(steps.place, str(steps), outcome, "set num_steps, or pass --num_train_steps")
 
 
-def _cosine(schedule: Block, training: Block) -> Iterator[Finding]:
+def _cosine(schedule: Block, training: Block, trains: bool) -> Iterator[Finding]:
     warmup, total, steps = (
         schedule.setting("warmup_steps"),
         schedule.setting("total_steps"),
@@ -53,14 +53,14 @@ def _cosine(schedule: Block, training: Block) -> Iterator[Finding]:
         yield Finding(
             warmup.place, f"{warmup}, but {total}", outcome, "lower warmup_steps", [Related(total.place, str(total))]
         )
-    elif warmup.value == total.value < steps.value:
+    elif trains and warmup.value == total.value < steps.value:
         outcome = wrong("divides by 0 after the warm-up, so the learning rate and the weights become NaN")
         yield Finding(warmup.place, f"{warmup}, as is total_steps", outcome, "lower warmup_steps")
-    elif total.value < steps.value:
+    elif trains and total.value < steps.value:
         outcome = loss(f"with a learning rate of 0 for the last {steps.value - total.value:,} steps")
         fix = f"set total_steps: {steps.value}"
         yield Finding(total.place, f"{total}, but {steps}", outcome, fix, [Related(steps.place, str(steps))])
-    if warmup.value and start.value > base.value:
+    if trains and warmup.value and start.value > base.value:
         outcome = crash("ValueError: learning_rate_base must be larger or equal to warmup_learning_rate.")
         fix = "lower warmup_learning_rate along with it"
         yield Finding(start.place, f"{start}, but {base}", outcome, fix, [Related(base.place, str(base))])

@@ -147,6 +147,13 @@ def test_the_count_is_left_where_the_splits_disagree(project):
     assert own_lines(fixed(project, project.config("num_classes: 1"))) == "num_classes: 1"
 
 
+def test_the_count_is_not_lowered_under_a_head_that_is_resumed(project):
+    before = Path(project.config("num_classes: 80", "rcnn")).read_text()
+    _, output, _ = project.run("--fix", "--", "train.py", "-c", "mine.yml", "-r", project.data / "coco_head.pdparams")
+    assert "too-many-classes" in output
+    assert Path("mine.yml").read_text() == before
+
+
 def test_an_edit_that_does_not_help_is_taken_back(project):
     project.write("overlay.yml", "slim: Pruner\nnum_classes: 2")
     before = Path(project.config("epoh: 3")).read_text()

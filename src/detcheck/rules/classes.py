@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from contextlib import suppress
 
 from detcheck.defects import Table
-from detcheck.findings import Assign, Finding, Outcome, Related, Severity
+from detcheck.findings import Assign, Finding, Outcome, Related, Severity, Unknown
 from detcheck.plan import Follower, Head, Plan, Role, Setting, Split
 from detcheck.rules.engine import rule
 from detcheck.rules.run import Run, opened_splits
@@ -79,12 +80,16 @@ def _count_finding(run: Run[Plan], head: Head, split: Split, outcome: Outcome, r
         if earlier.value == needed:
             related.append(Related(earlier.place, f"{earlier} here, but that is overridden later"))
             break
-    edit = Assign(classes, needed) if _is_only_answer(run, needed) else None
+    is_fixable = outcome.severity is not Severity.NOTE and _is_only_answer(run, head, needed)
+    edit = Assign(classes, needed) if is_fixable else None
     return Finding(classes.place, message, outcome, fix, related, edit)
 
 
-def _is_only_answer(run: Run[Plan], needed: int) -> bool:
+def _is_only_answer(run: Run[Plan], head: Head, needed: int) -> bool:
     """Where the splits disagree, or a trained head is loaded, the fault may as well be in the data."""
+    with suppress(Unknown):
+        if needed < head.classes.value and not all(weights.fine_tunes for weights in run.plan.weights):
+            return False
     others = (other for other in opened_splits(run) if run.is_readable(other))
     return run.plan.launch.mode.trains and all(run.class_count(other) == needed for other in others)
 

@@ -50,6 +50,10 @@ def test_a_traceback_on_standard_input(project, monkeypatch):
     assert re.findall(r"^  ([a-z-]+) ", output, re.MULTILINE) == ["unlisted-category"]
 
 
+def test_a_log_that_powershell_saved(project):
+    assert "unlisted-category" in project.run("explain", project.write("log.txt", TRACEBACK.encode("utf-16")))[1]
+
+
 def test_the_frames_tell_the_framework():
     error = "TypeError: can't multiply sequence by non-int of type 'float'"
     assert sorted(rules(error)) == ["invalid-mask", "number-as-text"]

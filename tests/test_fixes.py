@@ -50,6 +50,11 @@ def own_lines(text):
         ("yolo", "TrainReader: {batchsize: 2}", "TrainReader: {batch_size: 2}"),
         ("yolo", "TrainDataset:\n  anno_pth: coco/train.json", "TrainDataset:\n  anno_path: coco/train.json"),
         ("yolo", "TrainDataset: {name: COCODatSet}", "TrainDataset: {name: COCODataSet}"),
+        (
+            "yolo",
+            f"TrainDataset: !COCODataSet {{{SHAPES}, dat_fields: [image, is_crowd, gt_class, gt_bbox]}}",
+            f"TrainDataset: !COCODataSet {{{SHAPES}, data_fields: [image, is_crowd, gt_class, gt_bbox]}}",
+        ),
         ("yolo", 'metric: "coco"', 'metric: "COCO"'),
         ("yolo", "LearningRate: {base_lr: 1e-15}", "LearningRate: {base_lr: 1.0e-15}"),
         ("yolo", "OptimizerBuilder: {optimizer: {type: Momentun}}", "OptimizerBuilder: {optimizer: {type: Momentum}}"),

@@ -18,7 +18,7 @@ import yaml
 from detcheck import frameworks
 
 _LONGEST_LINE = 2_000  # the rest of a line is a dump of values
-_COLOURS = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
+_NOT_TEXT = re.compile(r"\x1b\[[0-9;]*[A-Za-z]|\x00")  # colours, and the padding in a log that PowerShell saved
 
 
 class Symptom(NamedTuple):
@@ -53,7 +53,7 @@ def symptoms() -> list[Symptom]:
 
 def sightings(log: str) -> list[Sighting]:
     """The known errors of a log, the last first. On each line, only the closest descriptions count."""
-    lines = [" ".join(line[:_LONGEST_LINE].split()) for line in _COLOURS.sub("", log).splitlines()]
+    lines = [" ".join(line[:_LONGEST_LINE].split()) for line in _NOT_TEXT.sub("", log).splitlines()]
     lines = list(dict.fromkeys(reversed(lines)))
     whole = "\n".join(lines)
     telling = {words for words in {one.telltales for one in symptoms()} if any(word in whole for word in words)}

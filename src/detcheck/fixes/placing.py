@@ -44,6 +44,8 @@ class Placer:
         if place.path.endswith((".ipynb", ".pbtxt")):
             raise Refused("notebooks and label maps are not edited")
         if not place.path.endswith(_YAML):
+            if place.route:
+                raise Refused("the file does not set it")
             if place.path != config:
                 raise Refused(f"it is set in {place.path}, which other configs may use")
             edited = edited_python if config.endswith(".py") else edited_protobuf

@@ -58,6 +58,8 @@ def propose(findings: Sequence[Finding], project: Project) -> Repair:
 
     for group in wanted.values():
         finding, edit, step = group[0]
+        if isinstance(edit, Assign) and _awaits_its_key(edit, finding.config, repair):
+            continue
         try:
             if len({repr(other[-1]) for _, other, _ in group}) > 1:
                 raise Refused("the runs that use it need different values")
@@ -69,6 +71,12 @@ def propose(findings: Sequence[Finding], project: Project) -> Repair:
             repair.files[os.path.realpath(step.path)] = file
             repair.made += ((finding, file) for finding, _, _ in group)
     return repair
+
+
+def _awaits_its_key(edit: Assign, config: str, repair: Repair) -> bool:
+    """The user's own value, under a misspelt key, has not been judged yet, and must not be written over."""
+    renames = (finding.edit for finding, _ in repair.made if finding.config == config)
+    return any(isinstance(one, Rename) and one.new in edit.setting.name.split(".") for one in renames)
 
 
 def _in_order(findings: Sequence[Finding]) -> list[tuple[Finding, Edit]]:

@@ -1,7 +1,7 @@
 """Times detcheck beside TensorFlow on record files of photo-sized images. Needs `pip install psutil`.
 
 usage: python benchmarks/large_records.py FOLDER PYTHON_WITH_TENSORFLOW [ROUNDS]
-The input is written to FOLDER once, and takes 2 GB.
+The input is written to FOLDER once, and takes 2.7 GB.
 """
 
 import io
@@ -35,7 +35,7 @@ print(time.perf_counter() - started)
 
 
 def photo(rng):
-    """Noise that is as hard to compress as a photo of COCO, which has about 160 KB."""
+    """Smoothed noise, which compresses to about 210 KB."""
     file = io.BytesIO()
     Image.fromarray(rng.integers(0, 256, (240, 320, 3), np.uint8)).resize(SIZE).save(file, "JPEG", quality=88)
     return file.getvalue()

@@ -71,8 +71,9 @@ class Checkpoint(Weights):
         self.setting, self.kind, self._model, self._launch = setting, kind, plan.model, plan.launch
         self.fine_tunes = kind not in ("full", "")
         self.if_nothing_fits = crash(NOT_BOUND) if kind else wrong("restores nothing, or stops on a shape")
+        error = _OTHER_SHAPE if kind else "ValueError: Dimension N in both shapes must be equal"
         # The evaluation loop swallows the error, and then has no batch.
-        self.if_head_differs = self.if_size_differs = crash(NO_BATCH if plan.launch.mode is Mode.EVAL else _OTHER_SHAPE)
+        self.if_head_differs = self.if_size_differs = crash(NO_BATCH if plan.launch.mode is Mode.EVAL else error)
         if kind:
             self.head_fix = 'set fine_tune_checkpoint_type: "detection", which leaves the head out'
         elif plan.launch.mode.trains:

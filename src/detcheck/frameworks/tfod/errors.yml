@@ -134,6 +134,7 @@ rules:
     - Python objects that were not bound to checkpointed values
   head-mismatch: &other_shape
     - Received incompatible tensor with shape ... when attempting to restore variable
+    - Dimension <n> in both shapes must be equal, but are ...ResourceApply
     - ["TypeError: 'NoneType' object is not iterable", eager_eval_loop]
   model-size-mismatch: *other_shape
   missing-model-dir:

@@ -195,6 +195,7 @@ def from_live(cfg: Any, name: str) -> Node:
         place = Place(name, route=".".join(map(str, route)))
         if len(route) > MAX_DEPTH:
             raise too_large(Place(name))
+        value = value._asdict() if hasattr(value, "_asdict") else value  # a ShapeSpec of 0.6
         if isinstance(value, dict):
             value = {key: convert(one, (*route, key)) for key, one in value.items()}
         elif isinstance(value, (list, tuple)):

@@ -30,6 +30,7 @@ from detcheck.pyeval.objects import Module, Scope
 from detcheck.pyeval.operations import all_members
 from detcheck.pyeval.values import Native, Opaque, Undecided, Value, known
 
+_SHAPE = ("channels", "height", "width", "stride")
 UNKNOWN_IN_TABLE = "<an object>"
 
 
@@ -54,6 +55,9 @@ class Lazy:
             "LazyConfig.load": Native(self.load),
             "LazyConfig.load_rel": Native(self._load_beside),
             "LazyConfig.apply_overrides": Native(self._apply_overrides, is_harmless=False),
+            "ShapeSpec": Native(
+                lambda _, *sizes, **named: dict.fromkeys(_SHAPE) | dict(zip(_SHAPE, sizes, strict=False)) | named
+            ),
             "instantiate": Native(self._instantiate),
             "OmegaConf.create": Native(self.create),
             "DictConfig": Native(self.create),

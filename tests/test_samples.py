@@ -91,6 +91,11 @@ def test_the_three_suspects_of_the_unicode_report_are_told_apart(project, name, 
     assert report.findings[-1].place.route == route
 
 
+def test_the_corrupt_sample_quotes_the_offset_that_tensorflow_gives(project):
+    report = project.expect("error unreadable-annotations", path=project.data / "tfrecord/corrupt.record")
+    assert report.errors[0].consequence.endswith("corrupted record at 791")
+
+
 def test_explain_points_from_the_unicode_report_at_a_binary_file(project):
     log = """  File "object_detection/inference/detection_inference.py", line 68, in build_inference_graph
   File "tensorflow/python/lib/io/file_io.py", line 126, in read

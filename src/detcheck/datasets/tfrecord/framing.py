@@ -22,7 +22,7 @@ _SIGNATURES = {b"PK\x03\x04": "a zip archive", b"\xff\xd8\xff": "a JPEG image", 
 
 
 def record_place(path: str, number: int, offset: int) -> Place:
-    """Records count from 1. The offset is the one that TensorFlow's errors give."""
+    """Records count from 1."""
     return Place(path, route=f"record {number}, byte {offset}", offset=offset)
 
 
@@ -40,8 +40,9 @@ def records(path: str, offset: int = 0) -> Iterator[tuple[int, bytes]]:
 def _records(file: BinaryIO, path: str, offset: int) -> Iterator[tuple[int, bytes]]:
     size, number = os.fstat(file.fileno()).st_size, 1
 
-    def fault(message: str, kind: str, fix: str = _WRITE_AGAIN) -> Unparsable:
-        return Unparsable(record_place(path, number, offset), message, f"DataLossError: {kind} record at {offset}", fix)
+    def fault(message: str, kind: str, fix: str = _WRITE_AGAIN, *, in_payload: bool = False) -> Unparsable:
+        raised = f"DataLossError: {kind} record at {offset + _HEADER.size * in_payload}"
+        return Unparsable(record_place(path, number, offset), message, raised, fix)
 
     file.seek(offset)
     while len(header := file.read(_HEADER.size)) == _HEADER.size:  # TensorFlow ignores less than a header at the end
@@ -54,12 +55,16 @@ def _records(file: BinaryIO, path: str, offset: int) -> Iterator[tuple[int, byte
         length = int.from_bytes(length_bytes, "little")
         end = offset + _HEADER.size + length + _CHECKSUM.size
         if end > size:
-            raise fault(f"is cut short: record {number} lacks its last {count(end - size, 'byte')}", "truncated")
+            raise fault(
+                f"is cut short: record {number} lacks its last {count(end - size, 'byte')}",
+                "truncated",
+                in_payload=True,
+            )
         if length > MAX_RECORD_BYTES:
             raise Unknown(f"record {number} of {path} is past the limit of {MAX_RECORD_BYTES:,} bytes")
         payload = file.read(length)
         if _CHECKSUM.pack(masked_crc(google_crc32c.value(payload))) != file.read(_CHECKSUM.size):
-            raise fault(f"is corrupt: record {number} fails its checksum", "corrupted")
+            raise fault(f"is corrupt: record {number} fails its checksum", "corrupted", in_payload=True)
         yield offset, payload
         offset, number = end, number + 1
 

@@ -17,6 +17,7 @@ _FILE, _CATEGORY, _IMAGE, _ANNOTATION = Table
 _NEW_IDS = "give each annotation an integer id of its own, counting from 1"
 _NEW_IMAGE_IDS = "number the images with integers, in images[].id and in annotations[].image_id"
 _SIZE = "write the image's width and height in pixels"
+_UPRIGHT = "store the image as it was labelled, without an orientation tag"
 _BOX = "write the box as four numbers, in pixels"
 _AREA = "write the area as a number; width * height of the box will do"
 _CROWD = 'write "iscrowd": 0 for an ordinary object'
@@ -71,6 +72,9 @@ class Defect(Enum):
     FILE_UNREADABLE = _IMAGE, "file_name", "a file that does not decode", "replace the file, or remove its entry"
     FILE_CUT = _IMAGE, "file_name", "a JPEG file that is cut short", "copy or download the file again"
     RARE_FORMAT = _IMAGE, "file_name", "a format that OpenCV does not read", "convert the file to JPEG or PNG"
+    DAMAGED_PNG = _IMAGE, "file_name", "a PNG file that is cut short or damaged", "copy or download the file again"
+    BROKEN_METADATA = _IMAGE, "file_name", "metadata that Pillow refuses", "save the image again, without metadata"
+    TOO_MANY_PIXELS = _IMAGE, "width", "more pixels than Pillow opens", "cut it into tiles, or scale it down"
     SIZE_DIFFERS = (
         _IMAGE,
         "width",
@@ -81,6 +85,9 @@ class Defect(Enum):
     SIZE_MISSTATED = _IMAGE, "width", "a misstated size (the boxes fit the file)", _SIZE
     TURNED_AWAY = _IMAGE, "width", "an EXIF rotation that its labels ignore", "remove the EXIF orientation tag"
     TURNED_TO_FIT = _IMAGE, "width", "labels that rely on EXIF rotation", ""
+    TURNED_BY_PILLOW = _IMAGE, "width", "an EXIF or XMP rotation that its labels ignore", _UPRIGHT
+    TURNED_FOR_PILLOW = _IMAGE, "width", "labels that rely on an EXIF or XMP rotation that OpenCV may miss", _UPRIGHT
+    TURN_IN_DOUBT = _IMAGE, "width", "an EXIF rotation that decoders disagree on", _UPRIGHT
     NO_OBJECTS = _IMAGE, "file_name", "no annotations", ""
     NO_OBJECT_LIST = _IMAGE, "annotations", 'no "annotations"', ""
     NO_LABELLED_KEYPOINTS = _IMAGE, "file_name", "no labelled keypoint", ""

@@ -215,7 +215,7 @@ image_size_mismatch = _rule(
     Boxes are not scaled to follow. It is an error when they fit the stated size and not the file.
     """,
     *(D.NEGATIVE_SIZE, D.ZERO_SIZE, D.SIZE_DIFFERS, D.BOXES_FIT_OLD_SIZE, D.SIZE_MISSTATED),
-    *(D.TURNED_AWAY, D.TURNED_TO_FIT),
+    *(D.TURNED_AWAY, D.TURNED_TO_FIT, D.TURNED_BY_PILLOW, D.TURNED_FOR_PILLOW, D.TURN_IN_DOUBT),
 )
 
 
@@ -226,7 +226,10 @@ def unreadable_image(run: Run[Plan], split: Split) -> Iterator[Finding]:
     The first and last bytes of each file are read. `--images decode` also finds damage in between.
     """
     loaded = run.loaded(split)
-    defects = (D.FILE_UNREADABLE, D.FILE_CUT, D.RARE_FORMAT, D.BROKEN_IMAGE, D.FOREIGN_IMAGE, D.RAW_IMAGE)
+    defects = (
+        *(D.FILE_UNREADABLE, D.FILE_CUT, D.RARE_FORMAT, D.DAMAGED_PNG, D.BROKEN_METADATA, D.TOO_MANY_PIXELS),
+        *(D.BROKEN_IMAGE, D.FOREIGN_IMAGE, D.RAW_IMAGE),
+    )
     for hit in filter(None, map(loaded.hits.get, defects)):
         yield describe(run, split, hit)
     run.require_all_images(split)

@@ -55,11 +55,7 @@ def _records(file: BinaryIO, path: str, offset: int) -> Iterator[tuple[int, byte
         length = int.from_bytes(length_bytes, "little")
         end = offset + _HEADER.size + length + _CHECKSUM.size
         if end > size:
-            raise fault(
-                f"is cut short: record {number} lacks its last {count(end - size, 'byte')}",
-                "truncated",
-                in_payload=True,
-            )
+            raise fault(f"is cut short: record {number} lacks its last {count(end - size, 'byte')}", "truncated")
         if length > MAX_RECORD_BYTES:
             raise Unknown(f"record {number} of {path} is past the limit of {MAX_RECORD_BYTES:,} bytes")
         payload = file.read(length)

@@ -8,7 +8,6 @@ from contextlib import suppress
 from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple
 
-from detcheck.datasets.parallel import Workers
 from detcheck.datasets.store import Store
 from detcheck.findings import Progress
 from detcheck.options import Options
@@ -35,7 +34,6 @@ class Shelf:
         self.used: dict[int, Dataset] = {}  # since the current check began
         self.paths: set[DataPath] = set()  # likewise, if lasting
         self._lasting = lasting
-        self._workers = Workers()
         self._progress: Progress | None = None
         self._facts: dict[object, Facts] = {}
         self._stamps: dict[DataPath, object] = {}
@@ -44,7 +42,7 @@ class Shelf:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._workers.__exit__()
+        self.clear()
 
     def begin(self) -> None:
         self.used, self.paths = {}, set()
@@ -66,7 +64,7 @@ class Shelf:
         return self._facts[key]
 
     def _fresh(self, options: Options, launch: Launch) -> Facts:
-        store = _NotingStore(launch, self._workers, options.image_depth, options.cache, self._report_progress)
+        store = _NotingStore(launch, options.image_depth, options.cache, self._report_progress)
         store.shelf = self
         return Facts(store)
 

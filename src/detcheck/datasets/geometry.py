@@ -12,6 +12,11 @@ _EDGE_SLACK = 1.5  # pixels: tools round, and VOC counts from 1
 _BACKGROUND_NAMES = {"background", "_background_", "__background__"}
 
 
+def both(pairs: Column) -> Column:
+    """Many times quicker than `all(axis=1)`."""
+    return pairs[:, 0] & pairs[:, 1]
+
+
 def past_edge(boxes: Column, sizes: Column) -> Column:
     x, y, width, height = boxes.T
     beyond = (x + width > sizes[:, 0] + _EDGE_SLACK) | (y + height > sizes[:, 1] + _EDGE_SLACK)

@@ -1,25 +1,27 @@
-"""What one image file is, from its first and last bytes. Only a suspect file is decoded."""
+"""What one image is, from its first and last bytes. Only a suspect one is decoded."""
 
 from __future__ import annotations
 
-import os
-import stat
-import time
+import struct
 import warnings
-from collections.abc import Sequence
 from typing import BinaryIO, NamedTuple
 
-import imagesize
-
 from detcheck.defects import Defect
+
+HEAD, TAIL = 4096, 8  # bytes
 
 _COMMON_FORMATS = {"JPEG", "MPO", "PNG", "BMP", "WEBP", "TIFF", "JPEG2000", "PPM", "SUN"}
 _ORIENTATION_TAG = 0x0112
 _QUARTER_TURNS = (5, 6, 7, 8)
+_JPEG, _PNG = b"\xff\xd8", b"\x89PNG"
+_FRAMES = {*range(0xFFC0, 0xFFD0)} - {0xFFC4, 0xFFC8, 0xFFCC}
+_SEGMENTS = {0xFFC4, 0xFFDB, 0xFFDD, 0xFFFE, *range(0xFFE0, 0xFFF0)}  # tables, comments and metadata
+_EXIF = 0xFFE1
+_two_shorts = struct.Struct(">HH").unpack_from
+_two_longs = struct.Struct(">II").unpack_from
 
 
 class Header(NamedTuple):
-    stamp: tuple[int, int, int]  # size and times of change: while they stay, so does the rest
     width: int = 0  # as stored; 0 if unknown
     height: int = 0
     turned: bool = False  # by its EXIF orientation, so that width and height swap
@@ -27,69 +29,74 @@ class Header(NamedTuple):
     remark: str = ""
 
 
-class Request(NamedTuple):
-    path: str
-    stated: tuple[float, float]
-    cached: Header | None
+def header_of(file: BinaryIO, size: int, decode: bool) -> Header:
+    if not decode:
+        head = file.read(HEAD)
+        file.seek(max(size - TAIL, 0))
+        tail = file.read(TAIL)
+        if usual := usual_header(head, tail, size):
+            return Header(*usual)
+        if _looks_whole(head, tail, size) and (header := _other_header(file)):
+            return header
+    return _decode(file, Header())
 
 
-def read_headers(requests: Sequence[Request], decode: bool, deadline: float) -> list[Header]:
-    """As many as there is time for."""
-    headers = []
-    for request in requests:
-        if time.time() > deadline:
-            break
-        headers.append(_read_header(request, decode))
-    return headers
-
-
-def _read_header(request: Request, decode: bool) -> Header:
+def usual_header(head: bytes, tail: bytes, size: int) -> tuple[int, int, bool] | None:
+    """The start of a `Header`, for a whole JPEG or PNG that has it in `head`. imagesize takes ten times as long."""
+    if not _looks_whole(head, tail, size):
+        return None
+    width = height = 0
+    turned = None
     try:
-        status = os.stat(request.path)
-    except (OSError, ValueError):
-        return Header((0, 0, 0), defect=Defect.FILE_MISSING.name)
-    stamp = (status.st_size, status.st_mtime_ns, status.st_ctime_ns)
-    if request.cached and request.cached.stamp == stamp:
-        return request.cached
-    if not stat.S_ISREG(status.st_mode) or not status.st_size:
-        remark = "the file is empty" if stat.S_ISREG(status.st_mode) else "it is not a file"
-        return Header(stamp, defect=Defect.FILE_UNREADABLE.name, remark=remark)
+        if head[:2] == _JPEG:
+            offset = 2
+            marker, length = _two_shorts(head, offset)
+            while marker in _SEGMENTS:
+                if marker == _EXIF and turned is None and head[offset + 4 : offset + 10] == b"Exif\0\0":
+                    turned = _is_turned(head[offset + 10 : offset + 2 + length])
+                offset += 2 + length
+                marker, length = _two_shorts(head, offset)
+            if marker in _FRAMES:
+                height, width = _two_shorts(head, offset + 5)
+        elif head[:4] == _PNG and head[4:16] == b"\r\n\x1a\n\0\0\0\rIHDR":
+            width, height = _two_longs(head, 16)
+    except struct.error:
+        return None
+    return (width, height, turned is True) if width and height else None
+
+
+def _is_turned(exif: bytes) -> bool:
+    order = "<" if exif[:2] == b"II" else ">"
+    (directory,) = struct.unpack_from(order + "I", exif, 4)
+    (count,) = struct.unpack_from(order + "H", exif, directory)
+    for tag, kind, values, value in struct.iter_unpack(order + "HHIH2x", exif[directory + 2 :][: 12 * count]):
+        if tag == _ORIENTATION_TAG:
+            return kind == 3 and values == 1 and value in _QUARTER_TURNS  # one short
+    return False
+
+
+def _other_header(file: BinaryIO) -> Header | None:
+    import imagesize
+
+    # It is given the open file, never the path: it would fetch a path that looks like a URL.
+    file.seek(0)
     try:
-        with open(request.path, "rb", buffering=4096) as file:
-            return header_of(file, stamp, decode, request.stated)
-    except OSError as error:
-        return Header(stamp, defect=Defect.FILE_UNREADABLE.name, remark=str(error.strerror))
-
-
-def header_of(
-    file: BinaryIO, stamp: tuple[int, int, int], decode: bool, stated: tuple[float, float] | None = None
-) -> Header:
-    if not decode and _looks_whole(file, stamp[0]):
-        # imagesize is given the open file, never the path: it would fetch a path that looks like a URL.
         info = imagesize.get_info(file, dpi=False, colors=False, channels=False, exif_rotation=False)
-        size, turned = (info.width, info.height), info.rotation in _QUARTER_TURNS
-        # It misses the orientation of some formats, so Pillow confirms a size that seems swapped.
-        seems_swapped = size != stated and size[::-1] == stated and not turned
-        if min(size) > 0 and not seems_swapped:
-            return Header(stamp, *size, turned)
-    return _decode(file, Header(stamp))
+    except (ValueError, struct.error):
+        return None
+    return Header(info.width, info.height, info.rotation in _QUARTER_TURNS) if min(info[:2]) > 0 else None
 
 
-def _looks_whole(file: BinaryIO, size: int) -> bool:
+def _looks_whole(head: bytes, tail: bytes, size: int) -> bool:
     """Whether it is of a common format and ends as that format should."""
-    file.seek(max(size - 8, 0))
-    tail = file.read(8)
-    file.seek(0)
-    head = file.read(12)
-    file.seek(0)
-    if head.startswith(b"\xff\xd8"):
-        return b"\xff\xd9" in tail
-    if head.startswith(b"\x89PNG"):
-        return tail.startswith(b"IEND")
+    if head[:2] == _JPEG:
+        return tail.find(b"\xff\xd9") >= 0
+    if head[:4] == _PNG:
+        return tail[:4] == b"IEND"
     if head.startswith(b"BM"):
         return 0 < int.from_bytes(head[2:6], "little") <= size
     if head.startswith(b"RIFF"):
-        return head.endswith(b"WEBP") and int.from_bytes(head[4:8], "little") + 8 <= size
+        return head[8:12] == b"WEBP" and int.from_bytes(head[4:8], "little") + 8 <= size
     return head.startswith((b"II*\0", b"MM\0*"))
 
 

@@ -2,96 +2,151 @@
 
 from __future__ import annotations
 
+import json
 import os
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache as once
+from typing import NamedTuple
 
 import numpy as np
 
-from detcheck.datasets import geometry, header_cache
-from detcheck.datasets.facts import Dataset
-from detcheck.datasets.headers import Header, Request, read_headers
+from detcheck.datasets import cache, geometry
+from detcheck.datasets.facts import Column, Dataset
+from detcheck.datasets.files import Locate
+from detcheck.datasets.image_files import ROW, SIZE, STAMP, TURNED, Faults, read_batch
 from detcheck.datasets.parallel import Workers
+from detcheck.datasets.stamps import are_settled
 from detcheck.defects import Defect, Table
 from detcheck.findings import Progress
 
-_FILES_PER_JOB = 500
-_WORTH_WORKERS = 15_000  # headers
-_WORTH_CACHING = 0.5  # seconds
+WORTH_WORKERS = 15_000  # headers
+_FILES_PER_JOB = 1000
+_DECODING_COST = 20  # in headers, at least
 _EDGE_DEFECTS = (Defect.BOX_MOSTLY_OUTSIDE, Defect.BOX_PAST_EDGE)
+
+
+class _Files(NamedTuple):
+    """The images of one dataset. A row of zeros stands for one that has not been read."""
+
+    paths: Sequence[str]
+    rows: Column
+    faults: Faults
 
 
 @dataclass
 class ImageReader:
-    workers: Workers
     progress: Progress
     decode: bool
     use_cache: bool
     seconds_to_read: float  # left for headers, over all datasets
     seconds_to_recheck: float  # likewise, for seeing that cached files have not changed
 
-    def inspect(self, dataset: Dataset, locate: Callable[[str], str]) -> Dataset:
+    def inspect(self, dataset: Dataset, locate: Locate) -> Dataset:
         """A copy of the dataset with the defects of its image files."""
         defects = {table: column.copy() for table, column in dataset.defects.items()}
         dataset = replace(dataset, defects=defects, image_remarks={})
-        paths = {row: locate(name) for row, name in enumerate(dataset.file_names) if name}
-        missing = _missing(paths)
-        dataset.mark(Defect.FILE_MISSING, missing)
-        for row in missing:
-            del paths[row]
-        headers = self._headers(dataset, paths, cache_key=(os.path.abspath(dataset.path), os.path.abspath(locate(""))))
-        for row, header in headers.items():
-            if header.defect:
-                dataset.mark(Defect[header.defect], row)
-                dataset.image_remarks[row] = header.remark
-        _compare_sizes(dataset, {row: header for row, header in headers.items() if header.width})
+        files = _Files(locate(dataset.file_names), np.zeros((len(dataset.file_names), ROW), np.int64), {})
+        self._read_all(dataset, files, ("images", os.path.abspath(dataset.path), os.path.abspath(*locate(["."]))))
+        for row, (defect, remark) in files.faults.items():
+            dataset.mark(Defect[defect], row)
+            dataset.image_remarks[row] = remark
+        _compare_sizes(dataset, files.rows)
         return dataset
 
-    def _headers(self, dataset: Dataset, paths: dict[int, str], cache_key: object) -> dict[int, Header]:
-        use_cache = self.use_cache and not self.decode
-        cached = header_cache.load(cache_key) if use_cache else {}
-        sizes = dataset.sizes.tolist()
-        requests = {row: Request(path, tuple(sizes[row]), cached.get(path)) for row, path in paths.items()}
-        new = {row: request for row, request in requests.items() if not request.cached}
-        old = {row: request for row, request in requests.items() if request.cached}
+    def _read_all(self, dataset: Dataset, files: _Files, key: object) -> None:
+        use_cache, began = self.use_cache and not self.decode, time.time_ns()
+        known = _recall(key, files) if use_cache else np.zeros_like(files.rows)
+        named = np.fromiter(map(bool, dataset.file_names), bool, len(files.paths))
+        new, old = np.flatnonzero(named & (known[:, 0] == 0)), np.flatnonzero(named & (known[:, 0] != 0))
         label = f"the images of {os.path.basename(dataset.path)}"
 
         # Each has its own time, so that on a slow drive every run gets further, up to the last split.
-        read, spent = self._read(f"reading {label}", new, self.seconds_to_read)
-        self.seconds_to_read -= spent
-        confirmed, spent_again = self._read(f"looking for changes in {label}", old, self.seconds_to_recheck)
-        self.seconds_to_recheck -= spent_again
-        dataset.unread_images, dataset.unconfirmed_images = len(new) - len(read), len(old) - len(confirmed)
+        started = time.time()
+        deadline = started + self.seconds_to_recheck
+        unconfirmed = self._read(f"looking for changes in {label}", files, old, deadline, known=known)
+        self.seconds_to_recheck -= time.time() - started
+        started = time.time()
+        deadline = started + self.seconds_to_read
+        unread = self._read(f"reading {label}", files, new, deadline, decode=self.decode)
 
-        headers = read | confirmed
-        if use_cache and (spent + spent_again > _WORTH_CACHING or len(headers) < len(requests)):
-            latest = ((request.path, headers.get(row, request.cached)) for row, request in requests.items())
-            # A fault is not kept, since it may have been the drive's.
-            sound = {path: header for path, header in latest if header and not header.defect}
-            if sound != cached:
-                header_cache.save(cache_key, sound)
-        return headers
+        is_slow = time.time_ns() - began > cache.WORTH_KEEPING * 1e9
+        if use_cache and (is_slow or len(unread)):
+            _keep(key, files, known, unconfirmed, began)
 
-    def _read(self, label: str, requests: dict[int, Request], seconds: float) -> tuple[dict[int, Header], float]:
-        """What there was time for, and the time that it took."""
-        rows, started = list(requests), time.time()
-        batches = [rows[start : start + _FILES_PER_JOB] for start in range(0, len(rows), _FILES_PER_JOB)]
-        jobs = (([requests[row] for row in batch], self.decode, started + seconds) for batch in batches)
-        is_new = bool(rows) and not requests[rows[0]].cached
-        large = is_new and len(rows) > (2 * _FILES_PER_JOB if self.decode else _WORTH_WORKERS)
-        headers: dict[int, Header] = {}
-        for batch, read in zip(batches, self.workers.map(read_headers, jobs, large=large), strict=True):
-            headers.update(zip(batch, read, strict=False))
-            self.progress(label, len(headers), len(rows))
-        return headers, time.time() - started
+        # Headers miss the orientation of some formats, so Pillow confirms a size that seems swapped.
+        sizes, stated = files.rows[:, SIZE], dataset.sizes
+        swapped = (sizes[:, 0] == stated[:, 1]) & (sizes[:, 1] == stated[:, 0]) & (sizes[:, 0] != sizes[:, 1])
+        suspects = np.flatnonzero(swapped & (files.rows[:, TURNED] == 0) & (not self.decode))
+        undecided = self._read(f"decoding some of {label}", files, suspects, deadline, decode=True)
+        files.rows[undecided] = 0
+        self.seconds_to_read -= time.time() - started
+
+        missing = _missing(files.paths, [*unread.tolist(), *unconfirmed.tolist()])
+        dataset.mark(Defect.FILE_MISSING, missing)
+        dataset.unread_images = len(set(unread.tolist()).difference(missing)) + len(undecided)
+        dataset.unconfirmed_images = len(set(unconfirmed.tolist()).difference(missing))
+
+    def _read(
+        self,
+        label: str,
+        files: _Files,
+        rows: Column,
+        deadline: float,
+        decode: bool = False,
+        known: Column | None = None,
+    ) -> Column:
+        """Fills in these rows, and returns those that there was no time for."""
+        cost = _DECODING_COST if decode else 1
+        step = _FILES_PER_JOB // cost
+        batches = [rows[start : start + step] for start in range(0, len(rows), step)]
+        jobs = (
+            (
+                [files.paths[row] for row in batch.tolist()],
+                () if known is None else known[batch].tolist(),
+                decode,
+                deadline,
+            )
+            for batch in batches
+        )
+        left, done = [rows[:0]], 0
+        with Workers(large=len(rows) * cost > WORTH_WORKERS and time.time() < deadline) as workers:
+            for batch, (packed, faults) in zip(batches, workers.map(read_batch, jobs), strict=True):
+                read = np.frombuffer(packed, np.int64).reshape(-1, ROW)
+                files.rows[batch[: len(read)]] = read
+                files.faults.update((int(batch[position]), fault) for position, fault in faults.items())
+                left.append(batch[len(read) :])
+                done += len(read)
+                self.progress(label, done, len(rows))
+        return np.concatenate(left)
 
 
-def _missing(paths: dict[int, str]) -> Sequence[int]:
+def _recall(key: object, files: _Files) -> Column:
+    """The rows of an earlier run, which may have had other images or another order."""
+    if not (entry := cache.load(key)):
+        return np.zeros_like(files.rows)
+    paths, rows = json.loads(entry["paths"]), entry["rows"]
+    if paths == files.paths:
+        return rows  # type: ignore[no-any-return]
+    row_of = {path: row for row, path in enumerate(paths)}
+    return np.vstack([rows, np.zeros(ROW, np.int64)])[[row_of.get(path, -1) for path in files.paths]]
+
+
+def _keep(key: object, files: _Files, known: Column, unconfirmed: Column, began: int) -> None:
+    rows = files.rows.copy()
+    rows[~are_settled(rows[:, STAMP].T, began)] = 0
+    # A fault is not kept, since it may have been the drive's. A missing file is, with a stamp that no file has.
+    rows[[row for row, (defect, _) in files.faults.items() if defect != Defect.FILE_MISSING.name]] = 0
+    rows[unconfirmed] = known[unconfirmed]
+    if not np.array_equal(rows, known):
+        cache.save(key, {"paths": json.dumps(files.paths).encode(), "rows": rows})
+
+
+def _missing(paths: Sequence[str], rows: Sequence[int]) -> Sequence[int]:
     """One listing for each folder, which on a mounted drive is far quicker than asking for each file."""
 
-    @cache
+    @once
     def listing(folder: str) -> frozenset[str]:
         try:
             return frozenset(os.listdir(folder or "."))
@@ -102,20 +157,17 @@ def _missing(paths: dict[int, str]) -> Sequence[int]:
         folder, _, name = path.rpartition("/")
         return name in listing(folder) or os.path.exists(path)  # the file system may ignore letter case
 
-    return [row for row, path in paths.items() if not exists(path)]
+    return [row for row in rows if not exists(paths[row])]
 
 
-def _compare_sizes(dataset: Dataset, headers: dict[int, Header]) -> None:
+def _compare_sizes(dataset: Dataset, files: Column) -> None:
     stated = dataset.sizes
-    stored = stated.copy()
-    turned = np.zeros(len(stated), bool)
-    rows = list(headers)
-    stored[rows] = np.array([(header.width, header.height) for header in headers.values()]).reshape(-1, 2)
-    turned[rows] = [header.turned for header in headers.values()]
+    stored = np.where(files[:, SIZE][:, :1] > 0, files[:, SIZE].astype(np.float32), stated)
+    turned = files[:, TURNED] != 0
     seen = np.where(turned[:, None], stored[:, ::-1], stored)
 
-    as_stored, as_seen = ((np.abs(stated - size) < 1).all(axis=1) for size in (stored, seen))
-    differs = ~as_stored & ~as_seen & (stated > 0).all(axis=1)
+    as_stored, as_seen = (geometry.both(np.abs(stated - size) < 1) for size in (stored, seen))
+    differs = ~as_stored & ~as_seen & geometry.both(stated > 0)
     dataset.mark(Defect.TURNED_AWAY, as_stored & ~as_seen)
     dataset.mark(Defect.TURNED_TO_FIT, as_seen & ~as_stored)
     for row in np.flatnonzero(differs | (as_stored != as_seen)).tolist():

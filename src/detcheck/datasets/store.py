@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import math
 import os
-from collections.abc import Callable
+from collections.abc import Sequence
 from enum import Enum
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from detcheck.datasets.parallel import Workers
+from detcheck.datasets.files import Locate
 from detcheck.findings import Place, Progress, Unparsable
 from detcheck.paths import display_path, join
 from detcheck.plan import Format, Launch, Source
@@ -33,13 +33,10 @@ class Images(str, Enum):
 class Store:
     """The readers are imported on first use: NumPy alone is a third of the time of a check without data."""
 
-    def __init__(
-        self, launch: Launch, workers: Workers, images: Images, use_cache: bool, progress: Progress | None
-    ) -> None:
+    def __init__(self, launch: Launch, images: Images, use_cache: bool, progress: Progress | None) -> None:
         self.reads_images = images is not Images.OFF
         self._images = images
         self._launch = launch
-        self._workers = workers
         self._use_cache = use_cache
         self._progress: Progress = progress or (lambda *_: None)
         self._image_reader: ImageReader | None = None
@@ -74,30 +71,31 @@ class Store:
 
             seconds = [HEADER_SECONDS, RECHECK_SECONDS] if self._images is Images.AUTO else [math.inf] * 2
             decode = self._images is Images.DECODE
-            self._image_reader = ImageReader(self._workers, self._progress, decode, self._use_cache, *seconds)
+            self._image_reader = ImageReader(self._progress, decode, self._use_cache, *seconds)
         if source not in self._inspected:
             self._inspected[source] = self._image_reader.inspect(dataset, self._in_folder(source.images))
         return self._inspected[source]
 
     def bare(self, path: str) -> Dataset:
         """Annotations that no config names. Raises `Unparsable`."""
-        from detcheck.datasets import voc
-        from detcheck.datasets.coco.reader import read_coco
+        from detcheck.datasets.coco.kept import read_coco
+        from detcheck.datasets.voc import lists
+        from detcheck.datasets.voc.reader import read_voc
 
         folder, labels = os.path.dirname(path), None
         if path.lower().endswith(".txt"):
-            entries = voc.read_list(path, partial(join, self._launch.root or folder))
+            entries = lists.read_list(path, partial(_locate_in, Launch(), self._launch.root or folder))
             labels = next(filter(os.path.isfile, [os.path.join(folder, "label_list.txt")]), None)
         elif os.path.isdir(path) or path.lower().endswith(".xml"):
             files = sorted(map(str, Path(path).rglob("*.xml"))) if os.path.isdir(path) else [path]
-            entries = [voc.Entry("", file, file, "") for file in files]
-            if not entries:
+            if not files:
                 raise Unparsable(Place(path), "is a folder without XML files", "")
+            entries = lists.Entries([""] * len(files), files, files, [""] * len(files))
         else:
-            return read_coco(path, self._workers, self._progress)
-        return voc.read_voc(path, entries, labels, self._workers, self._progress)
+            return read_coco(path, self._use_cache, self._progress)
+        return read_voc(path, entries, labels, self._use_cache, self._progress)
 
-    def _in_folder(self, folder: str) -> Callable[[str], str]:
+    def _in_folder(self, folder: str) -> Locate:
         return partial(_locate_in, self._launch, folder)
 
     def _read_annotations(self, source: Source) -> Dataset:
@@ -112,19 +110,25 @@ class Store:
             return read_shards(source.annotations, source.shards, self.reads_images, decode, self._progress)
         path = display_path(self._launch.locate(source.annotations))
         if source.format is Format.COCO:
-            from detcheck.datasets.coco.reader import read_coco
+            from detcheck.datasets.coco.kept import read_coco
 
-            return read_coco(path, self._workers, self._progress)
-        from detcheck.datasets import voc
+            return read_coco(path, self._use_cache, self._progress)
+        from detcheck.datasets.voc import lists
+        from detcheck.datasets.voc.reader import read_voc
 
         if source.format is Format.LABELS:
-            return voc.read_voc(path, [], path, self._workers, self._progress)
-        names = source.class_names or voc.PASCAL_CLASSES
+            return read_voc(path, lists.Entries(), path, False, self._progress)
+        names = source.class_names or lists.PASCAL_CLASSES
         labels = display_path(self._launch.locate(source.labels)) if source.labels else names
-        read = voc.read_image_set if source.format is Format.VOC_SET else voc.read_list
-        entries = read(path, self._in_folder(source.images))
-        return voc.read_voc(path, entries, labels, self._workers, self._progress)
+        read = lists.read_image_set if source.format is Format.VOC_SET else lists.read_list
+        return read_voc(path, read(path, self._in_folder(source.images)), labels, self._use_cache, self._progress)
 
 
-def _locate_in(launch: Launch, folder: str, name: str) -> str:
-    return launch.locate(join(folder, name))
+def _locate_in(launch: Launch, folder: str, names: Sequence[str]) -> list[str]:
+    def located(name: str) -> str:
+        return name and launch.locate(join(folder, name))
+
+    if launch.path_map:
+        return list(map(located, names))
+    prefix = located("_")[:-1]  # of every name that is neither empty, nor from the root, nor on a drive
+    return [located(name) if name[:1] in "/\\" or ":" in name else prefix + name for name in names]

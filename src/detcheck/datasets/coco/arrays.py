@@ -13,17 +13,19 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from functools import cache
+from itertools import islice
 from typing import Any, NamedTuple
 
 import msgspec
 
+from detcheck.datasets.coco.lines import Extent, extent_of
 from detcheck.datasets.coco.text import Fault, JsonText
 from detcheck.datasets.parallel import Workers
 
 CHUNK = 1 << 19
 _CHUNKS_PER_JOB = 4
-_WORTH_WORKERS = 48 << 20  # bytes; below this, starting them takes longer than they save
 _FIRST_KEY = re.compile(rb'\{\s*("\w+")')
+_CLOSING = re.compile(rb"\}\s*\]")
 
 
 class Layout(NamedTuple):
@@ -39,22 +41,23 @@ class Chunk(NamedTuple):
     is_last: bool
     rows: int
     columns: dict[str, Any]
+    extent: Extent
 
 
 def read_array(text: JsonText, offset: int, layout: Layout, workers: Workers) -> Iterator[Chunk]:
     """The chunks of the array whose `[` is at `offset`. There is at least one."""
     first, position = text.peek(offset + 1)
     if first == "]":
-        yield Chunk(position, position + 1, True, 0, layout.reduce([]))
+        yield Chunk(position, position + 1, True, 0, layout.reduce([]), extent_of(b"]"))
         return
     key = _FIRST_KEY.match(text.read(position, position + 256))
     boundary = re.compile(rb"\}\s*,\s*(\{)\s*" + (key[1] if key else b""))
     span = CHUNK * _CHUNKS_PER_JOB
-    starts = range(position - position % CHUNK + CHUNK, text.size, span) if text.size > _WORTH_WORKERS else ()
+    starts = range(position - position % CHUNK + CHUNK, text.size, span) if workers.run_ahead else ()
     jobs = ((text.path, start, start + span, boundary, layout) for start in starts)
     ahead: dict[int, Chunk] = {}
     covered = starts[0] if starts else text.size
-    with closing(workers.map(_read_ahead, jobs, large=True)) as results:
+    with closing(workers.map(_read_ahead, jobs)) as results:
         while True:
             while covered <= position < text.size:
                 ahead = {chunk.start: chunk for chunk in next(results)}
@@ -90,22 +93,48 @@ def _guess_row(text: JsonText, offset: int, boundary: re.Pattern[bytes]) -> tupl
 
 def _read_chunk(text: JsonText, start: int, boundary: re.Pattern[bytes], layout: Layout) -> Chunk:
     next_cell = start - start % CHUNK + CHUNK
+
+    def chunk(rows: list[Any], end: int, is_last: bool = False) -> Chunk:
+        return Chunk(start, end, is_last, len(rows), layout.reduce(rows), extent_of(text.read(start, end)))
+
     guess = _guess_row(text, next_cell, boundary)
     if guess and (rows := _decode_quickly(text, start, guess[0], layout.row)):
-        return Chunk(start, guess[1], False, len(rows), layout.reduce(rows))
-    end = next(end for _, end in text.items(start) if end > next_cell or text.peek(end)[0] == "]")
+        return chunk(rows, guess[1])
+    end = _closing_row(text, start, next_cell) or next(
+        end for _, end in text.items(start) if end > next_cell or text.peek(end)[0] == "]"
+    )
     separator, after = text.expect(end, ",]", "Expecting ',' delimiter")
     rows = _decode_quickly(text, start, end, layout.row) or _decode_leniently(text, start, end, layout.row)
-    is_last = separator == "]"
-    return Chunk(start, after if is_last else text.peek(after)[1], is_last, len(rows), layout.reduce(rows))
+    return chunk(rows, after, True) if separator == "]" else chunk(rows, text.peek(after)[1])
+
+
+def _closing_row(text: JsonText, start: int, stop: int) -> int | None:
+    """The end of the array's last row, if the first `}]` before `stop` is that."""
+    found = _CLOSING.search(text.read(start, stop))
+    return start + found.start() + 1 if found and _raw_rows(text, start, start + found.start() + 1) else None
+
+
+def row_span(text: JsonText, start: int, end: int, index: int) -> tuple[int, int]:
+    """Where a row of the chunk between these offsets starts and ends."""
+    data = text.read(start, end)
+    if not (rows := _raw_rows(text, start, start + len(data.rstrip()) - 1)):  # without the `,` or `]` at its end
+        return next(islice(text.items(start), index, None))
+    after = 0
+    for row in rows[: index + 1]:
+        after = data.index(memoryview(row)[0], after) + len(row)  # only a comma and spaces lie between
+    return start + after - len(rows[index]), start + after
+
+
+def _raw_rows(text: JsonText, start: int, end: int) -> list[msgspec.Raw] | None:
+    return _decode_quickly(text, start, end, msgspec.Raw)
 
 
 @cache
-def _decoder(row: type[msgspec.Struct]) -> msgspec.json.Decoder[list[Any]]:
+def _decoder(row: type) -> msgspec.json.Decoder[list[Any]]:
     return msgspec.json.Decoder(list[row])  # type: ignore[valid-type]
 
 
-def _decode_quickly(text: JsonText, start: int, end: int, row: type[msgspec.Struct]) -> list[Any] | None:
+def _decode_quickly(text: JsonText, start: int, end: int, row: type) -> list[Any] | None:
     try:
         return _decoder(row).decode(b"[%b]" % text.utf8(start, end))
     except (msgspec.DecodeError, RecursionError):

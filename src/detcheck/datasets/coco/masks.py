@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Sequence
 from functools import lru_cache
-from typing import Any
+from itertools import compress
 
 import msgspec
 import numpy as np
 
-from detcheck.datasets.facts import Column
+from detcheck.datasets.coco import rle
+from detcheck.datasets.facts import Column, no_defects
 from detcheck.defects import Defect
 
 _NUMBER_BYTES = b"0123456789+-.eE \t\r\n"
@@ -19,39 +19,33 @@ _RINGS = re.compile(rb"\[\[,*\](?:,\[,*\])*\]")
 _NOT_STRUCTURE = re.compile(rb'"[^"]*"|[^][,]')
 _GAP = re.compile(rb"(?<=[,[])(?=[],])")
 _NON_FINITE = re.compile(rb"NaN|Infinity")
-# Counts of at most seven characters, the last without the continuation bit: all that the C decoder reads safely.
-_COMPRESSED_COUNTS = re.compile(r"(?:[P-o]{0,6}[0-O])+")
 _IRREGULAR = (
     *(Defect.EMPTY_SEGMENTATION, Defect.MALFORMED_SEGMENTATION, Defect.NESTED_POLYGON),
     *(Defect.SHORT_POLYGON, Defect.ODD_POLYGON),
 )
-_RLE = Defect.RLE.bit | Defect.NOT_QUADRILATERAL.bit
-_BROKEN_RLE = _RLE | Defect.BROKEN_RLE.bit
+_OBJECT = ord("{")
 
 
-class _Rle(msgspec.Struct, gc=False):
-    size: tuple[int, int]
-    counts: str | list[int]
+def judge(segmentations: list[msgspec.Raw]) -> tuple[Column, Column]:
+    """The defects of each, and a row of (position, width, height) for each run-length mask that decodes."""
+    joined = b"\0".join([*segmentations, b""])
+    if b"{" not in joined:
+        return _judge_polygons(joined), np.zeros((0, 3), np.int32)
+    lengths = np.fromiter(map(len, segmentations), np.int64, len(segmentations)) + 1
+    is_object = np.frombuffer(joined, np.uint8)[np.cumsum(lengths) - lengths] == _OBJECT
+    defects = no_defects(len(segmentations))
+    defects[~is_object] = _judge_polygons(b"\0".join([*compress(segmentations, (~is_object).tolist()), b""]))
+    defects[is_object], sizes = rle.judge(list(compress(segmentations, is_object.tolist())))
+    return defects, np.column_stack([np.flatnonzero(is_object), sizes])[sizes[:, 0] > 0].astype(np.int32)
 
 
-_RLE_DECODER = msgspec.json.Decoder(_Rle)
+def _judge_polygons(joined: bytes) -> Column:
+    # Without its numbers a polygon is `[[,,,,,]]`, and a dataset has only some thousands of such skeletons.
+    skeletons = joined.translate(None, _NUMBER_BYTES).split(b"\0")[:-1]
+    return np.fromiter(map(_judge_skeleton, skeletons), np.uint64, len(skeletons))
 
 
-def judge(segmentations: Sequence[msgspec.Raw]) -> tuple[Column, Column]:
-    """The defects of each, and a row of (position, width, height) for each run-length mask."""
-    # Without its numbers a polygon is `[[,,,,,]]`, and a dataset has only a few hundred such skeletons.
-    skeletons = b"\0".join(segmentations).translate(None, _NUMBER_BYTES).split(b"\0") if segmentations else []
-    bits = [_RLE if skeleton[:1] == b"{" else _judge_skeleton(skeleton) for skeleton in skeletons]
-    defects = np.array(bits, np.uint64)
-    sizes = []
-    for row in np.flatnonzero(defects == np.uint64(_RLE)).tolist():
-        defects[row], size = _judge_rle(segmentations[row])
-        if size:
-            sizes.append((row, *size))
-    return defects, np.array(sizes, np.int64).reshape(-1, 3)
-
-
-@lru_cache(4096)
+@lru_cache(1 << 14)
 def _judge_skeleton(skeleton: bytes) -> int:
     skeleton = _NON_FINITE.sub(b"", skeleton)
     found = _defects_of(skeleton)
@@ -98,31 +92,3 @@ def _defects_of(skeleton: bytes) -> set[Defect]:
         found = {defect for defect, holds in seen.items() if holds}
     is_quadrilateral = bare.count(b",") == 7 and not found & {Defect.MALFORMED_SEGMENTATION}
     return found if is_quadrilateral else found | {Defect.NOT_QUADRILATERAL}
-
-
-def _judge_rle(raw: msgspec.Raw) -> tuple[int, tuple[int, int] | None]:
-    try:
-        rle = _RLE_DECODER.decode(raw)
-    except msgspec.DecodeError:
-        if not (fields := json.loads(bytes(raw))):
-            return Defect.EMPTY_SEGMENTATION.bit | Defect.NOT_QUADRILATERAL.bit, None
-        return _BROKEN_RLE | (0 if {"size", "counts"} <= fields.keys() else Defect.INCOMPLETE_RLE.bit), None
-    height, width = rle.size
-    if not (0 < height < 2**31 and 0 < width < 2**31):
-        return _BROKEN_RLE, None
-    area = _area(rle)
-    if area is None or area > height * width:
-        return _BROKEN_RLE, None
-    return _RLE | (0 if area else Defect.BLANK_RLE.bit), (width, height)
-
-
-def _area(rle: _Rle) -> int | None:
-    if isinstance(rle.counts, list):
-        covers = sum(rle.counts) <= rle.size[0] * rle.size[1] and min(rle.counts, default=0) >= 0
-        return sum(rle.counts[1::2]) if covers else None
-    if not _COMPRESSED_COUNTS.fullmatch(rle.counts):
-        return None
-    from pycocotools import mask
-
-    encoded: Any = {"size": rle.size, "counts": rle.counts}
-    return int(mask.area(encoded))

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from itertools import chain
+from functools import reduce
+from itertools import compress
+from operator import iadd
 from typing import Any
 
 import msgspec
@@ -30,6 +32,25 @@ from detcheck.datasets.geometry import THINNEST_BOX
 from detcheck.defects import Defect
 
 _UNUSABLE_ID = MISSING | CONTAINER
+# For each field, the defect that each kind of value is.
+_CATEGORY_ID = {Defect.CATEGORY_WITHOUT_ID: _UNUSABLE_ID, Defect.CATEGORY_ID_NOT_INTEGER: NULL | WHOLE_FLOAT | FRACTION}
+_IMAGE_ID = {
+    Defect.IMAGE_WITHOUT_ID: _UNUSABLE_ID,
+    Defect.IMAGE_ID_NOT_NUMBER: NULL | TEXT | QUOTED_NUMBER,
+    Defect.IMAGE_ID_HUGE: HUGE,
+    Defect.IMAGE_ID_FLOAT: WHOLE_FLOAT,
+    Defect.IMAGE_ID_FRACTION: FRACTION,
+}
+_SIZE = {Defect.NO_SIZE: NOT_NUMBER, Defect.SIZE_IN_QUOTES: QUOTED_NUMBER}
+_ANNOTATION_ID = {Defect.NO_ID: _UNUSABLE_ID, Defect.ID_NOT_NUMBER: TEXT, Defect.FLOAT_ID: WHOLE_FLOAT | FRACTION}
+_AREA = {Defect.NO_AREA: MISSING, Defect.AREA_NOT_NUMBER: NULL | CONTAINER | TEXT | QUOTED_NUMBER}
+_ISCROWD = {
+    Defect.NO_ISCROWD: MISSING,
+    Defect.ISCROWD_IN_QUOTES: QUOTED_NUMBER,
+    Defect.ISCROWD_NOT_NUMBER: NULL | CONTAINER | TEXT,
+}
+_BOX = {Defect.MALFORMED_BOX: NOT_NUMBER, Defect.BOX_IN_QUOTES: QUOTED_NUMBER}
+
 _NO_NUMBERS = [float("nan")] * 4
 
 
@@ -63,8 +84,7 @@ class AnnotationRow(msgspec.Struct, gc=False):
 def reduce_categories(rows: list[CategoryRow]) -> dict[str, Any]:
     defects = no_defects(len(rows))
     keys, kinds = ids([row.id for row in rows])
-    mark(defects, Defect.CATEGORY_WITHOUT_ID, among(kinds, _UNUSABLE_ID))
-    mark(defects, Defect.CATEGORY_ID_NOT_INTEGER, among(kinds, NULL | WHOLE_FLOAT | FRACTION))
+    _mark_kinds(defects, kinds, _CATEGORY_ID)
     mark(defects, Defect.CATEGORY_WITHOUT_NAME, np.array([row.name is UNSET for row in rows], bool))
     mark(defects, Defect.NAME_NOT_TEXT, np.array([isinstance(row.name, int | float | None) for row in rows], bool))
     return {
@@ -78,19 +98,15 @@ def reduce_categories(rows: list[CategoryRow]) -> dict[str, Any]:
 def reduce_images(rows: list[ImageRow]) -> dict[str, Any]:
     defects = no_defects(len(rows))
     keys, kinds = ids([row.id for row in rows])
-    mark(defects, Defect.IMAGE_WITHOUT_ID, among(kinds, _UNUSABLE_ID))
-    mark(defects, Defect.IMAGE_ID_NOT_NUMBER, among(kinds, NULL | TEXT | QUOTED_NUMBER))
-    mark(defects, Defect.IMAGE_ID_HUGE, among(kinds, HUGE))
-    mark(defects, Defect.IMAGE_ID_FLOAT, among(kinds, WHOLE_FLOAT))
-    mark(defects, Defect.IMAGE_ID_FRACTION, among(kinds, FRACTION))
+    _mark_kinds(defects, kinds, _IMAGE_ID)
 
     widths, width_kinds = numbers([row.width for row in rows])
     heights, height_kinds = numbers([row.height for row in rows])
-    mark(defects, Defect.NO_SIZE, among(width_kinds | height_kinds, NOT_NUMBER))
-    mark(defects, Defect.SIZE_IN_QUOTES, among(width_kinds | height_kinds, QUOTED_NUMBER))
+    _mark_kinds(defects, width_kinds | height_kinds, _SIZE)
 
     names = [row.file_name if type(row.file_name) is str else "" for row in rows]
-    mark(defects, Defect.NO_FILE_NAME, np.array([not name for name in names], bool))
+    if not all(names):
+        mark(defects, Defect.NO_FILE_NAME, np.array([not name for name in names]))
     return {"defects": defects, "id": keys, "file_name": names, "size": _compact(np.stack([widths, heights], axis=1))}
 
 
@@ -98,28 +114,24 @@ def reduce_annotations(rows: list[AnnotationRow]) -> dict[str, Any]:
     defects, mask_sizes = masks.judge([row.segmentation for row in rows])
 
     keys, kinds = ids([row.id for row in rows])
-    mark(defects, Defect.NO_ID, among(kinds, _UNUSABLE_ID))
-    mark(defects, Defect.ID_NOT_NUMBER, among(kinds, TEXT))
+    _mark_kinds(defects, kinds, _ANNOTATION_ID)
     mark(defects, Defect.ZERO_ID, keys == 0)
-    mark(defects, Defect.FLOAT_ID, among(kinds, WHOLE_FLOAT | FRACTION))
     image_ids, kinds = ids([row.image_id for row in rows])
-    mark(defects, Defect.NO_IMAGE_ID, among(kinds, _UNUSABLE_ID))
+    _mark_kinds(defects, kinds, {Defect.NO_IMAGE_ID: _UNUSABLE_ID})
     category_ids, kinds = ids([row.category_id for row in rows])
-    mark(defects, Defect.NO_CATEGORY, among(kinds, _UNUSABLE_ID))
+    _mark_kinds(defects, kinds, {Defect.NO_CATEGORY: _UNUSABLE_ID})
 
     areas, kinds = numbers([row.area for row in rows])
-    mark(defects, Defect.NO_AREA, among(kinds, MISSING))
-    mark(defects, Defect.AREA_NOT_NUMBER, among(kinds, NULL | CONTAINER | TEXT | QUOTED_NUMBER))
+    _mark_kinds(defects, kinds, _AREA)
     mark(defects, Defect.ZERO_AREA, (kinds == 0) & ~(areas > 0))
 
     crowds, kinds = numbers([row.iscrowd for row in rows])
-    mark(defects, Defect.NO_ISCROWD, among(kinds, MISSING))
-    mark(defects, Defect.ISCROWD_IN_QUOTES, among(kinds, QUOTED_NUMBER))
-    mark(defects, Defect.ISCROWD_NOT_NUMBER, among(kinds, NULL | CONTAINER | TEXT))
+    _mark_kinds(defects, kinds, _ISCROWD)
     mark(defects, Defect.CROWD, (kinds == 0) & (crowds != 0))
 
-    mark(defects, Defect.IGNORED, [index for index, row in enumerate(rows) if row.ignore])
-    mark(defects, Defect.TRACK_ID_NOT_NUMBER, among(numbers([row.track_id for row in rows])[1], NOT_NUMBER))
+    if any(flags := [row.ignore for row in rows]):
+        mark(defects, Defect.IGNORED, np.array(list(map(bool, flags))))
+    _mark_kinds(defects, numbers([row.track_id for row in rows])[1], {Defect.TRACK_ID_NOT_NUMBER: NOT_NUMBER})
     return {
         "defects": defects,
         "id": keys,
@@ -131,6 +143,12 @@ def reduce_annotations(rows: list[AnnotationRow]) -> dict[str, Any]:
     }
 
 
+def _mark_kinds(defects: Column, kinds: Column, meanings: dict[Defect, int], per_row: int = 1) -> None:
+    if np.count_nonzero(kinds):
+        for defect, wanted in meanings.items():
+            mark(defects, defect, np.flatnonzero(among(kinds, wanted)) // per_row)
+
+
 def _boxes(written: list[Any], defects: Column) -> Column:
     if set(map(type, written)) != {list} or set(map(len, written)) != {4}:
         for row, box in enumerate(written):
@@ -138,9 +156,8 @@ def _boxes(written: list[Any], defects: Column) -> Column:
                 defect = Defect.NO_BOX if box is UNSET else Defect.BLANK_BOX if box == [] else Defect.MALFORMED_BOX
                 mark(defects, defect, row)
                 written[row] = _NO_NUMBERS
-    values, kinds = numbers(list(chain.from_iterable(written)))
-    mark(defects, Defect.MALFORMED_BOX, np.flatnonzero(among(kinds, NOT_NUMBER)) // 4)
-    mark(defects, Defect.BOX_IN_QUOTES, np.flatnonzero(among(kinds, QUOTED_NUMBER)) // 4)
+    values, kinds = numbers(reduce(iadd, written, []))
+    _mark_kinds(defects, kinds, _BOX, per_row=4)
     not_finite = np.flatnonzero(~np.isfinite(values) & (kinds == 0)) // 4
     mark(defects, Defect.NAN_BOX, [row for row in not_finite.tolist() if written[row] is not _NO_NUMBERS])
 
@@ -155,9 +172,10 @@ def _boxes(written: list[Any], defects: Column) -> Column:
 def _keypoint_counts(rows: list[AnnotationRow], defects: Column) -> Column:
     mark(defects, Defect.NO_NUM_KEYPOINTS, numbers([row.num_keypoints for row in rows])[0] == -1)
     counts = np.zeros(len(rows), np.int32)
+    written = [row.keypoints for row in rows]
     present = np.zeros(len(rows), bool)
-    for index, points in [(index, row.keypoints) for index, row in enumerate(rows) if row.keypoints]:
-        present[index] = True
+    for index in compress(range(len(rows)), written):
+        present[index], points = True, written[index]
         if type(points) is not list or len(points) % 3 or not set(map(type, points)) <= {int, float, bool}:
             mark(defects, Defect.MALFORMED_KEYPOINTS, index)
             continue

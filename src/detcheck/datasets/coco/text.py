@@ -7,16 +7,17 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, BinaryIO
+from typing import TYPE_CHECKING, Any, BinaryIO
 
-from detcheck.findings import Place, Unparsable
+from detcheck.findings import Unparsable
+
+if TYPE_CHECKING:
+    from detcheck.datasets.coco.lines import Lines
 
 _SPACE = re.compile(r"[ \t\r\n]*")
 _DECODER = json.JSONDecoder()
 _FIRST_WINDOW = 1 << 16
 _WINDOW_END = 32  # a value or an error this close to the end of a window may come of the cut
-_BLOCK = 1 << 22
-_CONTINUATION_BYTES = bytes(range(0x80, 0xC0))
 _USUAL_SLIPS = {
     **dict.fromkeys((b"]", b"}"), "JSON allows no comma before a closing bracket"),
     **dict.fromkeys((b"/", b"#"), "JSON has no comments"),
@@ -116,29 +117,8 @@ class JsonText:
         self._window, self._window_start = self.read(offset, offset + size).decode("latin-1"), offset
 
 
-class Lines:
-    """Turns offsets into lines and columns, reading each part of the file at most once for that."""
-
-    def __init__(self) -> None:
-        self._at_block = [(1, 1)]
-
-    def place(self, text: JsonText, offset: int) -> Place:
-        block = offset // _BLOCK
-        while len(self._at_block) <= block:
-            start = (len(self._at_block) - 1) * _BLOCK
-            self._at_block.append(_advance(*self._at_block[-1], text.read(start, start + _BLOCK)))
-        return Place(text.path, *_advance(*self._at_block[block], text.read(block * _BLOCK, offset)), offset=offset)
-
-
-def _advance(line: int, column: int, data: bytes) -> tuple[int, int]:
-    last_break = data.rfind(b"\n")
-    if last_break >= 0:
-        line, column, data = line + data.count(b"\n"), 1, data[last_break + 1 :]
-    return line, column + len(data if data.isascii() else data.translate(None, _CONTINUATION_BYTES))
-
-
-def unparsable(text: JsonText, fault: Fault) -> Unparsable:
-    place, cause = Lines().place(text, fault.offset), fault.cause
+def unparsable(text: JsonText, fault: Fault, lines: Lines) -> Unparsable:
+    place, cause = lines.place(text, fault.offset), fault.cause
     if isinstance(cause, UnicodeDecodeError):
         return Unparsable.from_encoding(place, cause)
     if isinstance(cause, Exception):

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from array import array
-from hashlib import blake2b
+import struct
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -17,6 +17,7 @@ NOT_NUMBER = MISSING | NULL | CONTAINER | TEXT
 
 _NAN = float("nan")
 _KIND_OF_TYPE = {type(UNSET): MISSING, type(None): NULL, list: CONTAINER, dict: CONTAINER}
+_PRIME = 0x6A09E667F3BCC91D  # of 63 bits
 
 
 def among(kinds: Column, wanted: int) -> Column:
@@ -33,12 +34,16 @@ def ids(values: list[Any]) -> tuple[Column, Column]:
     return _column(values, "q", _odd_id)
 
 
-def _column(values: list[Any], code: str, convert: Any) -> tuple[Column, Column]:
+def _column(values: list[Any], code: str, convert: Callable[[Any], tuple[Any, int]]) -> tuple[Column, Column]:
+    layout = struct.Struct(f"{len(values)}{code}")
     try:
-        return np.asarray(array(code, values)), np.zeros(len(values), np.uint8)
-    except (TypeError, OverflowError):
+        return np.frombuffer(layout.pack(*values), code), np.zeros(len(values), np.uint8)
+    except (struct.error, OverflowError):
+        if values[0] is UNSET and values.count(UNSET) == len(values):  # a field that the file does without
+            value, kind = convert(UNSET)
+            return np.full(len(values), value, code), np.full(len(values), kind, np.uint8)
         converted, kinds = zip(*map(convert, values), strict=True)
-        return np.asarray(array(code, converted)), np.array(kinds, np.uint8)
+        return np.frombuffer(layout.pack(*converted), code), np.frombuffer(bytes(kinds), np.uint8)
 
 
 def _odd_number(value: Any) -> tuple[float, int]:
@@ -61,5 +66,6 @@ def _odd_id(value: Any) -> tuple[int, int]:
         if -(2**63) <= value < 2**63:
             return value, kind
         kind = kind or HUGE
-    # A digest, not a table of the values, so that processes agree without sharing anything.
-    return int.from_bytes(blake2b(ascii(value).encode(), digest_size=8).digest(), "little", signed=True), kind
+    # A digest, not a table of the values, so that processes agree without sharing anything. The words in front keep
+    # it clear of small integers.
+    return int.from_bytes(b"no integer %a" % (value,), "big") % _PRIME, kind

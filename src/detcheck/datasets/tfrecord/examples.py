@@ -160,4 +160,4 @@ class Example:
             self.faults[D.BROKEN_IMAGE] = f"an image/encoded that starts with {encoded[:24]!r}"
 
     def _header(self, encoded: bytes) -> Header:
-        return header_of(io.BytesIO(encoded), (len(encoded), 0, 0), self._decodes)
+        return header_of(io.BytesIO(encoded), len(encoded), self._decodes)

@@ -1,0 +1,223 @@
+"""Writes what the benchmarks read. Each input is seeded, and written once."""
+
+import io
+import json
+import random
+import shutil
+from functools import cache
+from pathlib import Path
+
+import msgspec
+import numpy as np
+from PIL import Image
+from pycocotools import mask
+
+SAMPLES = Path(__file__).resolve().parents[1] / "sample_configs"
+IMAGES, ANNOTATIONS, CROWDS, CLASSES = 118_287, 860_001, 10_052, 80  # as in train2017
+WIDTH, HEIGHT = 640, 480
+PHOTOS, XML_FILES = 100_000, 20_000
+_OUTLINES = 20_000
+_MASK_RCNN = ("shapes_coco", "rcnn", "rcnn_readers", "mask_head")
+
+
+def once(folder, write, *arguments):
+    """The folder, filled by `write` unless an earlier run has done so."""
+    if not (folder / "complete").exists():
+        shutil.rmtree(folder, ignore_errors=True)
+        (folder / "images").mkdir(parents=True)
+        write(folder, *arguments)
+        (folder / "complete").touch()
+    return folder
+
+
+def _write_config(folder, bases, classes, **dataset):
+    shutil.copytree(SAMPLES / "paddle/_base_", folder / "bases")
+    files = [f"bases/{name}.yml" for name in ("schedule", *bases)]
+    config = {"_BASE_": files, "num_classes": classes, "TrainDataset": {"dataset_dir": ".", **dataset}}
+    (folder / "train.yml").write_text(json.dumps(config))
+
+
+@cache
+def _outline(number):
+    """A box, and polygons in it with as many points as train2017's have."""
+    rng = random.Random(number)
+    x, y, width, height = rng.uniform(0, 300), rng.uniform(0, 200), rng.uniform(5, 300), rng.uniform(5, 250)
+    rings = [
+        [round(start + rng.random() * side, 2) for _ in range(points) for start, side in ((x, width), (y, height))]
+        for points in (3 + int(rng.expovariate(1 / 20.5)) for _ in range(2 if rng.random() < 0.12 else 1))
+    ]
+    return [round(value, 2) for value in (x, y, width, height)], rings
+
+
+@cache
+def _run_lengths(number):
+    """Of the ellipse in that box."""
+    x, y, width, height = _outline(number)[0]
+    columns = np.arange(int(x) + 1, int(x + width))
+    half = height / 2 * np.sqrt((1 - ((columns - x) * 2 / width - 1) ** 2).clip(0))
+    tops = columns * HEIGHT + (y + height / 2 - half).astype(int)
+    edges = np.stack([tops, tops + (2 * half).astype(int) + 1], axis=1).ravel()
+    return {"counts": np.diff([0, *edges, WIDTH * HEIGHT]).tolist(), "size": [HEIGHT, WIDTH]}
+
+
+@cache
+def _compressed(number):
+    return {"size": [HEIGHT, WIDTH], "counts": mask.frPyObjects(_run_lengths(number), HEIGHT, WIDTH)["counts"].decode()}
+
+
+def _image(number, width=WIDTH, height=HEIGHT):
+    name = f"{number:012d}.jpg"
+    return {
+        "license": 3,
+        "file_name": name,
+        "coco_url": f"http://images.example.org/train2017/{name}",
+        "height": height,
+        "width": width,
+        "date_captured": "2013-11-14 11:18:45",
+        "flickr_url": f"http://farm4.photos.example.org/3153/{number:010d}_164f0c0b83_z.jpg",
+        "id": number,
+    }
+
+
+def _annotation(number, image_id, outline, is_crowd, variant):
+    box, rings = _outline(outline)
+    row = {
+        "segmentation": _compressed(outline) if variant == "rle" else _run_lengths(outline) if is_crowd else rings,
+        "area": box[2] * box[3] / 2,
+        "iscrowd": int(is_crowd),
+        "image_id": image_id,
+        "bbox": box,
+        "category_id": 1 + outline % CLASSES,
+        "id": number,
+    }
+    if variant == "boxes":
+        del row["segmentation"]
+    elif variant == "defects":  # kinds that panlabel reads too
+        row |= (
+            {"bbox": [*box[:2], 0, box[3]]},
+            {"bbox": [box[0] + WIDTH, *box[1:]]},
+            {"category_id": CLASSES + 1},
+            {"image_id": 0},
+            {"id": 1},
+            {"segmentation": [rings[0][:-1]]},
+            {"segmentation": [rings]},
+            {"area": None},
+        )[outline % 8]
+    elif variant == "quoted":
+        row |= {"id": f"a{number}", "image_id": str(image_id), "area": str(row["area"])}
+    return row
+
+
+def _write_json(path, lists, variant=""):
+    def encoded(row):
+        text = msgspec.json.encode(row, order="sorted" if variant == "sorted" else None)
+        if variant == "indented":
+            return b"\n    " + msgspec.json.format(text, indent=2).replace(b"\n", b"\n    ")
+        return text.replace(b'":', b'": ')
+
+    lists = {"licenses": [], **lists}
+    with open(path, "wb") as file:
+        file.write(b'{"info": {}')
+        for name in sorted(lists) if variant == "sorted" else lists:
+            file.write(b',"%b": [' % name.encode())
+            file.writelines(b"," * bool(index) + encoded(row) for index, row in enumerate(lists[name]))
+            file.write(b"]")
+        file.write(b"}")
+
+
+def _categories():
+    return [{"id": number, "name": f"class {number}"} for number in range(1, CLASSES + 1)]
+
+
+def coco(folder, variant="", times=1):
+    """train2017's shape, crowds last, under a Mask R-CNN so that the masks count too."""
+    rng = np.random.default_rng(0)
+    image_ids = rng.permutation(5 * IMAGES * times)[: IMAGES * times] + 1
+    numbers = rng.permutation(3 * ANNOTATIONS * times)[: ANNOTATIONS * times] + 1
+    first_crowd = (ANNOTATIONS - CROWDS) * times
+    numbers[first_crowd:] += 900_100_000_000
+    columns = numbers, rng.choice(image_ids, len(numbers)), rng.integers(_OUTLINES, size=len(numbers))
+    rows = enumerate(zip(*(map(int, column) for column in columns), strict=True))
+    images = map(_image, image_ids.tolist())
+    lists = {
+        "images": (row | {"id": str(row["id"])} for row in images) if variant == "quoted" else images,
+        "annotations": (_annotation(*row, index >= first_crowd, variant) for index, row in rows),
+        "categories": _categories(),
+    }
+    _write_json(folder / "train.json", lists, variant)
+    fields = ["image", "gt_bbox", "gt_class", *["gt_poly"] * (variant != "boxes")]
+    bases = _MASK_RCNN[:-1] if variant == "boxes" else _MASK_RCNN
+    _write_config(folder, bases, CLASSES, anno_path="train.json", data_fields=fields)
+
+
+@cache
+def _photo(number):
+    """A JPEG's size and bytes. A quarter have a camera's EXIF data, and a quarter a colour profile."""
+    rng = np.random.default_rng(number)
+    size = int(rng.integers(400, 641)), int(rng.integers(300, 481))
+    exif = Image.Exif()
+    exif.update({0x010F: "maker", 0x0110: "model", 0x0112: 1, 0x0131: "firmware 1.0", 0x0132: "2013:11:14 11:18:45"})
+    extra = ({"exif": exif}, {"icc_profile": bytes(3144)}, {}, {})[number % 4]
+    file = io.BytesIO()
+    Image.fromarray(rng.integers(255, size=(12, 16, 3), dtype=np.uint8)).resize(size).save(
+        file, "JPEG", quality=15, **extra
+    )
+    return size, file.getvalue()
+
+
+def photos(folder):
+    """JPEG files, and a COCO file with a box on each."""
+    images, annotations = [], []
+    for number in range(1, PHOTOS + 1):
+        (width, height), content = _photo(number % 1000)
+        name = f"{number:012d}.jpg"
+        (folder / "images" / name).write_bytes(content)
+        images.append({"id": number, "file_name": name, "width": width, "height": height})
+        box = {"bbox": [10, 20, 50, 60], "area": 3000, "iscrowd": 0}
+        annotations.append({"id": number, "image_id": number, "category_id": 1 + number % CLASSES, **box})
+    _write_json(folder / "train.json", {"images": images, "annotations": annotations, "categories": _categories()})
+    _write_config(folder, ("shapes_coco", "yolo"), CLASSES, anno_path="train.json")
+
+
+_XML = """<annotation>
+	<folder>VOC2012</folder>
+	<filename>{}.jpg</filename>
+	<source>
+		<database>The VOC2007 Database</database>
+		<annotation>PASCAL VOC2007</annotation>
+		<image>flickr</image>
+	</source>
+	<size>
+		<width>640</width>
+		<height>480</height>
+		<depth>3</depth>
+	</size>
+	<segmented>0</segmented>
+{}</annotation>
+"""
+_OBJECT = """	<object>
+		<name>class{}</name>
+		<pose>Unspecified</pose>
+		<truncated>0</truncated>
+		<difficult>0</difficult>
+		<bndbox>
+			<xmin>{:.0f}</xmin>
+			<ymin>{:.0f}</ymin>
+			<xmax>{:.0f}</xmax>
+			<ymax>{:.0f}</ymax>
+		</bndbox>
+	</object>
+"""
+
+
+def voc(folder):
+    """XML files as Pascal VOC writes them, with one to five objects."""
+    rng = random.Random(0)
+    (folder / "Annotations").mkdir()
+    for number in range(XML_FILES):
+        boxes = (_outline(rng.randrange(_OUTLINES))[0] for _ in range(rng.randint(1, 5)))
+        objects = "".join(_OBJECT.format(rng.randrange(20), x, y, x + w, y + h) for x, y, w, h in boxes)
+        (folder / f"Annotations/{number}.xml").write_text(_XML.format(number, objects))
+    (folder / "train.txt").write_text("".join(f"images/{n}.jpg Annotations/{n}.xml\n" for n in range(XML_FILES)))
+    (folder / "labels.txt").write_text("".join(f"class{number}\n" for number in range(20)))
+    _write_config(folder, ("shapes_voc", "yolo"), 20, anno_path="train.txt", label_list="labels.txt")

@@ -1,0 +1,134 @@
+"""Joins the three lists of a COCO file by their ids, as pycocotools does."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from detcheck.datasets import geometry
+from detcheck.datasets.coco.finder import LIST_OF
+from detcheck.datasets.facts import Column, Dataset, Rows, no_defects
+from detcheck.defects import Defect, Table
+from detcheck.plan import Category, Format
+
+
+class Columns:
+    """Those of one list. They grow in place, since joining parts would need their memory twice."""
+
+    def __init__(self) -> None:
+        self.rows = 0
+        self._grown: dict[str, Any] = {}
+        self._first: dict[str, Any] = {}
+
+    def add(self, rows: int, columns: dict[str, Any]) -> None:
+        if "mask_size" in columns:
+            columns["mask_size"][:, 0] += self.rows
+        self._first = self._first or columns
+        for name, part in columns.items():
+            is_list = isinstance(part, list)
+            self._grown.setdefault(name, [] if is_list else bytearray()).extend(part if is_list else part.tobytes())
+        self.rows += rows
+
+    def take(self, name: str) -> Any:
+        """A whole column, which is let go here, to keep the peak of memory low."""
+        whole, like = self._grown.pop(name), self._first[name]
+        return whole if isinstance(whole, list) else np.frombuffer(whole, like.dtype).reshape(-1, *like.shape[1:])
+
+
+def _last_rows(wanted: Column, ids: Column) -> Column:
+    """For each wanted id the last row that has it, as in a dict built in file order, or -1."""
+    if not len(ids):
+        return np.full(len(wanted), -1, np.int32)
+    low, high = int(ids.min()), int(ids.max())
+    if high - low < 16 * max(len(ids), len(wanted)) and low > -(2**62) and high < 2**62:
+        # A table is several times quicker than a search. Its two ends stand for all that is out of range.
+        table = np.full(high - low + 3, -1, np.int32)
+        table[ids - (low - 1)] = np.arange(len(ids), dtype=np.int32)
+        return table[wanted.clip(low - 1, high + 1) - (low - 1)]  # type: ignore[no-any-return]
+    order = np.argsort(ids, kind="stable").astype(np.int32)
+    rows = order[np.searchsorted(ids[order], wanted, "right") - 1]
+    return np.where(ids[rows] == wanted, rows, np.int32(-1))
+
+
+def _shadowed(ids: Column) -> tuple[Column, Column]:
+    """The rows whose id comes again further down, and for each the row that wins."""
+    ordered = np.sort(ids)
+    if (ordered[1:] != ordered[:-1]).all():
+        return np.zeros(0, int), np.zeros(0, int)
+    winners = _last_rows(ids, ids)
+    rows = np.flatnonzero(winners != np.arange(len(ids)))
+    return rows, winners[rows]
+
+
+def join(path: str, lists: dict[str, Columns], finder: Rows) -> Dataset:
+    categories, images, annotations = lists["categories"], lists["images"], lists["annotations"]
+    category_ids, image_ids = categories.take("id"), images.take("id")
+    defects = {table: lists[name].take("defects") for table, name in LIST_OF.items()}
+    dataset = Dataset(
+        format=Format.COCO,
+        path=path,
+        rows=finder,
+        defects={Table.FILE: no_defects(1), **defects},
+        categories=list(map(Category, categories.take("written_id"), categories.take("name"))),
+        file_names=images.take("file_name"),
+        sizes=images.take("size"),
+        image_ids=image_ids,
+        image=_last_rows(annotations.take("image_id"), image_ids),
+        category=_last_rows(annotations.take("category_id"), category_ids),
+        boxes=annotations.take("box"),
+        keypoint_counts=annotations.take("keypoint_count"),
+    )
+    dataset.mark(Defect.UNKNOWN_IMAGE, (dataset.image < 0) & ~dataset.has(Defect.NO_IMAGE_ID))
+    dataset.mark(Defect.UNKNOWN_CATEGORY, (dataset.category < 0) & ~dataset.has(Defect.NO_CATEGORY))
+    _mark_text_category_ids(dataset)
+    if not (texts := dataset.has(Defect.IMAGE_ID_NOT_NUMBER)).all():
+        dataset.mark(Defect.IMAGE_ID_AMONG_NUMBERS, texts)
+    labelled = ~dataset.has(Defect.NO_KEYPOINTS, Defect.UNLABELLED_KEYPOINTS)
+    dataset.mark(Defect.NO_LABELLED_KEYPOINTS, dataset.per_image(labelled) == 0)
+    _mark_shared_ids(dataset, category_ids, annotations.take("id"))
+
+    mask_sizes = annotations.take("mask_size")
+    if len(mask_sizes):
+        rows = mask_sizes[:, 0]
+        differs = np.abs(dataset.of_image(dataset.sizes, np.nan)[rows] - mask_sizes[:, 1:]) > 0
+        dataset.mark(Defect.RLE_SIZE_DIFFERS, rows[differs.any(axis=1)])
+    geometry.judge(dataset, may_be_corners=True)
+    return dataset
+
+
+def _mark_text_category_ids(dataset: Dataset) -> None:
+    """pycocotools takes a text id for a list of ids, one a character, and gets by as long as each of those exists."""
+    texts = {row: written for row, (written, _) in enumerate(dataset.categories) if isinstance(written, str)}
+    known = set(texts.values())
+    if len(texts) < len(dataset.categories):
+        dataset.mark(Defect.CATEGORY_ID_AMONG_NUMBERS, list(texts))
+    for row, text in texts.items():
+        dataset.mark(
+            Defect.CATEGORY_ID_IN_QUOTES if text and known >= set(text) else Defect.CATEGORY_ID_NOT_INTEGER, row
+        )
+
+
+def _mark_shared_ids(dataset: Dataset, category_ids: Column, annotation_ids: Column) -> None:
+    names = [category.name for category in dataset.categories]
+    for ids, identities, unusable, repeated, shared in (
+        (category_ids, names, Defect.CATEGORY_WITHOUT_ID, Defect.REPEATED_CATEGORY, Defect.SHARED_CATEGORY_ID),
+        (dataset.image_ids, dataset.file_names, Defect.IMAGE_WITHOUT_ID, Defect.REPEATED_IMAGE, Defect.SHARED_IMAGE_ID),
+    ):
+        rows, winners = _shadowed(ids)
+        same = np.array([identities[a] == identities[b] for a, b in zip(rows, winners, strict=True)], bool)
+        usable = ~dataset.has(unusable)[rows]
+        dataset.mark(repeated, rows[usable & same])
+        dataset.mark(shared, rows[usable & ~same])
+
+    last_id_of = dict(zip(names, category_ids.tolist(), strict=True))
+    renamed = [row for row, name in enumerate(names) if name and last_id_of[name] != category_ids[row]]
+    dataset.mark(Defect.SHARED_CATEGORY_NAME, renamed)
+
+    rows, winners = _shadowed(annotation_ids)
+    differs = (dataset.boxes[rows] != dataset.boxes[winners]).any(axis=1)
+    for column in (dataset.image, dataset.category):
+        differs |= column[rows] != column[winners]
+    usable = ~dataset.has(Defect.NO_ID)[rows]
+    dataset.mark(Defect.SHARED_ID, rows[usable & differs])
+    dataset.mark(Defect.REPEATED_ANNOTATION, rows[usable & ~differs])

@@ -1,0 +1,86 @@
+"""The columns of a VOC dataset."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+
+import numpy as np
+
+from detcheck.datasets import cache, geometry
+from detcheck.datasets.facts import Dataset, marked, no_defects
+from detcheck.datasets.parallel import Workers
+from detcheck.datasets.voc.elements import Batch
+from detcheck.datasets.voc.finder import VocRows
+from detcheck.datasets.voc.lists import Entries, read_lines
+from detcheck.defects import Defect, Table
+from detcheck.findings import Progress
+from detcheck.plan import Category, Format
+
+WORTH_WORKERS = 4_000  # files
+_FILES_PER_JOB = 500
+
+
+def read_voc(
+    path: str, entries: Entries, labels: str | Sequence[str] | None, use_cache: bool, progress: Progress
+) -> Dataset:
+    """`labels` is the path of the label list, the names themselves, or None to take the names that occur."""
+    names = read_lines(labels) if isinstance(labels, str) else labels
+    slot = cache.Slot(("voc", os.path.abspath(path)), entries.xml_paths, use_cache)
+    if not (found := slot.load()):
+        found = _read_files(entries.xml_paths, f"reading the XML files of {os.path.basename(path)}", progress)
+        if slot.is_worth_saving() and not marked(found["file_defects"], Defect.XML_BROKEN).any():
+            slot.save(found)  # a file that does not parse may have been the drive's fault
+
+    names = sorted(set(filter(None, found["names"]))) if names is None else list(names)
+    while names and not names[-1]:
+        names.pop()
+    row_of: dict[str | None, int] = {name: row for row, name in enumerate(names)}
+    corners = found["corners"].reshape(-1, 4)
+    image = np.repeat(np.arange(len(entries.lines), dtype=np.int32), found["object_counts"])
+    with np.errstate(all="ignore"):
+        sizes = found["sizes"].astype(np.float32).reshape(-1, 2)
+        boxes = np.concatenate([corners[:, :2], corners[:, 2:] - corners[:, :2]], axis=1).astype(np.float32)
+    dataset = Dataset(
+        format=Format.VOC,
+        path=path,
+        rows=VocRows(path, labels if isinstance(labels, str) else None, entries, names, image),
+        defects={
+            Table.FILE: no_defects(1),
+            Table.CATEGORY: no_defects(len(names)),
+            Table.IMAGE: found["file_defects"],
+            Table.ANNOTATION: found["object_defects"],
+        },
+        categories=list(map(Category, range(len(names)), names)),
+        file_names=entries.images,
+        sizes=sizes,
+        image_ids=np.arange(len(sizes)),
+        image=image,
+        category=np.array([row_of.get(name, -1) for name in found["names"]], np.int32),
+        boxes=boxes,
+        keypoint_counts=np.zeros(len(image), np.int32),
+        xml_names=entries.xml_names,
+    )
+    dataset.mark(Defect.SWAPPED_LIST_LINE, [row for row, name in enumerate(entries.images) if name.endswith(".xml")])
+    dataset.mark(Defect.UNKNOWN_CATEGORY, (dataset.category < 0) & ~dataset.has(Defect.NO_CATEGORY))
+    dataset.mark(Defect.REPEATED_CATEGORY, [row for row, name in enumerate(names) if name and row_of[name] != row])
+    dataset.mark(Defect.CATEGORY_WITHOUT_NAME, [row for row, name in enumerate(names) if not name])
+    empty = (boxes[:, 2:] <= 0).any(axis=1)
+    dataset.mark(Defect.EMPTY_BOX, empty)
+    # VOC counts pixels inclusively, so the last one is at size - 1.
+    stated = dataset.of_image(sizes, np.nan)
+    clipped_away = (np.minimum(corners[:, 2:], stated - 1) <= np.maximum(corners[:, :2], 0)).any(axis=1)
+    dataset.mark(Defect.BOX_OUTSIDE, clipped_away & ~empty)
+    geometry.judge(dataset, may_be_corners=False)
+    return dataset
+
+
+def _read_files(paths: Sequence[str], label: str, progress: Progress) -> cache.Entry:
+    columns = vars(Batch(()))
+    jobs = ((paths[start : start + _FILES_PER_JOB],) for start in range(0, len(paths), _FILES_PER_JOB))
+    with Workers(large=len(paths) > WORTH_WORKERS) as workers:
+        for batch in workers.map(Batch, jobs):
+            for name, column in columns.items():
+                column += getattr(batch, name)
+            progress(label, len(columns["file_defects"]), len(paths))
+    return {name: column if isinstance(column, list) else np.array(column) for name, column in columns.items()}

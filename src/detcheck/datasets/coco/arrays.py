@@ -11,7 +11,7 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Callable, Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from functools import cache
 from itertools import islice
 from typing import Any, NamedTuple
@@ -33,6 +33,7 @@ class Layout(NamedTuple):
 
     row: type[msgspec.Struct]
     reduce: Callable[[list[Any]], dict[str, Any]]
+    usual_row: type[msgspec.Struct] | None = None  # a stricter one, which is quicker where all rows of a chunk fit it
 
 
 class Chunk(NamedTuple):
@@ -93,31 +94,31 @@ def _guess_row(text: JsonText, offset: int, boundary: re.Pattern[bytes]) -> tupl
 
 def _read_chunk(text: JsonText, start: int, boundary: re.Pattern[bytes], layout: Layout) -> Chunk:
     next_cell = start - start % CHUNK + CHUNK
-
-    def chunk(rows: list[Any], end: int, is_last: bool = False) -> Chunk:
-        return Chunk(start, end, is_last, len(rows), layout.reduce(rows), extent_of(text.read(start, end)))
-
-    guess = _guess_row(text, next_cell, boundary)
-    if guess and (rows := _decode_quickly(text, start, guess[0], layout.row)):
-        return chunk(rows, guess[1])
+    if guess := _guess_row(text, next_cell, boundary):
+        data = text.utf8(start, guess[1])
+        if rows := _decode_quickly(data, guess[0] - start, layout.usual_row, layout.row):
+            return Chunk(start, guess[1], False, len(rows), layout.reduce(rows), extent_of(data))
     end = _closing_row(text, start, next_cell) or next(
         end for _, end in text.items(start) if end > next_cell or text.peek(end)[0] == "]"
     )
     separator, after = text.expect(end, ",]", "Expecting ',' delimiter")
-    rows = _decode_quickly(text, start, end, layout.row) or _decode_leniently(text, start, end, layout.row)
-    return chunk(rows, after, True) if separator == "]" else chunk(rows, text.peek(after)[1])
+    after = after if separator == "]" else text.peek(after)[1]
+    data = text.utf8(start, after)
+    rows = _decode_quickly(data, end - start, layout.row) or _decode_leniently(data[: end - start], layout.row)
+    return Chunk(start, after, separator == "]", len(rows), layout.reduce(rows), extent_of(data))
 
 
 def _closing_row(text: JsonText, start: int, stop: int) -> int | None:
     """The end of the array's last row, if the first `}]` before `stop` is that."""
-    found = _CLOSING.search(text.read(start, stop))
-    return start + found.start() + 1 if found and _raw_rows(text, start, start + found.start() + 1) else None
+    data = text.read(start, stop)
+    found = _CLOSING.search(data)
+    return start + found.start() + 1 if found and _decode_quickly(data, found.start() + 1, msgspec.Raw) else None
 
 
 def row_span(text: JsonText, start: int, end: int, index: int) -> tuple[int, int]:
     """Where a row of the chunk between these offsets starts and ends."""
     data = text.read(start, end)
-    if not (rows := _raw_rows(text, start, start + len(data.rstrip()) - 1)):  # without the `,` or `]` at its end
+    if not (rows := _decode_quickly(data, len(data.rstrip()) - 1, msgspec.Raw)):  # without the `,` or `]` at its end
         return next(islice(text.items(start), index, None))
     after = 0
     for row in rows[: index + 1]:
@@ -125,23 +126,21 @@ def row_span(text: JsonText, start: int, end: int, index: int) -> tuple[int, int
     return start + after - len(rows[index]), start + after
 
 
-def _raw_rows(text: JsonText, start: int, end: int) -> list[msgspec.Raw] | None:
-    return _decode_quickly(text, start, end, msgspec.Raw)
-
-
 @cache
 def _decoder(row: type) -> msgspec.json.Decoder[list[Any]]:
     return msgspec.json.Decoder(list[row])  # type: ignore[valid-type]
 
 
-def _decode_quickly(text: JsonText, start: int, end: int, row: type) -> list[Any] | None:
-    try:
-        return _decoder(row).decode(b"[%b]" % text.utf8(start, end))
-    except (msgspec.DecodeError, RecursionError):
-        return None
+def _decode_quickly(data: bytes, length: int, *kinds: type | None) -> list[Any] | None:
+    """The rows in the first bytes, as the first kind that they fit."""
+    array = b"".join([b"[", memoryview(data)[:length], b"]"])
+    for kind in filter(None, kinds):
+        with suppress(msgspec.DecodeError, RecursionError):
+            return _decoder(kind).decode(array)
+    return None
 
 
-def _decode_leniently(text: JsonText, start: int, end: int, row: type[msgspec.Struct]) -> list[Any]:
+def _decode_leniently(data: bytes, row: type[msgspec.Struct]) -> list[Any]:
     """For what Python's parser takes and msgspec does not: NaN, half a surrogate pair, a row that is no object."""
     fields = {field.name: field.type is msgspec.Raw for field in msgspec.structs.fields(row)}
 
@@ -149,4 +148,4 @@ def _decode_leniently(text: JsonText, start: int, end: int, row: type[msgspec.St
         known = {name: item[name] for name in fields if name in item} if isinstance(item, dict) else {}
         return row(**{name: msgspec.Raw(json.dumps(value)) if fields[name] else value for name, value in known.items()})
 
-    return [convert(item) for item in json.loads(b"[%b]" % text.utf8(start, end))]
+    return [convert(item) for item in json.loads(b"[%b]" % data)]

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import re
-from functools import lru_cache
 from itertools import compress
 
 import msgspec
@@ -23,11 +22,15 @@ _IRREGULAR = (
     *(Defect.EMPTY_SEGMENTATION, Defect.MALFORMED_SEGMENTATION, Defect.NESTED_POLYGON),
     *(Defect.SHORT_POLYGON, Defect.ODD_POLYGON),
 )
+_LONG_RING = re.compile(rb",{8}(?:,,)+")
+_MOST_KNOWN, _LONGEST_KNOWN = 20_000, 1_000
 _OBJECT = ord("{")
 
 
 def judge(segmentations: list[msgspec.Raw]) -> tuple[Column, Column]:
     """The defects of each, and a row of (position, width, height) for each run-length mask that decodes."""
+    if not any(segmentations):
+        return np.full(len(segmentations), _KNOWN[b""], np.uint64), np.zeros((0, 3), np.int32)
     joined = b"\0".join([*segmentations, b""])
     if b"{" not in joined:
         return _judge_polygons(joined), np.zeros((0, 3), np.int32)
@@ -42,10 +45,26 @@ def judge(segmentations: list[msgspec.Raw]) -> tuple[Column, Column]:
 def _judge_polygons(joined: bytes) -> Column:
     # Without its numbers a polygon is `[[,,,,,]]`, and a dataset has only some thousands of such skeletons.
     skeletons = joined.translate(None, _NUMBER_BYTES).split(b"\0")[:-1]
-    return np.fromiter(map(_judge_skeleton, skeletons), np.uint64, len(skeletons))
+    return np.fromiter(map(_KNOWN.__getitem__, skeletons), np.uint64, len(skeletons))
 
 
-@lru_cache(1 << 14)
+class _Judged(dict[bytes, int]):
+    """The defects of the skeletons met so far."""
+
+    def __missing__(self, skeleton: bytes) -> int:
+        if len(self) > _MOST_KNOWN:
+            self.clear()
+        # Of a long ring, it only counts whether its length is even.
+        short = _LONG_RING.sub(b"," * 8, skeleton) if _RINGS.fullmatch(skeleton) else skeleton
+        bits = _judge_skeleton(skeleton) if short == skeleton else self[short]
+        if len(skeleton) < _LONGEST_KNOWN:
+            self[skeleton] = bits
+        return bits
+
+
+_KNOWN = _Judged()
+
+
 def _judge_skeleton(skeleton: bytes) -> int:
     skeleton = _NON_FINITE.sub(b"", skeleton)
     found = _defects_of(skeleton)

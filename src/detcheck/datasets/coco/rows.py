@@ -81,6 +81,21 @@ class AnnotationRow(msgspec.Struct, gc=False):
     track_id: Any = 0
 
 
+class _Box(msgspec.Struct, array_like=True, forbid_unknown_fields=True, gc=False):
+    x: float
+    y: float
+    width: float
+    height: float
+
+
+class _UsualAnnotationRow(AnnotationRow, kw_only=True, gc=False):
+    bbox: _Box
+
+
+# MessagePack writes such a box at a fixed length, which is the quickest way from many objects to an array.
+_PACKED_BOX = np.dtype([("start", "u1"), ("numbers", [("start", "u1"), ("value", ">f8")], 4)])
+
+
 def reduce_categories(rows: list[CategoryRow]) -> dict[str, Any]:
     defects = no_defects(len(rows))
     keys, kinds = ids([row.id for row in rows])
@@ -149,19 +164,28 @@ def _mark_kinds(defects: Column, kinds: Column, meanings: dict[Defect, int], per
             mark(defects, defect, np.flatnonzero(among(kinds, wanted)) // per_row)
 
 
-def _boxes(written: list[Any], defects: Column) -> Column:
-    if set(map(type, written)) != {list} or set(map(len, written)) != {4}:
-        for row, box in enumerate(written):
-            if type(box) is not list or len(box) != 4:
-                defect = Defect.NO_BOX if box is UNSET else Defect.BLANK_BOX if box == [] else Defect.MALFORMED_BOX
-                mark(defects, defect, row)
-                written[row] = _NO_NUMBERS
+def _box_numbers(written: list[Any], defects: Column) -> Column:
+    if written and type(written[0]) is _Box:
+        packed = msgspec.msgpack.encode(written)
+        boxes = np.frombuffer(packed, _PACKED_BOX, offset=len(packed) - len(written) * _PACKED_BOX.itemsize)
+        return boxes["numbers"]["value"].astype(float)  # all finite, or msgspec would have refused them
+    unusable: dict[Defect, list[int]] = {}
+    for row, box in enumerate(written):
+        if type(box) is not list or len(box) != 4:
+            defect = Defect.NO_BOX if box is UNSET else Defect.BLANK_BOX if box == [] else Defect.MALFORMED_BOX
+            unusable.setdefault(defect, []).append(row)
+            written[row] = _NO_NUMBERS
     values, kinds = numbers(reduce(iadd, written, []))
     _mark_kinds(defects, kinds, _BOX, per_row=4)
     not_finite = np.flatnonzero(~np.isfinite(values) & (kinds == 0)) // 4
     mark(defects, Defect.NAN_BOX, [row for row in not_finite.tolist() if written[row] is not _NO_NUMBERS])
+    for defect, rows in unusable.items():
+        mark(defects, defect, rows)
+    return values.reshape(-1, 4)
 
-    boxes = values.reshape(-1, 4)
+
+def _boxes(written: list[Any], defects: Column) -> Column:
+    boxes = _box_numbers(written, defects)
     thin = np.flatnonzero((boxes[:, 2] <= THINNEST_BOX) | (boxes[:, 3] <= THINNEST_BOX))
     has_numbers = boxes[thin].any(axis=1)
     mark(defects, Defect.EMPTY_BOX, thin[has_numbers])
@@ -203,5 +227,5 @@ UNREAD = Layout(UnreadRow, reduce_to_nothing)  # any other list must parse too, 
 LAYOUTS = {
     "categories": Layout(CategoryRow, reduce_categories),
     "images": Layout(ImageRow, reduce_images),
-    "annotations": Layout(AnnotationRow, reduce_annotations),
+    "annotations": Layout(AnnotationRow, reduce_annotations, _UsualAnnotationRow),
 }

@@ -11,7 +11,7 @@ from detcheck.config.documents import MAX_BYTES
 from detcheck.config.nodes import ConfigError
 from detcheck.config.resolved import Config
 from detcheck.findings import UsageError
-from detcheck.frameworks import FRAMEWORKS
+from detcheck.frameworks import frameworks
 from detcheck.frameworks.base import Framework
 from detcheck.paths import display_path
 from detcheck.plan import Launch
@@ -21,11 +21,21 @@ AnyPath = str | os.PathLike[str]
 
 class Finder:
     def __init__(self) -> None:
-        self._frameworks = [framework() for framework in FRAMEWORKS]
+        self._made: dict[type[Framework], Framework] = {}
+        self._claimed: dict[str, Framework] = {}
         self._named: set[str] = set()
 
+    @property
+    def _frameworks(self) -> Iterator[Framework]:
+        for kind in frameworks():
+            if kind not in self._made:
+                self._made[kind] = kind()
+            yield self._made[kind]
+
     def framework_of(self, path: str) -> Framework:
-        return next(one for one in self._frameworks if one.reads(path) and one.claims(path))
+        if path not in self._claimed:
+            self._claimed[path] = next(one for one in self._frameworks if one.reads(path) and one.claims(path))
+        return self._claimed[path]
 
     def reads(self, path: str) -> bool:
         return any(one.reads(path) for one in self._frameworks)
@@ -44,7 +54,8 @@ class Finder:
             if found := framework.read_command(words, launch):
                 return found
         raise UsageError(
-            "the command names no script with a config, as in: python tools/train.py -c CONFIG, or --config-file"
+            "the command names no script with a config, as in: python tools/train.py -c CONFIG, --config-file CONFIG "
+            "or --pipeline_config_path CONFIG; nor is it a Detectron2 script that can be followed"
         )
 
     def configs_in(self, paths: Iterable[AnyPath]) -> list[str]:

@@ -14,7 +14,7 @@ from detcheck.config.nodes import LOADING_RULES
 from detcheck.datasets.store import Images
 from detcheck.discovery import AnyPath
 from detcheck.findings import Progress, UsageError
-from detcheck.frameworks import FRAMEWORKS
+from detcheck.frameworks import frameworks
 from detcheck.plan import Launch, Mode
 from detcheck.rules import SHARED_RULES
 from detcheck.settings import Settings, find_settings, read_settings
@@ -133,9 +133,11 @@ def _choice(kind: type[E], value: str, name: str) -> E:
 
 
 def _rule_names(names: Sequence[str], origin: str) -> set[str]:
-    if not names:
-        return set()
-    known = {rule.name for rule in SHARED_RULES}.union(rule.name for kind in FRAMEWORKS for rule in kind.rules)
+    known = {rule.name for rule in SHARED_RULES}
+    for kind in frameworks() if not known.issuperset(names) else ():
+        known.update(rule.name for rule in kind().rules)
+        if known.issuperset(names):
+            break
     for name in names:
         if name in LOADING_RULES:
             raise UsageError(f"{origin}{name} cannot be ignored: nothing is checked in a config that does not resolve")

@@ -2,20 +2,33 @@
 
 from __future__ import annotations
 
+import gc
 import io
+import os
 import sys
 from collections.abc import Sequence
 
-from detcheck.cli.commands import COMMAND_NAMES, NOTHING_CHECKED, app
-from detcheck.findings import UsageError
-from detcheck.settings import find_settings
+from detcheck.datasets.memory import tune_memory
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    """Without `arguments`, the process is taken to be the command's own."""
+    if arguments is not None:
+        return _run(list(arguments))
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"  # its threads would only spin, and keep workers from being forked
+    tune_memory()
+    try:
+        _run(sys.argv[1:])
+    finally:
+        gc.freeze()  # or the exit would search all modules for garbage
+
+
+def _run(words: list[str]) -> None:
+    from detcheck.cli.commands import COMMAND_NAMES, app
+
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")  # a console that is not UTF-8 must not stop the report
-    words = list(sys.argv[1:] if arguments is None else arguments)
     cut = words.index("--") if "--" in words else len(words)
     own, command = _spread_overrides(words[:cut]), words[cut + 1 :]
     if words[0] not in (*COMMAND_NAMES, "--help", "-h", "--version") if words else _has_settings():
@@ -29,6 +42,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
 
 
 def _has_settings() -> bool:
+    from detcheck.findings import UsageError
+    from detcheck.settings import find_settings
+
     try:
         return find_settings().file is not None
     except UsageError:  # the check says what is wrong with them
@@ -36,6 +52,8 @@ def _has_settings() -> bool:
 
 
 def _give_up(reason: str) -> None:
+    from detcheck.cli.commands import NOTHING_CHECKED
+
     print(f"detcheck: {reason}", file=sys.stderr)
     sys.exit(NOTHING_CHECKED)
 

@@ -13,6 +13,7 @@ import typer
 
 from detcheck import __version__, api
 from detcheck.cli.checking import Checking, ReportFormat
+from detcheck.cli.plain_values import PlainCommand, PlainGroup
 from detcheck.cli.progress import progress_bar
 from detcheck.datasets.store import Images
 from detcheck.findings import UsageError
@@ -24,6 +25,7 @@ COMMAND_NAMES = ("check", "resolve", "stats", "explain", "init")
 FOUND_ERRORS, NOTHING_CHECKED = 1, 2
 
 app = typer.Typer(
+    cls=PlainGroup,
     add_completion=False,
     no_args_is_help=True,
     pretty_exceptions_enable=False,
@@ -64,7 +66,7 @@ ImageDepth = Annotated[
     Images,
     typer.Option(help="off: none. auto: all exist, headers for up to 20 s. all: no time limit. decode: every pixel."),
 ]
-NoCache = Annotated[bool, typer.Option("--no-cache", help="Neither read nor write the cache of image headers.")]
+NoCache = Annotated[bool, typer.Option("--no-cache", help="Neither read nor write the cache.")]
 SettingsFile = Annotated[
     str | None,
     typer.Option("--settings", metavar="FILE", help="In place of the nearest detcheck.toml or pyproject.toml."),
@@ -88,7 +90,7 @@ def _common(
     """
 
 
-@app.command()
+@app.command(cls=PlainCommand)
 def check(
     context: typer.Context,
     paths: Annotated[
@@ -151,7 +153,7 @@ def check(
     raise typer.Exit(0 if exit_zero or report.passes(strict=strict) else FOUND_ERRORS)
 
 
-@app.command()
+@app.command(cls=PlainCommand)
 def resolve(
     paths: Annotated[list[str], typer.Argument(metavar="PATH", help="Configs or fragments, or folders of them.")],
     overrides: Overrides = None,
@@ -183,7 +185,7 @@ def resolve(
     raise typer.Exit(status)
 
 
-@app.command()
+@app.command(cls=PlainCommand)
 def stats(
     path: Annotated[str, typer.Argument(help="A config, a COCO or record file, a VOC list, XML or a folder of it.")],
     overrides: Overrides = None,
@@ -216,7 +218,7 @@ def stats(
     print(found.to_json() if stats_format is StatsFormat.JSON else found.to_text())
 
 
-@app.command()
+@app.command(cls=PlainCommand)
 def explain(
     subject: Annotated[
         str | None, typer.Argument(metavar="[RULE | LOG | -]", help="A rule, a log file, an error's text, or -.")
@@ -239,7 +241,7 @@ def explain(
     raise typer.Exit(0 if text else FOUND_ERRORS)
 
 
-@app.command()
+@app.command(cls=PlainCommand)
 def init() -> None:
     """Add settings, VS Code tasks and schemas, a pre-commit entry and a first test to the project in this folder.
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Protocol
 
@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     Column = NDArray[Any]
 else:
     Column = np.ndarray
+
+_BLOCK = 1 << 16  # rows
 
 
 class Rows(Protocol):
@@ -36,7 +38,12 @@ def mark(defects: Column, defect: Defect, where: Any) -> None:
 
 
 def marked(defects: Column, *any_of: Defect) -> Column:
-    return np.not_equal(defects & np.uint64(sum(defect.bit for defect in any_of)), 0)  # type: ignore[no-any-return]
+    # Byte by byte, which spares a temporary of the column's own size.
+    wanted = np.array([sum(defect.bit for defect in any_of)], np.uint64).view(np.uint8)
+    octets, found = defects.view(np.uint8), np.zeros(len(defects), bool)
+    for index in np.flatnonzero(wanted):
+        found |= (octets[index::8] & wanted[index]) != 0
+    return found
 
 
 @dataclass
@@ -68,17 +75,31 @@ class Dataset:
     def mark(self, defect: Defect, where: Any) -> None:
         mark(self.defects[defect.table], defect, where)
 
-    def of_image(self, values: Column, default: object) -> Column:
-        """An image column spread over the annotations."""
+    def of_image(self, values: Column, default: object, annotations: Any = ...) -> Column:
+        """An image column spread over the annotations, or some of them."""
         padding = np.full((1, *values.shape[1:]), default, values.dtype)
-        return np.concatenate([values, padding])[self.image]
+        return np.concatenate([values, padding]).take(self.image[annotations], axis=0)  # type: ignore[no-any-return]
 
     def per_image(self, annotations: Any = True) -> Column:
         """How many of these annotations each image has."""
-        return np.bincount(self.image[annotations & (self.image >= 0)], minlength=len(self.file_names))
+        return _counts(self.image, annotations, len(self.file_names))
 
     def per_category(self, annotations: Any = True) -> Column:
-        return np.bincount(self.category[annotations & (self.category >= 0)], minlength=len(self.categories))
+        return _counts(self.category, annotations, len(self.categories))
 
     def category_place(self, row: int) -> Place:
         return self.rows.show(Table.CATEGORY, row, "name").place if self.categories else Place(self.path)
+
+
+def blocks(rows: int, least: int = 0) -> Iterator[slice]:
+    """Long columns are worked on in pieces, whose temporaries stay small and in the processor's cache."""
+    step = max(_BLOCK, least)
+    return (slice(start, start + step) for start in range(0, rows, step))
+
+
+def _counts(rows: Column, chosen: Any, length: int) -> Column:
+    counts = np.zeros(length + 1, np.intp)  # the first is for -1, and for those that are not chosen
+    for block in blocks(len(rows), length):
+        shifted = rows[block] + 1
+        counts += np.bincount(shifted if chosen is True else shifted * chosen[block], minlength=length + 1)
+    return counts[1:]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from detcheck.datasets.facts import Column, Dataset
+from detcheck.datasets.facts import Column, Dataset, blocks
 from detcheck.defects import Defect
 
 THINNEST_BOX = 1e-5
@@ -38,17 +38,21 @@ def judge(dataset: Dataset, *, may_be_corners: bool) -> None:
 
 def _judge_boxes(dataset: Dataset, may_be_corners: bool) -> None:
     boxes = dataset.boxes
-    sizes = dataset.of_image(np.where(dataset.sizes > 0, dataset.sizes, np.float32("nan")), np.nan)
-    drawn = (boxes[:, 2] > THINNEST_BOX) & (boxes[:, 3] > THINNEST_BOX)
+    # The last row is for the annotations without an image.
+    sizes = np.vstack([np.where(dataset.sizes > 0, dataset.sizes, np.float32("nan")), np.full(2, np.nan, np.float32)])
+    drawn, leaves = np.zeros((2, len(boxes)), bool)
+    for block in blocks(len(boxes)):
+        drawn[block] = (boxes[block, 2] > THINNEST_BOX) & (boxes[block, 3] > THINNEST_BOX)
+        leaves[block] = past_edge(boxes[block], sizes.take(dataset.image[block], axis=0))
     _judge_normalised(dataset, drawn)
 
-    rows = np.flatnonzero(drawn & past_edge(boxes, sizes))
-    if may_be_corners and _are_corners(boxes, sizes, drawn, len(rows)):
+    rows = np.flatnonzero(drawn & leaves)
+    if may_be_corners and _are_corners(dataset, sizes, drawn, len(rows)):
         dataset.mark(Defect.CORNER_BOX, drawn)
         return
-    start, extent = boxes[rows, :2], boxes[rows, 2:]
-    inside = (np.minimum(start + extent, sizes[rows]) - np.maximum(start, 0)).clip(min=0)
-    share = (inside / extent).prod(axis=1)
+    start, extent = np.hsplit(boxes.take(rows, axis=0), 2)
+    inside = (np.minimum(start + extent, sizes.take(dataset.image[rows], axis=0)) - np.maximum(start, 0)).clip(min=0)
+    share = np.multiply(*(inside / extent).T)
     dataset.mark(Defect.BOX_OUTSIDE, rows[share == 0])
     dataset.mark(Defect.BOX_MOSTLY_OUTSIDE, rows[(share > 0) & (share < 0.5)])
     dataset.mark(Defect.BOX_PAST_EDGE, rows[share >= 0.5])
@@ -65,11 +69,11 @@ def _judge_normalised(dataset: Dataset, drawn: Column) -> None:
         dataset.mark(Defect.NORMALISED_BOX, tiny & ~dataset.of_image(in_pixels, True))
 
 
-def _are_corners(boxes: Column, sizes: Column, drawn: Column, overflowing: int) -> bool:
+def _are_corners(dataset: Dataset, sizes: Column, drawn: Column, overflowing: int) -> bool:
     """Many boxes leave their image as written, and nearly all make sense as two corners."""
     total = np.count_nonzero(drawn)
     if overflowing < max(2, 0.2 * total):
         return False
-    first, second = boxes[:, :2], boxes[:, 2:]
-    sensible = ((second > first) & (second <= sizes + _EDGE_SLACK)).all(axis=1)
+    first, second = np.hsplit(dataset.boxes, 2)
+    sensible = both((second > first) & (second <= sizes.take(dataset.image, axis=0) + _EDGE_SLACK))
     return bool(np.count_nonzero(sensible & drawn) >= 0.95 * total)

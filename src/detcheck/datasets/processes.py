@@ -14,6 +14,8 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import IO, Any, TypeVar
 
+from detcheck.datasets.memory import tune_memory
+
 T = TypeVar("T")
 
 _MARK = b"detcheck answers\n"  # whatever a sitecustomize prints comes before it
@@ -108,8 +110,7 @@ def can_fork() -> bool:
 
 
 def serve(jobs: IO[bytes], answers: IO[bytes]) -> None:
-    gc.set_threshold(100_000)  # more than a job has alive, so that only true garbage starts a collection
-    bytes(16 << 20)  # once glibc has freed such a block, it stops handing the memory of each job back to the system
+    tune_memory()
     while True:
         work, job = pickle.load(jobs)
         result = work(*job)

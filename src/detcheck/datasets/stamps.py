@@ -31,12 +31,12 @@ def are_settled(stamp: Any, now: int) -> Any:
 
 def fingerprint(paths: Iterable[str]) -> bytes | None:
     """It differs after any change to these files. None if one changed too recently for that to be certain."""
-    from hashlib import blake2b
+    import msgspec  # workers need only the rest of this module
 
     now = time.time_ns()
     stamps: list[object] = []
     for path in paths:
-        stamps.append(path)
+        stamps.append(path.encode(errors="surrogatepass"))
         with suppress(OSError, ValueError):  # its absence is a state like any other
             status = os.stat(path)
             stamps.append(stamp := stamp_of(status))
@@ -44,7 +44,7 @@ def fingerprint(paths: Iterable[str]) -> bytes | None:
                 return None
             if not (_HAS_CHANGE_TIME and status.st_ctime_ns % _SECOND) and os.path.isfile(path):
                 stamps.append(_checksum(path))
-    return blake2b(ascii(stamps).encode(), digest_size=16).digest()
+    return msgspec.msgpack.encode(stamps)
 
 
 def _checksum(path: str) -> int:

@@ -8,7 +8,7 @@ from functools import cache
 from detcheck.config.nodes import LOADING_RULES
 from detcheck.explain.symptoms import sightings, symptoms
 from detcheck.findings import UsageError
-from detcheck.frameworks import FRAMEWORKS
+from detcheck.frameworks import frameworks
 from detcheck.output.terminal import safe
 from detcheck.rules import SHARED_RULES
 from detcheck.words import near_miss
@@ -21,8 +21,8 @@ _FOR_ALL = ("Loading a config", "Datasets, classes and weights")
 def groups() -> dict[str, dict[str, str]]:
     """The text of each rule, under the title of its group. Two frameworks may each have a rule of one name."""
     found = dict(zip(_FOR_ALL, (LOADING_RULES, {rule.name: rule.doc for rule in SHARED_RULES}), strict=True))
-    for kind in FRAMEWORKS:
-        found.setdefault(kind.name, {}).update({rule.name: rule.doc for rule in kind.rules})
+    for kind in frameworks():
+        found.setdefault(kind.name, {}).update({rule.name: rule.doc for rule in kind().rules})
     return found
 
 

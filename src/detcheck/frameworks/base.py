@@ -19,7 +19,11 @@ class Framework(ABC):
     name: str
     suffixes: tuple[str, ...]
     telltale: re.Pattern[bytes]  # text that shows a file to be meant for it
-    rules: Sequence[Rule]  # all of its own
+
+    @property
+    @abstractmethod
+    def rules(self) -> Sequence[Rule]:
+        """All of its own."""
 
     def reads(self, path: str) -> bool:
         """By the name alone."""

@@ -43,9 +43,10 @@ class Loaded:
     @cached_property
     def distinct_sizes(self) -> frozenset[tuple[int, int]]:
         """Height and width, of up to `_MOST_SIZES` surviving images that differ."""
-        sizes = self.dataset.sizes[self.images]
-        usable = sizes[((sizes >= 1) & (sizes < 2**20)).all(axis=1)].astype(np.int64)
-        codes = np.unique(usable[:, 1] << 20 | usable[:, 0])
+        widths, heights = self.dataset.sizes.T
+        usable = self.images & (widths >= 1) & (widths < 2**20) & (heights >= 1) & (heights < 2**20)
+        codes = np.sort(heights[usable].astype(np.int64) << 20 | widths[usable].astype(np.int64))
+        codes = codes[np.diff(codes, prepend=0) != 0]  # np.unique would import numpy.ma
         return frozenset(divmod(code, 1 << 20) for code in codes[:: len(codes) // _MOST_SIZES + 1].tolist())
 
 
@@ -61,8 +62,9 @@ def load(dataset: Dataset, split: Split) -> Loaded:
         drops = [hit for hit in hits if (hit.reaction.drops or hit.reaction.empties) and hit.reaction.outcome]
         emptied_by = max(drops, key=lambda hit: len(hit.rows) / len(kept[hit.reaction.defect.table]), default=None)
 
+    judged = _fold(dataset, split.evaluator, past_limit)[1] if split.evaluator else []
     worst: dict[Defect, Hit] = {}
-    for hit in sorted(_fold(dataset, split.evaluator, past_limit)[1] + hits, key=_rank, reverse=True):
+    for hit in sorted(judged + hits, key=_rank, reverse=True):
         if hit.reaction.outcome:
             worst[hit.reaction.defect] = hit
     return Loaded(dataset, kept[Table.IMAGE], kept[Table.ANNOTATION], worst, emptied_by)

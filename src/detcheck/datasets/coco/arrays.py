@@ -120,10 +120,11 @@ def row_span(text: JsonText, start: int, end: int, index: int) -> tuple[int, int
     data = text.read(start, end)
     if not (rows := _decode_quickly(data, len(data.rstrip()) - 1, msgspec.Raw)):  # without the `,` or `]` at its end
         return next(islice(text.items(start), index, None))
-    after = 0
-    for row in rows[: index + 1]:
-        after = data.index(memoryview(row)[0], after) + len(row)  # only a comma and spaces lie between
-    return start + after - len(rows[index]), start + after
+    first = sum(map(len, rows[:index])) + index  # at the earliest: with no spaces between the rows
+    if data.count(rows[index], first) > 1:  # it has a twin, or is a mere number
+        return next(islice(text.items(start), index, None))
+    found = start + data.index(rows[index], first)
+    return found, found + len(rows[index])
 
 
 @cache

@@ -8,7 +8,7 @@ import numpy as np
 
 from detcheck.datasets import geometry
 from detcheck.datasets.coco.finder import LIST_OF
-from detcheck.datasets.facts import Column, Dataset, Rows, no_defects
+from detcheck.datasets.facts import Column, Dataset, Rows, blocks, marked, no_defects
 from detcheck.defects import Defect, Table
 from detcheck.plan import Category, Format
 
@@ -27,7 +27,7 @@ class Columns:
         self._first = self._first or columns
         for name, part in columns.items():
             is_list = isinstance(part, list)
-            self._grown.setdefault(name, [] if is_list else bytearray()).extend(part if is_list else part.tobytes())
+            self._grown.setdefault(name, [] if is_list else bytearray()).extend(part if is_list else part.ravel().data)
         self.rows += rows
 
     def take(self, name: str) -> Any:
@@ -45,7 +45,11 @@ def _last_rows(wanted: Column, ids: Column) -> Column:
         # A table is several times quicker than a search. Its two ends stand for all that is out of range.
         table = np.full(high - low + 3, -1, np.int32)
         table[ids - (low - 1)] = np.arange(len(ids), dtype=np.int32)
-        return table[wanted.clip(low - 1, high + 1) - (low - 1)]  # type: ignore[no-any-return]
+        rows = np.empty(len(wanted), np.int32)
+        for block in blocks(len(wanted)):
+            # A difference that wraps around is still out of range.
+            table.take(wanted[block] - (low - 1), mode="clip", out=rows[block])
+        return rows
     order = np.argsort(ids, kind="stable").astype(np.int32)
     rows = order[np.searchsorted(ids[order], wanted, "right") - 1]
     return np.where(ids[rows] == wanted, rows, np.int32(-1))
@@ -54,11 +58,12 @@ def _last_rows(wanted: Column, ids: Column) -> Column:
 def _shadowed(ids: Column) -> tuple[Column, Column]:
     """The rows whose id comes again further down, and for each the row that wins."""
     ordered = np.sort(ids)
-    if (ordered[1:] != ordered[:-1]).all():
+    repeated = ordered[1:][ordered[1:] == ordered[:-1]]
+    if not len(repeated):
         return np.zeros(0, int), np.zeros(0, int)
-    winners = _last_rows(ids, ids)
-    rows = np.flatnonzero(winners != np.arange(len(ids)))
-    return rows, winners[rows]
+    rows = np.flatnonzero(_last_rows(ids, repeated) >= 0)
+    winners = rows[_last_rows(ids[rows], ids[rows])]
+    return rows[rows != winners], winners[rows != winners]
 
 
 def join(path: str, lists: dict[str, Columns], finder: Rows) -> Dataset:
@@ -79,20 +84,24 @@ def join(path: str, lists: dict[str, Columns], finder: Rows) -> Dataset:
         boxes=annotations.take("box"),
         keypoint_counts=annotations.take("keypoint_count"),
     )
-    dataset.mark(Defect.UNKNOWN_IMAGE, (dataset.image < 0) & ~dataset.has(Defect.NO_IMAGE_ID))
-    dataset.mark(Defect.UNKNOWN_CATEGORY, (dataset.category < 0) & ~dataset.has(Defect.NO_CATEGORY))
+    for found, unknown, absent in (
+        (dataset.image, Defect.UNKNOWN_IMAGE, Defect.NO_IMAGE_ID),
+        (dataset.category, Defect.UNKNOWN_CATEGORY, Defect.NO_CATEGORY),
+    ):
+        lost = np.flatnonzero(found < 0)
+        dataset.mark(unknown, lost[~marked(defects[Table.ANNOTATION][lost], absent)])
     _mark_text_category_ids(dataset)
     if not (texts := dataset.has(Defect.IMAGE_ID_NOT_NUMBER)).all():
         dataset.mark(Defect.IMAGE_ID_AMONG_NUMBERS, texts)
     labelled = ~dataset.has(Defect.NO_KEYPOINTS, Defect.UNLABELLED_KEYPOINTS)
-    dataset.mark(Defect.NO_LABELLED_KEYPOINTS, dataset.per_image(labelled) == 0)
+    dataset.mark(Defect.NO_LABELLED_KEYPOINTS, dataset.per_image(labelled) == 0 if labelled.any() else ...)
     _mark_shared_ids(dataset, category_ids, annotations.take("id"))
 
     mask_sizes = annotations.take("mask_size")
     if len(mask_sizes):
         rows = mask_sizes[:, 0]
-        differs = np.abs(dataset.of_image(dataset.sizes, np.nan)[rows] - mask_sizes[:, 1:]) > 0
-        dataset.mark(Defect.RLE_SIZE_DIFFERS, rows[differs.any(axis=1)])
+        differs = np.abs(dataset.of_image(dataset.sizes, np.nan, rows) - mask_sizes[:, 1:]) > 0
+        dataset.mark(Defect.RLE_SIZE_DIFFERS, rows[~geometry.both(~differs)])
     geometry.judge(dataset, may_be_corners=True)
     return dataset
 

@@ -6,55 +6,54 @@ import os
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from functools import partial
-from typing import Any
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 from detcheck.config.documents import first_bytes
 from detcheck.config.nodes import ConfigError
-from detcheck.config.notebooks import code_cells
 from detcheck.config.resolved import Config
-from detcheck.findings import Outcome, Unknown
+from detcheck.findings import Outcome
 from detcheck.frameworks.base import Framework
-from detcheck.frameworks.detectron2 import command, live, outcomes
-from detcheck.frameworks.detectron2.checkpoints import Zoo
-from detcheck.frameworks.detectron2.lazy.plan import LiveLazyPlan
-from detcheck.frameworks.detectron2.lazy.settings import LazyTree
-from detcheck.frameworks.detectron2.package import Package
-from detcheck.frameworks.detectron2.plan import YacsPlan
-from detcheck.frameworks.detectron2.resolver import Resolver, YacsConfig
-from detcheck.frameworks.detectron2.rules import LAZY_RULES, RULES, SCRIPT_RULES
-from detcheck.frameworks.detectron2.script.plan import ScriptPlan, UsePlan, wanted_uses
-from detcheck.frameworks.detectron2.script.record import ScriptConfig
-from detcheck.frameworks.packages import find_package
-from detcheck.plan import Launch, Plan, Role
+from detcheck.frameworks.detectron2 import outcomes
+from detcheck.plan import Launch, Plan
 from detcheck.rules.engine import Rule
+
+if TYPE_CHECKING:
+    from detcheck.frameworks.detectron2.reading import Reading
 
 _SECTIONS = rb"MODEL|SOLVER|DATASETS|INPUT|DATALOADER|TEST|OUTPUT_DIR|VERSION"
 _ONLY_A_BASE = re.compile(rb"""(?m)^(?:\xef\xbb\xbf)?_BASE_\s*:[\s\["'-]*([^\r\n"',\]]+?\.ya?ml)""")
 _OTHER_KEY = re.compile(rb"(?m)^[A-Za-z]\w*[a-z]\w*\s*:")
-_PYTHON = (".py", ".ipynb")
+PYTHON = (".py", ".ipynb")
 _MAKES_A_CONFIG = re.compile(
     rb"get_cfg\(|Default(Trainer|Predictor)|LazyCall|LazyConfig\.load|get_config\("
     rb"|from \.[\w.]+ import .*\bdataloader\b"
 )
 _LONGEST_CHAIN = 8
-_MAIN_SECTIONS = ("MODEL", "SOLVER", "DATASETS", "INPUT", "DATALOADER")
-_DETECTOR_PARTS = ("ROI_HEADS", "RPN", "RETINANET", "RESNETS", "FPN", "SEM_SEG_HEAD")
 
 
 class Detectron2(Framework):
-    name = "Detectron2"
-    suffixes = (".yaml", ".yml", *_PYTHON)
-    telltale = re.compile(rb"""(?m)(?:^|\A\xef\xbb\xbf|\A\{\s*)["']?(?:%b)["']?\s*:|_BASE_""" % _SECTIONS)
-    rules = tuple(dict.fromkeys([*RULES, *SCRIPT_RULES, *LAZY_RULES]))
+    """It tells which files are its own. All else is imported on first use, so that other frameworks do not wait."""
 
-    def __init__(self) -> None:
-        self._resolver = Resolver()
-        self._packages: dict[tuple[str, str | None], Package] = {}
+    name = "Detectron2"
+    suffixes = (".yaml", ".yml", *PYTHON)
+    telltale = re.compile(rb"""(?m)(?:^|\A\xef\xbb\xbf|\A\{\s*)["']?(?:%b)["']?\s*:|_BASE_""" % _SECTIONS)
+
+    @property
+    def rules(self) -> Sequence[Rule]:
+        from detcheck.frameworks.detectron2.rules import LAZY_RULES, RULES, SCRIPT_RULES
+
+        return tuple(dict.fromkeys([*RULES, *SCRIPT_RULES, *LAZY_RULES]))
+
+    @cached_property
+    def _reading(self) -> Reading:
+        from detcheck.frameworks.detectron2.reading import Reading
+
+        return Reading()
 
     def claims(self, path: str) -> bool:
         """By most of its keys or, if it has nothing but a base, by that."""
-        if path.endswith(_PYTHON):
+        if path.endswith(PYTHON):
             return True
         for _ in range(_LONGEST_CHAIN):
             text = first_bytes(path).replace(b"\r", b"\n")
@@ -70,75 +69,28 @@ class Detectron2(Framework):
 
     def is_worth_listing(self, path: str) -> bool:
         if path.endswith(".ipynb"):
+            from detcheck.config.notebooks import code_cells
+
             with suppress(ConfigError):
                 code = "\n".join(line for lines in code_cells(path).values() for line in lines)
                 return bool(_MAKES_A_CONFIG.search(code.encode(errors="replace")))
             return False
         return not path.endswith(".py") or bool(_MAKES_A_CONFIG.search(first_bytes(path)))
 
-    def _package(self, launch: Launch) -> Package:
-        key = launch.root, launch.framework_path
-        if key not in self._packages:
-            self._packages[key] = Package(find_package("detectron2", "config/defaults.py", launch))
-        return self._packages[key]
-
     def resolve(self, path: str, launch: Launch) -> Config:
-        if not path.endswith(_PYTHON):
-            return self._resolver.resolve(path, launch, self._package(launch))
-        from detcheck.frameworks.detectron2.script.reader import Reader
-
-        return Reader(path, launch, self._package(launch), self._resolver).read()
+        return self._reading.resolve(path, launch)
 
     def adopt(self, cfg: Mapping[Any, Any], launch: Launch) -> Config | None:
-        return live.resolve(cfg, launch, self._package(launch))
+        return self._reading.adopt(cfg, launch)
 
     def plans(self, config: Config, launch: Launch) -> Sequence[tuple[Plan, Sequence[Rule]]]:
-        if isinstance(config, ScriptConfig):
-            return self._script_plans(config, launch)
-        plan = self.datasets(config, launch)
-        if isinstance(config, LazyTree):
-            return [(plan, LAZY_RULES)]
-        settings, unknown = plan.settings, plan.resolved.unknown
-        has_version = settings.states("VERSION")
-        if config.root.get("VERSION") == 1 or (not has_version and unknown.keys() & {"MODEL.WEIGHT", "TEST.AUG_ON"}):
-            raise Unknown("it is in the format of before Detectron2's release, or of maskrcnn-benchmark")
-        is_detector = has_version or any(settings.states(f"MODEL.{part}") for part in _DETECTOR_PARTS)
-        sections = [name for name in _MAIN_SECTIONS if name not in plan.resolved.mistyped]
-        if not any(map(settings.states, sections)) or (unknown and not is_detector):
-            raise Unknown("it does not look like a Detectron2 config")
-        return [(plan, RULES)]
+        return self._reading.plans(config, launch)
 
-    def _script_plans(self, script: ScriptConfig, launch: Launch) -> list[tuple[YacsPlan, Sequence[Rule]]]:
-        record, shared = script.record, self._shared(launch)
-        if not (record.uses or record.faults or record.absent_files):
-            raise Unknown(next(iter(record.gaps), "it builds no trainer and no predictor, and is no whole LazyConfig"))
-        plans = [UsePlan(script, use, *shared) for use in wanted_uses(script, launch.mode)]
-        of_models = [(plan, LAZY_RULES if isinstance(plan.resolved, LazyTree) else RULES) for plan in plans]
-        return [(ScriptPlan(script, *shared), SCRIPT_RULES), *of_models]
-
-    def _shared(self, launch: Launch) -> tuple[Launch, str, Zoo]:
-        package = self._package(launch)
-        return launch, package.knowledge, partial(self._resolver.zoo, package=package)
-
-    def datasets(self, config: Config, launch: Launch) -> YacsPlan:
-        if isinstance(config, ScriptConfig):
-            plans = [plan for plan, _ in self._script_plans(config, launch)]
-            return max(plans, key=lambda plan: sum(split.role is not Role.TEST for split in plan.splits))
-        if isinstance(config, LazyTree):
-            return LiveLazyPlan(config, *self._shared(launch))
-        assert isinstance(config, YacsConfig)
-        return YacsPlan(config, *self._shared(launch))
+    def datasets(self, config: Config, launch: Launch) -> Plan:
+        return self._reading.datasets(config, launch)
 
     def read_command(self, words: Sequence[str], launch: Launch) -> tuple[str, Launch] | None:
-        if found := command.read_script_command(words, launch):
-            path, given = found
-            if not command.names_config(words):
-                return found
-            with suppress(ConfigError, Unknown):  # a script that cannot be followed is taken for train_net.py
-                script = self.resolve(path, given)
-                if isinstance(script, ScriptConfig) and script.record.uses and not script.record.is_handed_over:
-                    return found
-        return command.read_command(words, launch)
+        return self._reading.read_command(words, launch)
 
     def crash(self, error: str) -> Outcome:
         return outcomes.crash(error)

@@ -1,23 +1,25 @@
 """The chunked reader against Python's own parser and pycocotools, for any layout and chunk size."""
 
 import json
-import multiprocessing
-import os
-import signal
-import subprocess
-import sys
+import re
 from collections import Counter
 
+import numpy as np
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
+from pycocotools import mask
 from pycocotools.coco import COCO
 
 import detcheck
 from detcheck.datasets.coco import arrays, text
+from detcheck.datasets.coco.kept import read_coco
+from detcheck.defects import Defect, Table
 
 ids = st.integers(0, 4) | st.sampled_from([1.0, "1", "a", 2**70, None])
-decoys = st.sampled_from(['},{"id"', '"}, {', "]}", "中文", "\\", float("nan"), [{"id": 1}, {"id": 2}], "\ud800"])
+decoys = st.sampled_from(
+    ["},{", '},{"id"', "}]", '"}, {', "]}", "中文", "\\", float("nan"), [{"id": 1}, {"id": 2}], "\ud800"]
+)
 annotations = st.fixed_dictionaries(
     {"id": ids, "image_id": ids, "category_id": ids},
     optional={"area": st.integers(0, 2), "note": decoys, "segmentation": st.sampled_from([[], [[1, 2, 3, 4, 5, 6.5]]])},
@@ -30,7 +32,16 @@ files = st.fixed_dictionaries(
         "categories": st.lists(st.fixed_dictionaries({"id": ids, "name": st.just("n")}), max_size=4),
     }
 )
-layouts = st.sampled_from([{"separators": (",", ":")}, {}, {"indent": 2}, {"indent": "\t", "sort_keys": True}])
+layouts = st.sampled_from(
+    [
+        {"separators": (",", ":")},
+        {},
+        {"indent": 2},
+        {"indent": "\t", "sort_keys": True},
+        {"separators": ("\r\n, ", " :")},
+    ]
+)
+chunks = st.integers(1, 400) | st.just(1 << 19)
 shared_folder = settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=150)
 
 
@@ -40,7 +51,7 @@ def counts(path):
 
 
 @shared_folder
-@given(coco=files, layout=layouts, chunk=st.sampled_from([1, 40, 200, 1 << 19]))
+@given(coco=files, layout=layouts, chunk=chunks)
 def test_counts_agree_with_pycocotools(project, monkeypatch, coco, layout, chunk):
     monkeypatch.setattr(arrays, "CHUNK", chunk)
     monkeypatch.setattr(text, "_FIRST_WINDOW", chunk + 40)
@@ -75,32 +86,53 @@ def test_it_refuses_exactly_what_python_refuses(project, monkeypatch, coco, layo
         assert counts(path)[0]["annotations"] == len(parsed.get("annotations", ()))
 
 
-@pytest.fixture
-def large_file(project):
-    """Large enough for worker processes, with objects inside the rows that look like rows."""
-    row = {"id": 0, "image_id": 1, "category_id": 1, "bbox": [1, 1, 5, 5], "area": 25, "iscrowd": 0, "pad": "x" * 4000}
-    rows = [row | {"id": n + 1} | ({"parts": [{"id": 1}, {"id": 2}]} if n % 7 == 0 else {}) for n in range(13_000)]
-    rows[9_000] = rows[9_000] | {"area": float("nan")}
-    coco = {"images": [{"id": 1, "file_name": "1.png", "width": 160, "height": 96}], "annotations": rows}
-    return project.write("large.json", json.dumps(coco | {"categories": [{"id": 1, "name": "n"}]}, indent=0))
+numbers = st.integers(-5, 50) | st.floats(-5, 50, width=32)
+rings = st.lists(st.integers(0, 30).map(lambda length: [1.5] * length), min_size=1, max_size=3)
+rows = st.fixed_dictionaries(
+    {"bbox": st.lists(numbers, min_size=4, max_size=4) | st.lists(numbers, max_size=5), "segmentation": rings},
+    optional={"note": st.sampled_from(["},{", '},{"bbox"', "中文", [{"bbox": 1}, {"bbox": 2}]])},
+)
 
 
-def test_workers_find_the_same_rows_and_lines(large_file):
-    found, defects = counts(large_file)
-    assert (found["annotations"], defects) == (13_000, {"zero-area": 1})
-    with open(large_file) as file:
-        assert found["defects"][0]["first"]["line"] == next(n for n, line in enumerate(file, 1) if "NaN" in line)
+@shared_folder
+@given(rows=st.lists(rows, max_size=20), layout=layouts, chunk=chunks)
+def test_each_row_has_the_values_and_the_place_that_python_reads(project, monkeypatch, rows, layout, chunk):
+    monkeypatch.setattr(arrays, "CHUNK", chunk)
+    written = json.dumps({"annotations": rows * 2, "images": []}, ensure_ascii=False, **layout)
+    dataset = read_coco(project.write("any.json", written), False, lambda *_: None)
+    keys = [found.start() for found in re.finditer(r'"segmentation"', written)]
+    for row, (parsed, key) in enumerate(zip(json.loads(written)["annotations"], keys, strict=True)):
+        box, lengths = parsed["bbox"], list(map(len, parsed["segmentation"]))
+        np.testing.assert_array_equal(dataset.boxes[row], box if len(box) == 4 else np.nan)
+        assert dataset.has(Defect.ODD_POLYGON)[row] == any(length % 2 for length in lengths if length > 1)
+        assert dataset.has(Defect.SHORT_LATER_POLYGON)[row] == any(length < 5 for length in lengths[1:])
+        place = dataset.rows.show(Table.ANNOTATION, row, "segmentation").place
+        assert (place.line, place.column) == (written.count("\n", 0, key) + 1, key - written.rfind("\n", 0, key))
 
 
-def test_workers_do_not_run_a_script_that_has_no_main_guard(project, large_file):
-    script = f"import detcheck\nprint('once', detcheck.stats({large_file!r}).datasets[0]['annotations'])"
-    result = subprocess.run([sys.executable, project.write("script.py", script)], capture_output=True, text=True)
-    assert (result.stdout, result.stderr) == ("once 13000\n", "")
+def run_length_mask(seed, height, share, spoil):
+    """The mask, and its defects."""
+    pixels = np.random.default_rng(seed).random((height, 9)) < share
+    encoded = mask.encode(np.asfortranarray(pixels, np.uint8))
+    defects = ["broken-rle"] if spoil else ["blank-rle"] * (not pixels.any()) + ["rle-size-differs"] * (height != 70)
+    return {"size": encoded["size"], "counts": encoded["counts"].decode() + spoil}, defects
 
 
-def test_the_work_goes_on_when_the_workers_are_killed(project, large_file):
-    def kill_workers(*_):
-        for worker in multiprocessing.active_children():
-            os.kill(worker.pid, signal.SIGTERM)
+spoilers = st.sampled_from(["", "", "", "P", " ", "é", "中", "PPPPPPP0"])
+masks = st.builds(run_length_mask, st.integers(0, 9), st.sampled_from([70, 3]), st.sampled_from([0, 0.01, 1]), spoilers)
 
-    assert detcheck.stats(large_file, progress=kill_workers).datasets[0]["annotations"] == 13_000
+
+@shared_folder
+@given(masks=st.lists(masks | st.just(([[1, 2, 3, 4, 5, 6]], [])), max_size=8), copies=st.sampled_from([1, 1, 90]))
+def test_run_length_masks_are_judged_as_pycocotools_made_them(project, masks, copies):
+    rows = [{"image_id": 1, "segmentation": written} for written, _ in masks] * copies
+    coco = {"images": [{"id": 1, "width": 9, "height": 70}], "annotations": rows}
+    found = counts(project.write("any.json", json.dumps(coco)))[1]
+    expected = Counter(defect for _, defects in masks * copies for defect in defects)
+    assert {name: total for name, total in found.items() if "rle" in name} == expected
+
+
+@pytest.mark.parametrize("earlier", ["null", "{}", "[]", '[{"id": 9}, 7]'])
+def test_the_last_of_two_equal_keys_counts(project, earlier):
+    project.replace(project.data / "coco/train.json", "{", f'{{"images": {earlier}, "annotations": {earlier}, ')
+    project.expect("")

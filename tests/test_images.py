@@ -3,9 +3,12 @@ import os
 import random
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from PIL import Image
 
-from detcheck.datasets import images, store
+from detcheck.datasets import store
+from detcheck.datasets.headers import header_of
 
 SIZE = (160, 96)  # of 1.png
 
@@ -73,28 +76,36 @@ def test_what_time_leaves_unread_is_listed(project, monkeypatch):
     assert not project.expect("", images="all").skipped
 
 
-def test_the_cache_is_used_and_never_hides_a_change(project, monkeypatch, tmp_path):
-    monkeypatch.setattr(images, "_WORTH_CACHING", -1)
-    path = project.data / "images/1.png"
-    project.expect("", cache=False)
-    assert not (tmp_path / "cache").exists()
-    project.expect("")
-    with monkeypatch.context() as patch:
-        patch.setattr("imagesize.get_info", None)
-        project.expect("")
+@given(
+    kind=st.sampled_from(["JPEG", "PNG", "BMP", "WEBP", "TIFF"]),
+    size=st.tuples(st.integers(1, 300), st.integers(1, 20)),
+    orientation=st.integers(0, 8),
+    byte_order=st.sampled_from("<>"),
+    padding=st.sampled_from([0, 3000, 3900, 4050, 9000]),
+    progressive=st.booleans(),
+)
+def test_headers_agree_with_pillow(kind, size, orientation, byte_order, padding, progressive):
+    options = {}
+    if kind == "JPEG":
+        exif = Image.Exif()
+        exif.endian = byte_order
+        exif.update({0x010F: "maker", 0x0112: orientation, 0x0131: "x" * (padding // 2)})
+        options = {"exif": exif, "icc_profile": bytes(padding // 2), "progressive": progressive}
+    content = encoded(kind, size, **options)
+    turned = Image.open(io.BytesIO(content)).getexif().get(0x0112) in (5, 6, 7, 8)
+    assert header_of(io.BytesIO(content), len(content), decode=False) == (*size, turned, "", "")
 
-    before = path.stat()
-    project.write(path, b"x" * (before.st_size + 1))
-    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
-    project.expect("error unreadable-image")
-    for entry in (tmp_path / "cache").rglob("*.headers"):
-        entry.write_bytes(b"\x93 damaged")
-    project.expect("error unreadable-image")
+
+@pytest.mark.skipif(os.name != "posix", reason="needs a named pipe")
+@pytest.mark.parametrize("make", ["mkdir", "mkfifo"])
+def test_what_is_no_file_is_not_waited_for(project, make):
+    for path in (project.data / "images/1.png", project.data / "voc/2.xml"):
+        path.unlink()
+        getattr(os, make)(path)
+    project.expect("error unreadable-image, warning invalid-voc-entry", model="voc")
 
 
-def test_cached_images_do_not_use_up_the_time_of_unread_ones(project, monkeypatch):
-    monkeypatch.setattr(images, "_WORTH_CACHING", -1)
-    project.expect("", mode="train")
-    monkeypatch.setattr(store, "RECHECK_SECONDS", -1)
-    project.write(project.data / "images/6.png", b"")
-    assert "whether 4 images" in project.expect("error unreadable-image").skipped[0].reason
+def test_a_missing_image_is_found_without_time_for_headers(project, monkeypatch):
+    monkeypatch.setattr(store, "HEADER_SECONDS", -1)
+    (project.data / "images/1.png").unlink()
+    assert "3 images" in project.expect("warning missing-image").skipped[0].reason

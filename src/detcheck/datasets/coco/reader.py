@@ -59,12 +59,14 @@ def _read_lists(
     if first != "{":
         _refuse_other_start(text, first, offset)
     lists: dict[str, Columns] = {}
+    not_lists: dict[str, int] = {}  # by offset. Of two equal keys, the last counts.
     separator, offset = ("}", text.peek(offset + 1)[1] + 1) if text.peek(offset + 1)[0] == "}" else (",", offset + 1)
     while separator == ",":
         offset = text.expect(offset, '"', "Expecting property name enclosed in double quotes")[1] - 1
         key, offset = text.value(offset)
         first, offset = text.peek(text.expect(offset, ":", "Expecting ':' delimiter")[1])
         if first == "[":
+            not_lists.pop(key, None)
             lists[key], finder.chunks[key] = Columns(), []
             for chunk in read_array(text, offset, LAYOUTS.get(key, UNREAD), workers):
                 finder.chunks[key].append([lists[key].rows, chunk.start, chunk.end])
@@ -72,16 +74,16 @@ def _read_lists(
                 lists[key].add(chunk.rows, chunk.columns)
                 offset = chunk.end
                 progress(f"reading {os.path.basename(text.path)}", offset, text.size)
-        elif key in LAYOUTS:
-            value, place = text.value(offset)[0], Lines().place(text, offset)
-            message = f'has {shown(value, 30)} for "{key}", not a list'
-            raise Unparsable(place, message, "TypeError", f'write "{key}" as a list of objects')
         else:
+            not_lists |= {key: offset} if key in LAYOUTS else {}
             offset = text.value(offset)[1]
         separator, offset = text.expect(offset, ",}", "Expecting ',' delimiter")
     extra, offset = text.peek(offset)
     if extra:
         raise Fault(offset, "Extra data")
+    for key, offset in not_lists.items():
+        message = f'has {shown(text.value(offset)[0], 30)} for "{key}", not a list'
+        raise Unparsable(finder.lines.place(text, offset), message, "TypeError", f'write "{key}" as a list of objects')
     return lists
 
 

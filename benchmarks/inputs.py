@@ -4,6 +4,7 @@ import io
 import json
 import random
 import shutil
+import sys
 from functools import cache
 from pathlib import Path
 
@@ -15,7 +16,7 @@ from pycocotools import mask
 SAMPLES = Path(__file__).resolve().parents[1] / "sample_configs"
 IMAGES, ANNOTATIONS, CROWDS, CLASSES = 118_287, 860_001, 10_052, 80  # as in train2017
 WIDTH, HEIGHT = 640, 480
-PHOTOS, XML_FILES = 100_000, 20_000
+PHOTOS, XML_FILES, RECORDS = 100_000, 20_000, 13_000
 _OUTLINES = 20_000
 _MASK_RCNN = ("shapes_coco", "rcnn", "rcnn_readers", "mask_head")
 
@@ -221,3 +222,72 @@ def voc(folder):
     (folder / "train.txt").write_text("".join(f"images/{n}.jpg Annotations/{n}.xml\n" for n in range(XML_FILES)))
     (folder / "labels.txt").write_text("".join(f"class{number}\n" for number in range(20)))
     _write_config(folder, ("shapes_voc", "yolo"), 20, anno_path="train.txt", label_list="labels.txt")
+
+
+def records(folder):
+    """A record file of noise that is as hard to compress as COCO's photos."""
+    sys.path.insert(0, str(SAMPLES.parent / "tools"))
+    from tfrecords import example, record
+
+    rng, pictures = np.random.default_rng(0), [io.BytesIO() for _ in range(50)]
+    for file in pictures:
+        noise = Image.fromarray(rng.integers(0, 256, (HEIGHT // 2, WIDTH // 2, 3), np.uint8))
+        noise.resize((WIDTH, HEIGHT)).save(file, "JPEG", quality=88)
+    with open(folder / "train.record", "wb") as file:
+        for number in range(RECORDS):
+            boxes = zip(rng.integers(1, CLASSES + 1, 7).tolist(), (rng.random((7, 2)) / 2).tolist(), strict=True)
+            objects = [(b"class %d" % label, label, x, y, x + 0.4, y + 0.3) for label, (x, y) in boxes]
+            picture = pictures[number % 50].getvalue()
+            file.write(record(example(b"%012d.jpg" % number, picture, (WIDTH, HEIGHT), objects)))
+
+
+_REGISTER = """from detectron2.data.datasets import register_coco_instances
+for part in ("train", "val"):
+    register_coco_instances(f"shapes_{part}", {}, f"sample_configs/data/coco/{part}.json", "sample_configs/data/images")
+"""
+_SCRIPT = """from detectron2.config import get_cfg
+from detectron2.engine import DefaultTrainer
+cfg = get_cfg()
+cfg.merge_from_file("sample_configs/detectron2/sound.yaml")
+trainer = DefaultTrainer(cfg)
+trainer.resume_or_load(resume=False)
+trainer.train()
+"""
+_LAZY = """from detectron2 import model_zoo
+model = model_zoo.get_config("common/models/mask_rcnn_fpn.py").model
+dataloader = model_zoo.get_config("common/data/coco.py").dataloader
+train = model_zoo.get_config("common/train.py").train
+model.roi_heads.num_classes = 4
+dataloader.train.dataset.names = "shapes_train"
+dataloader.test.dataset.names = "shapes_val"
+"""
+_SETTINGS = "[datasets]\n" + "".join(
+    f'shapes_{part} = {{ annotations = "sample_configs/data/coco/{part}.json", images = "sample_configs/data/images" }}\n'
+    for part in ("train", "val")
+)
+SMALL_CONFIGS = {
+    "PaddleDetection": "sample_configs/paddle/sound.yml",
+    "Detectron2 YAML": "sample_configs/detectron2/sound.yaml",
+    "Detectron2 script": "train.py",
+    "Detectron2 notebook": "train.ipynb",
+    "Detectron2 LazyConfig": "lazy.py",
+    "TF Object Detection": "sample_configs/tfod/sound.config",
+}
+
+
+def project(folder):
+    """The samples, with settings, a sound config of each kind, and a test for each."""
+    shutil.copytree(SAMPLES, folder / "sample_configs")
+    cells = [{"cell_type": "code", "source": code} for code in (_REGISTER, _SCRIPT)]
+    files = {
+        "detcheck.toml": _SETTINGS,
+        "pytest.ini": "",
+        "train.py": _REGISTER + _SCRIPT,
+        "train.ipynb": json.dumps({"nbformat": 4, "cells": cells}),
+        "lazy.py": _REGISTER + _LAZY,
+        "test_nothing.py": "def test_nothing():\n    pass\n",
+    }
+    for number, config in enumerate(SMALL_CONFIGS.values()):
+        files[f"test_{number}.py"] = f"def test_it(detcheck):\n    detcheck.assert_clean({config!r}, cache=False)\n"
+    for name, text in files.items():
+        (folder / name).write_text(text)

@@ -119,7 +119,7 @@ class Example:
         if kind == _BYTES:
             self.masks = len(masks)
             self.faults[D.ENCODED_MASKS] = f"{count(len(masks), 'file')} in {_MASK}"
-            sizes = {self._header(mask)[1:3] for mask in masks} if reads_images else set()
+            sizes = {self._header(mask)[:2] for mask in masks} if reads_images else set()
             if len(sizes) > 1 or (0, 0) in sizes:
                 described = (f"{width}x{height}" if width else "no image" for width, height in sorted(sizes))
                 self.faults[D.BROKEN_MASKS] = f"{listed(described)} in {_MASK}"

@@ -261,10 +261,10 @@ model.roi_heads.num_classes = 4
 dataloader.train.dataset.names = "shapes_train"
 dataloader.test.dataset.names = "shapes_val"
 """
-_SETTINGS = "[datasets]\n" + "".join(
-    f'shapes_{part} = {{ annotations = "sample_configs/data/coco/{part}.json", images = "sample_configs/data/images" }}\n'
-    for part in ("train", "val")
-)
+_SETTINGS = """[datasets]
+shapes_train = { annotations = "sample_configs/data/coco/train.json", images = "sample_configs/data/images" }
+shapes_val = { annotations = "sample_configs/data/coco/val.json", images = "sample_configs/data/images" }
+"""
 SMALL_CONFIGS = {
     "PaddleDetection": "sample_configs/paddle/sound.yml",
     "Detectron2 YAML": "sample_configs/detectron2/sound.yaml",

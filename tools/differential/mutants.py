@@ -1,0 +1,120 @@
+"""Sound set-ups, read from `setups/`, and the mutants that a seed makes of them."""
+
+from __future__ import annotations
+
+import ast
+import hashlib
+import itertools
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from random import Random
+from typing import Any
+
+import yaml
+
+from . import data, formats
+from .parts import Parts, Tree
+
+SETUPS = Path(__file__).parent / "setups"
+SHARES = {"config": 60, "annotations": 25, "images": 7, "weights": 8}
+WEIGHTS = "weights/start"  # a set-up that names this gets the weights of its own model
+
+
+@dataclass(frozen=True)
+class Mutant:
+    change: str
+    entry: str
+    files: dict[str, bytes]
+    datasets: dict[str, tuple[str, str]]
+
+    @property
+    def digest(self) -> str:
+        hashes = {name: hashlib.sha256(content).hexdigest() for name, content in self.files.items()}
+        return hashlib.sha256(json.dumps([self.entry, self.datasets, hashes], sort_keys=True).encode()).hexdigest()[:12]
+
+    def write(self, folder: Path) -> None:
+        for name, content in self.files.items():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (folder / name).write_bytes(content)
+
+
+@dataclass(frozen=True)
+class Setup:
+    name: str
+    groups: dict[str, Parts]  # by the keys of SHARES
+    datasets: dict[str, tuple[str, str]] = field(default_factory=dict)
+
+    def sound(self) -> Mutant:
+        files = {name: part.sound() for parts in self.groups.values() for name, part in parts.items()}
+        return Mutant(self.name, next(iter(self.groups["config"])), files, self.datasets)
+
+    def mutant(self, random: Random) -> Mutant:
+        sound = self.sound()
+        while True:
+            group = random.choices(list(self.groups), [SHARES[group] for group in self.groups])[0]
+            name, part = random.choice(list(self.groups[group].items()))
+            content, change = part.spoilt(random)
+            if content != sound.files[name]:
+                files = {key: value for key, value in (sound.files | {name: content}).items() if value is not None}
+                return replace(sound, change=f"{self.name}, {name}, {change}", files=files)
+
+
+def mutants(setups: list[Setup], seed: int) -> Iterator[Mutant]:
+    """Without end, and without repeats."""
+    seen = set()
+    for number, setup in enumerate(itertools.cycle(setups)):
+        mutant = setup.mutant(Random(f"{seed} {number}"))
+        if mutant.digest not in seen:
+            seen.add(mutant.digest)
+            yield mutant
+
+
+def paddle() -> Iterator[Setup]:
+    trees = _trees("paddle")
+    for name, tree in trees.items():
+        config = Tree(tree, formats.as_yaml, list(trees.values()))
+        annotations = data.voc() if tree["metric"] == "VOC" else data.coco()
+        yield Setup(name, {"config": {"train.yml": config}, "annotations": annotations, "images": data.images()})
+
+
+def detectron2() -> Iterator[Setup]:
+    trees = _trees("detectron2")
+    registered = {f"shapes_{split}": (f"data/{split}.json", "data/images") for split in ("train", "val")}
+    for name, tree in trees.items():
+        config = {"config.yaml": Tree(tree, formats.as_yaml, list(trees.values()))}
+        yield Setup(name, {"config": config, "annotations": data.coco(), "images": data.images()}, registered)
+    for path in sorted((SETUPS / "detectron2").glob("*.py")):
+        module, groups = ast.parse(path.read_text("utf-8")), {}
+        if path.stem.startswith("notebook"):
+            groups["config"] = {"train.ipynb": Tree(module, formats.as_notebook)}
+        else:
+            groups["config"] = {"train.py": Tree(module, formats.as_script)}
+        if "predictor" not in path.stem:
+            groups["annotations"] = data.coco_keypoints() if "keypoints" in path.stem else data.coco()
+            groups["images"] = data.images()
+        yield Setup(path.stem, groups)
+
+
+def tfod() -> Iterator[Setup]:
+    trees = _trees("tfod")
+    for name, tree in trees.items():
+        config = Tree(tree, formats.as_text_proto, list(trees.values()))
+        yield Setup(name, {"config": {"pipeline.config": config}, "annotations": data.records()})
+
+
+FRAMEWORKS = {"paddle": paddle, "detectron2": detectron2, "tfod": tfod}
+
+
+def _trees(framework: str) -> dict[str, Any]:
+    """Each model of the framework's file, merged over what they share."""
+    models = yaml.safe_load((SETUPS / framework / "models.yml").read_text("utf-8"))
+    shared = models.pop("shared")
+    return {name: json.loads(json.dumps(_merged(shared, tree))) for name, tree in models.items()}
+
+
+def _merged(base: Any, own: Any) -> Any:
+    if not (isinstance(base, dict) and isinstance(own, dict)) or "!" in own:
+        return own
+    return base | {key: _merged(base.get(key), value) for key, value in own.items()}

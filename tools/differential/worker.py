@@ -1,0 +1,91 @@
+"""Runs in a framework's own Python: loads it once, and forks for each job that comes on standard input.
+
+usage: worker.py ORACLE_FOLDER FRAMEWORK
+"""
+
+from __future__ import annotations
+
+import importlib
+import json
+import os
+import pickle
+import signal
+import sys
+import time
+from pathlib import Path
+from typing import Any
+
+HANG_SECONDS = 120
+TICK = 0.05
+
+
+def run(oracle: Any, framework: str, job: dict[str, Any]) -> None:
+    """Print the oracle's verdict."""
+    if framework == "paddle":
+        print(json.dumps(oracle.isolated(oracle.run, job["entry"], [], HANG_SECONDS / 2)))
+    elif framework == "detectron2":
+        oracle.main(["run", job["entry"], *(f"--dataset={name}={a},{b}" for name, (a, b) in job["datasets"].items())])
+    else:
+        oracle.main(["run", job["entry"]])
+
+
+def save_weights(oracle: Any, framework: str, job: dict[str, Any]) -> None:
+    """Of the set-up's own model, untrained."""
+    target = Path(job["weights"])
+    target.parent.mkdir()
+    if framework == "tfod":
+        config = oracle.config_util.get_configs_from_pipeline_file(job["entry"])["model"]
+        model = oracle.model_builder.build(config, is_training=False)
+        model.predict(*model.preprocess(oracle.tf.zeros([1, 128, 128, 3])))
+        os.rename((saved := oracle.tf.train.Checkpoint(model=model).save(str(target))) + ".index", f"{target}.index")
+        os.rename(f"{saved}.data-00000-of-00001", f"{target}.data-00000-of-00001")
+        (target.parent / "checkpoint").unlink()
+    elif framework == "paddle":
+        model = oracle.workspace.create(oracle.workspace.load_config(job["entry"]).architecture)
+        tensors = {name: tensor.numpy() for name, tensor in model.state_dict().items()}
+        target.with_suffix(".pdparams").write_bytes(pickle.dumps(tensors, 3))
+    else:
+
+        def save_instead(checkpointer: Any, *args: Any, **kwargs: Any) -> None:
+            tensors = {name: tensor.numpy() for name, tensor in checkpointer.model.state_dict().items()}
+            target.with_suffix(".pkl").write_bytes(pickle.dumps({"model": tensors, "__author__": ""}, 3))
+            raise SystemExit
+
+        oracle.DetectionCheckpointer.load = save_instead
+        run(oracle, framework, job)
+
+
+def forked(oracle: Any, framework: str, job: dict[str, Any]) -> dict[str, Any]:
+    answer = Path(job["folder"], "answer.json")
+    if not (child := os.fork()):
+        try:
+            os.chdir(job["folder"])
+            os.dup2(os.open(answer, os.O_WRONLY | os.O_CREAT), 1)
+            os.dup2(os.open(job["log"], os.O_WRONLY | os.O_CREAT | os.O_TRUNC), 2)
+            (save_weights if job["weights"] else run)(oracle, framework, job)
+        except Exception:
+            sys.excepthook(*sys.exc_info())
+        finally:
+            sys.__stdout__.flush()
+            os._exit(0)
+    for _ in range(int(HANG_SECONDS / TICK)):  # ticks, so that time spent suspended does not count
+        if os.waitpid(child, os.WNOHANG)[0]:
+            verdicts = [line for line in answer.read_text().splitlines() if line.startswith('{"outcome"')]
+            return json.loads(verdicts[-1]) if verdicts else {"outcome": "crash", "error": "the process died"}
+        time.sleep(TICK)
+    os.kill(child, signal.SIGKILL)
+    os.waitpid(child, 0)
+    return {"outcome": "hang"}
+
+
+def main(folder: str, framework: str) -> None:
+    answers = os.fdopen(os.dup(1), "w", buffering=1)
+    os.dup2(2, 1)
+    sys.path[0] = folder
+    oracle = importlib.import_module(f"{framework}_oracle")
+    for line in sys.stdin:
+        print(json.dumps(forked(oracle, framework, json.loads(line))), file=answers)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

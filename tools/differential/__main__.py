@@ -26,7 +26,7 @@ def check(mutant: Mutant, folder: Path, oracle: Oracle) -> tuple[bool, str]:
     try:
         report = detcheck.check(mutant.entry, datasets=mutant.datasets, framework_path=oracle.package, settings=False)
     except detcheck.UsageError as refusal:
-        return False, f"refused: {refusal}"
+        return mutant.entry not in mutant.files, f"refused: {refusal}"
     finally:
         os.chdir(folder.parent)
     return bool(report.errors), report.to_text(concise=True)

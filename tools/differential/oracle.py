@@ -30,7 +30,7 @@ class Oracle:
         kept = self.cache / f"{mutant.digest}.json"
         if not kept.exists():
             verdict = self._ask(mutant)
-            if verdict["outcome"] == "hang" or str(verdict.get("error")).startswith("hangs"):
+            if (verdict.get("error") or verdict["outcome"]).startswith("hang"):
                 verdict = self._ask(mutant)  # a busy machine looks like a hang, but seldom twice
             kept.write_text(json.dumps(verdict), "utf-8")
         return json.loads(kept.read_text("utf-8"))

@@ -16,13 +16,14 @@ from pathlib import Path
 from typing import Any
 
 HANG_SECONDS = 120
+READER_HANG_SECONDS = 20  # a Paddle reader that fails during evaluation never returns
 TICK = 0.05
 
 
 def run(oracle: Any, framework: str, job: dict[str, Any]) -> None:
     """Print the oracle's verdict."""
     if framework == "paddle":
-        print(json.dumps(oracle.isolated(oracle.run, job["entry"], [], HANG_SECONDS / 2)))
+        print(json.dumps(oracle.isolated(oracle.run, job["entry"], [], READER_HANG_SECONDS)))
     elif framework == "detectron2":
         oracle.main(["run", job["entry"], *(f"--dataset={name}={a},{b}" for name, (a, b) in job["datasets"].items())])
     else:

@@ -56,7 +56,7 @@ EVAL_TAG = "MODEL: {ANCHOR_GENERATOR: {SIZES: !!python/object/apply:eval [%s]}}"
         ("INPUT: {FORMAT: None}", ""),
         ("MODEL: {SEM_SEG_HEAD: {NAME: SemSegFpnHead}}", ""),
         ("MODEL: {ROI_HEADS: {NAME: StandardROIHeadsV2}}", ""),
-        ("SOLVER: {STEPS: None}", "error invalid-value"),
+        ("SOLVER: {STEPS: None}", "error type-mismatch"),
         ("INPUT: {FORMAT: BGRD}\nMODEL: {PIXEL_MEAN: [1, 1, 1, 1], PIXEL_STD: [1, 1, 1, 1]}", ""),
         ("DATASETS: {TEST: ['']}", "error unregistered-dataset"),
         ("DATASETS:\n  TEST:", "error invalid-value"),

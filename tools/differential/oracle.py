@@ -49,7 +49,9 @@ class Oracle:
     @cached_property
     def package(self) -> str:
         """The framework's folder, which detcheck would find if it were installed beside it."""
-        find = f"import importlib.util as u; print(*u.find_spec({PACKAGES[self.framework]!r}).submodule_search_locations)"
+        find = (
+            f"import importlib.util as u; print(*u.find_spec({PACKAGES[self.framework]!r}).submodule_search_locations)"
+        )
         return subprocess.check_output([self.python, "-c", find], text=True).strip()
 
     def _ask(self, mutant: Mutant, weights_to: Path | None = None) -> dict[str, Any]:

@@ -124,7 +124,7 @@ def _published(url: str, zoo: Zoo) -> Shapes | None:
 
 def shapes_of(settings: Settings) -> Shapes:
     """The tensors that rules look at, in a checkpoint of this model."""
-    shapes = _last_block(settings["MODEL.RESNETS.DEPTH"]) or {}
+    shapes = _last_block(settings.setting("MODEL.RESNETS.DEPTH", (int, float)).value) or {}
     shapes |= {f"{prefix}weight": () for key, prefix in PARTS.items() if settings[key]}
     shapes |= {mark.name: (0,) * mark.axis + (mark.size,) for mark in _landmarks(settings)}
     with suppress(Unknown):

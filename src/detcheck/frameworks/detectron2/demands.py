@@ -100,6 +100,15 @@ def _is_pyramid(names: list[str], _: Settings) -> bool:
 _CROP, _DEPTH, _HEADS = "INPUT.CROP.TYPE", "MODEL.RESNETS.DEPTH", "MODEL.ROI_HEADS.NAME"
 _NO_PIXELS = "ValueError: height and width must be > 0"
 
+_LAYER_SIZES = {
+    "RESNETS.STEM_OUT_CHANNELS": parts.resnet,
+    **dict.fromkeys(("RESNETS.RES2_OUT_CHANNELS", "RESNETS.WIDTH_PER_GROUP", "RESNETS.NUM_GROUPS"), parts.bottlenecks),
+    "FPN.OUT_CHANNELS": parts.fpn,
+    "ROI_BOX_HEAD.CONV_DIM": parts.box_layers("CONV"),
+    "ROI_MASK_HEAD.CONV_DIM": parts.stock_mask_head,
+    "ROI_MASK_HEAD.POOLER_RESOLUTION": parts.stock_mask_head,
+}
+
 OF_TRAINING = (
     Demand(
         "INPUT.CROP.SIZE",
@@ -139,18 +148,13 @@ OF_TRAINING = (
         error=_NO_PIXELS,
     ),
     Demand("SOLVER.CHECKPOINT_PERIOD", "not be 0", lambda v, _: v, error="ZeroDivisionError: integer modulo by zero"),
-    Demand("SOLVER.BASE_LR", "not be negative", lambda v, _: v is not None and v >= 0, error="ValueError or TypeError"),
+    Demand("SOLVER.BASE_LR", "not be negative", lambda v, _: v >= 0, error="ValueError"),
     Demand(
         "SOLVER.MOMENTUM", "be above 0", lambda v, _: v > 0, switch("SOLVER.NESTEROV"), "ValueError", "SOLVER.NESTEROV"
     ),
     Demand(
-        "SOLVER.STEPS",
-        "be a list, which may be empty: ()",
-        lambda v, _: v is not None,
-        lambda s: s["SOLVER.LR_SCHEDULER_NAME"] == "WarmupMultiStepLR",
-        "TypeError: 'NoneType' object is not iterable",
+        "OUTPUT_DIR", "name a folder", lambda v, _: v and isinstance(v, str), error="FileNotFoundError or TypeError"
     ),
-    Demand("OUTPUT_DIR", "name a folder", lambda v, _: v, error="FileNotFoundError or TypeError"),
     Demand(
         "DATASETS.TEST",
         "be a list, which may be empty: ()",
@@ -164,7 +168,20 @@ OF_TESTING = (
     Demand("INPUT.MAX_SIZE_TEST", "be above 0", lambda v, s: v > 0 or not s["INPUT.MIN_SIZE_TEST"], error=_NO_PIXELS),
 )
 
+OF_PREDICTORS = (
+    Demand(
+        "INPUT.MIN_SIZE_TEST",
+        "be one number",
+        lambda v, _: not isinstance(v, list),
+        error="ValueError: a must be 1-dimensional, in DefaultPredictor",
+    ),
+)
+
 OF_THE_MODEL = (
+    *(
+        Demand(f"MODEL.{key}", "be above 0", lambda v, _: v > 0, when, "RuntimeError, on a layer of that size")
+        for key, when in _LAYER_SIZES.items()
+    ),
     Demand("VERSION", "be 2", lambda v, _: v <= 2, error="AssertionError: Cannot merge a newer config"),
     Demand(
         "MODEL.PIXEL_STD",
@@ -189,6 +206,13 @@ OF_THE_MODEL = (
         "MODEL.RESNETS.DEFORM_ON_PER_STAGE", "be all False", lambda v, _: not any(v), parts.basic_resnet, cause=_DEPTH
     ),
     Demand("MODEL.RESNETS.RES5_DILATION", "be 1 or 2", lambda v, _: v in (1, 2), parts.resnet),
+    Demand(
+        "MODEL.FPN.IN_FEATURES",
+        "be neighbouring stages, the finest first",
+        _is_pyramid,
+        lambda s: parts.fpn(s) and set(map(str, s["MODEL.FPN.IN_FEATURES"])) <= {"res2", "res3", "res4", "res5"},
+        "AssertionError: Strides are not log2 contiguous",
+    ),
     Demand("MODEL.FPN.IN_FEATURES", "end in res5", lambda v, _: v[-1:] == ["res5"], _pools_top_level, "IndexError"),
     Demand(
         "MODEL.RESNETS.OUT_FEATURES",

@@ -25,6 +25,10 @@ def basic_resnet(settings: Settings) -> bool:
     return resnet(settings) and settings["MODEL.RESNETS.DEPTH"] in (18, 34)
 
 
+def bottlenecks(settings: Settings) -> bool:
+    return resnet(settings) and not basic_resnet(settings)
+
+
 def fpn(settings: Settings) -> bool:
     return "fpn" in settings.stock("MODEL.BACKBONE.NAME")
 
@@ -57,6 +61,23 @@ def mask_head(settings: Settings) -> bool:
 
 def keypoint_head(settings: Settings) -> bool:
     return bool(box_head(settings) and settings["MODEL.KEYPOINT_ON"])
+
+
+def stock_box_head(settings: Settings) -> bool:
+    return bool(box_head(settings) and settings.stock("MODEL.ROI_BOX_HEAD.NAME"))
+
+
+def box_layers(kind: str) -> Condition:
+    """Whether the box head has an `FC` or a `CONV` layer."""
+    return lambda settings: stock_box_head(settings) and settings.setting(f"MODEL.ROI_BOX_HEAD.NUM_{kind}", int).value
+
+
+def stock_mask_head(settings: Settings) -> bool:
+    return mask_head(settings) and bool(settings.stock("MODEL.ROI_MASK_HEAD.NAME"))
+
+
+def stock_keypoint_head(settings: Settings) -> bool:
+    return keypoint_head(settings) and bool(settings.stock("MODEL.ROI_KEYPOINT_HEAD.NAME"))
 
 
 BUILDS_CLASS: dict[str, Condition] = {

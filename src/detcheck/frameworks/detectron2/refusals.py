@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from typing import Any
 
 from detcheck.config.nodes import Node
@@ -12,6 +13,7 @@ from detcheck.frameworks.detectron2.outcomes import crash
 from detcheck.plan import Setting
 from detcheck.words import shown
 
+_NUMBER = re.compile(r"[-+\d.e]+")
 _KINDS = {bool: "True or False", int: "an integer", float: "a float", str: "text", list: "a list", dict: "a section"}
 
 
@@ -33,16 +35,22 @@ def mistyped_in_merge(name: str, node: Node, default: object) -> Finding:
 
 def mistyped(setting: Setting[Any], default: object, outcome: Outcome) -> Finding:
     message = f"{setting}, but must be {_KINDS.get(type(default), 'of another type')}"
+    if isinstance(setting.value, list) and isinstance(default, list):
+        message = f"{setting}, which holds a value of the wrong type"
     fix, value = _remedy(setting.value, default)
     return Finding(setting.place, message, outcome, fix, edit=None if value is None else Assign(setting, value))
 
 
 def _remedy(value: object, default: object) -> tuple[str, object]:
     if isinstance(default, list):
+        if value is None or isinstance(value, list):
+            return "write () for an empty one" if value is None else "write each as a number", None
         if isinstance(value, str) and value.startswith("("):
             return 'put each name in quotes, as in ("name",)', None
         is_lone = isinstance(value, (str, int)) and not isinstance(value, bool) and "," not in str(value)
         return f"write ({shown(value)},), with the comma", (value,) if is_lone else None
+    if isinstance(value, str) and type(default) in (int, float) and _NUMBER.fullmatch(value):
+        return "make it a number; an option of argparse needs type=int or type=float", None
     if type(default) is float and type(value) is int:
         return f"write {value}.0", float(value)
     if type(default) is int and isinstance(value, float) and math.isfinite(value):

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from itertools import pairwise
+from typing import Any, NamedTuple
 
+from detcheck.findings import Unknown
 from detcheck.frameworks.paddle.parts import Part
 from detcheck.plan import Setting
 
@@ -17,6 +19,10 @@ _BACKBONES: dict[str, tuple[str, int | None]] = {
     **dict.fromkeys(("DarkNet", "CSPDarkNet"), ("return_idx", 2)),
     **dict.fromkeys(("MobileNet", "MobileNetV3", "LCNet", "ESNet"), ("feature_maps", None)),
 }
+
+# Those among the latter whose blocks are known: the stride after each.
+_MOBILENET = dict(enumerate([2, 4, 4, 8, 8, *[16] * 6, 32, 32], 1))
+_BLOCK_STRIDES = {"MobileNet": _MOBILENET, "LCNet": {2: 4, 3: 8, 4: 16, 5: 32}}
 
 # An argument of an operator, and the argument of a module that must be equal to it.
 MUST_AGREE = {
@@ -58,6 +64,10 @@ class Levels(NamedTuple):
     strides: list[int]  # the finest first
     are_certain: bool  # if not, only their number is
 
+    @property
+    def are_neighbours(self) -> bool:
+        return all(2 * finer == coarser for finer, coarser in pairwise(self.strides))
+
 
 def backbone_levels(model: Part) -> Levels | None:
     backbone = model.children.get("backbone")
@@ -66,8 +76,24 @@ def backbone_levels(model: Part) -> Levels | None:
     key, first_stride = _BACKBONES[backbone.name]
     chosen = backbone.setting(key, list[int])
     outputs = sorted(set(chosen.value))
+    blocks = _BLOCK_STRIDES.get(backbone.name)
+    if blocks and not (backbone.takes("with_extra_blocks") and backbone.get("with_extra_blocks")):
+        strides = [blocks[block] for block in outputs if block in blocks]
+        return Levels(chosen, strides, are_certain=True) if strides else None
     if not 1 < len(outputs) < 6:
         return None
     if first_stride is None:
         return Levels(chosen, [32 >> level for level in reversed(range(len(outputs)))], are_certain=False)
     return Levels(chosen, [first_stride << index for index in outputs], True) if set(outputs) <= set(range(6)) else None
+
+
+def neck_level_count(model: Part) -> tuple[int, Setting[Any]]:
+    """With the setting that adds levels to the backbone's."""
+    neck, levels = model.child("neck"), backbone_levels(model)
+    if levels and neck.name == "FPN":
+        extra = neck.setting("extra_stage", int)
+        return len(levels.strides) + max(extra.value, 0), extra
+    if levels and neck.name in ("LCPAN", "CSPPAN"):
+        features = neck.setting("num_features")
+        return len(levels.strides) + (features.value == 4), features
+    raise Unknown(f"detcheck does not know how many levels this {neck.name} gives")

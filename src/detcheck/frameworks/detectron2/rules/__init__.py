@@ -5,6 +5,7 @@ from detcheck.frameworks.detectron2.rules import (
     keypoints,
     keys,
     lazy,
+    lazy_layers,
     model,
     registrations,
     scripts,
@@ -21,7 +22,7 @@ SCRIPT_RULES = [
     registrations.metadata_mismatch,
 ]
 LAZY_RULES = [
-    *rules_in(lazy, registrations),
+    *rules_in(lazy, lazy_layers, registrations),
     solver.invalid_batch,
     model.anchor_mismatch,
     heads.semantic_class_count,

@@ -8,23 +8,25 @@ from typing import Any
 
 from detcheck.findings import Assign, Finding, Related, Unknown
 from detcheck.frameworks.detectron2 import refusals
-from detcheck.frameworks.detectron2.demands import CHOICES, OF_TESTING, OF_THE_MODEL, OF_TRAINING, Choice, Demand
+from detcheck.frameworks.detectron2.demands import (
+    CHOICES,
+    OF_PREDICTORS,
+    OF_TESTING,
+    OF_THE_MODEL,
+    OF_TRAINING,
+    Choice,
+    Demand,
+)
+from detcheck.frameworks.detectron2.forms import TYPED, Typed
 from detcheck.frameworks.detectron2.outcomes import crash
 from detcheck.frameworks.detectron2.parts import BUILDS_CLASS
 from detcheck.frameworks.detectron2.plan import YacsPlan
 from detcheck.frameworks.detectron2.resolver import DEFAULT
 from detcheck.frameworks.detectron2.settings import Settings, slip_of
-from detcheck.plan import Role, Setting
+from detcheck.plan import Mode, Role, Setting
 from detcheck.rules.engine import rule
 from detcheck.rules.run import Run
 from detcheck.words import listed, near_miss, shown
-
-# What an assignment in Python lets through, and training then fails on.
-_ASSIGNED: dict[str, tuple[type, str]] = {
-    "SOLVER.MAX_ITER": (int, "TypeError: 'float' object cannot be interpreted as an integer"),
-    "SOLVER.STEPS": (list, "TypeError: 'int' object is not iterable"),
-    "MODEL.ROI_HEADS.NUM_CLASSES": (int, "TypeError, on building the head"),
-}
 
 
 @rule("config")
@@ -32,7 +34,8 @@ def type_mismatch(run: Run[YacsPlan]) -> Iterator[Finding]:
     """A value is not of its default's type.
 
     A merge takes no integer for a float and no float for an integer, so `BASE_LR: 1` and `MAX_ITER: 3e3` both fail.
-    `("train")` is text; a tuple of one needs its comma. An assignment in Python is not compared, and fails later.
+    `("train")` is text; a tuple of one needs its comma. An assignment in Python is not compared, and fails later:
+    an argparse option without `type=float` makes `BASE_LR` text.
     """
     plan = run.plan
     for name, node in plan.resolved.mistyped.items():
@@ -40,30 +43,47 @@ def type_mismatch(run: Run[YacsPlan]) -> Iterator[Finding]:
         for key in name.split("."):
             default = default.get(key) if isinstance(default, dict) else None
         yield refusals.mistyped_in_merge(name, node, default)
-    if not plan.is_assigned:
-        return
     with suppress(Unknown):
-        if (tests := plan.tests) and tests.value and not isinstance(tests.value, (list, tuple)):
+        if plan.is_assigned and (tests := plan.tests) and tests.value and not isinstance(tests.value, (list, tuple)):
             outcome = crash("KeyError, after training, as each letter is taken for a dataset's name")
             yield refusals.mistyped(tests, [], outcome)
-    for name, (kind, error) in _ASSIGNED.items() if plan.launch.mode.trains else ():
-        with suppress(Unknown):
-            setting = plan.settings.setting(name)
-            if not isinstance(setting.value, kind) and setting.value != "" and _is_read(plan, name):
-                yield refusals.mistyped(setting, kind(), crash(error))
+    for typed in TYPED:
+        if setting := _misformed(plan, typed):
+            outcome = crash("TypeError, or another error, where it uses the value")
+            yield refusals.mistyped(setting, typed.form.example, outcome)
 
 
-def _is_read(plan: YacsPlan, name: str) -> bool:
-    if name == "SOLVER.STEPS":
-        return bool(plan.settings["SOLVER.LR_SCHEDULER_NAME"] == "WarmupMultiStepLR")
-    return "ROI_HEADS" not in name or plan.settings.has_roi_heads
+def _misformed(plan: YacsPlan, typed: Typed) -> Setting[Any] | None:
+    with suppress(Unknown):
+        setting = plan.settings.setting(typed.key)
+        if not typed.form.fits(setting.value) and _runs(plan, typed.role):
+            _require_stock_use(plan, typed.key)
+            return setting if typed.when(plan.settings) else None
+    return None
+
+
+def _runs(plan: YacsPlan, role: Role | None) -> bool:
+    if role is Role.EVAL:
+        return not plan.launch.mode.trains or any(split.opened and split.role is role for split in plan.splits)
+    return role is None or plan.launch.mode.trains
+
+
+def _require_stock_use(plan: YacsPlan, key: str) -> None:
+    if key.startswith("INPUT.") and not (
+        plan.settings.has_stock_mapper and all(split.handling.stock_mapper for split in plan.splits)
+    ):
+        raise Unknown("a mapper of your own may take other values")
+    if key.startswith("MODEL."):
+        plan.settings.require_whole_model()
 
 
 def _demands(run: Run[YacsPlan]) -> list[Choice | Demand]:
-    mode = run.plan.launch.mode
-    tests = not mode.trains or any(split.opened and split.role is Role.EVAL for split in run.plan.splits)
-    choices = [choice for choice in CHOICES if mode.trains or not choice.in_training]
-    return [*choices, *OF_THE_MODEL, *OF_TRAINING * mode.trains, *OF_TESTING * tests]
+    plan = run.plan
+    trains, misformed = plan.launch.mode.trains, {typed.key for typed in TYPED if _misformed(plan, typed)}
+    demands: list[Choice | Demand] = [choice for choice in CHOICES if trains or not choice.in_training]
+    demands += [*OF_THE_MODEL, *OF_TRAINING * trains, *OF_TESTING * _runs(plan, Role.EVAL)]
+    demands += OF_PREDICTORS * (plan.launch.mode is Mode.INFER)
+    return [demand for demand in demands if demand.key not in misformed]
 
 
 @rule("config", each=_demands)
@@ -76,10 +96,7 @@ def invalid_value(run: Run[YacsPlan], demand: Choice | Demand) -> Iterator[Findi
     settings = run.plan.settings
     if not settings.has_stock_mapper:
         raise Unknown("code built on Detectron2 may take other values")
-    if demand.key.startswith("INPUT.") and not all(split.handling.stock_mapper for split in run.plan.splits):
-        raise Unknown("a mapper of your own may take other values")
-    if demand.key.startswith("MODEL."):
-        settings.require_whole_model()
+    _require_stock_use(run.plan, demand.key)
     if demand.key not in settings.config.mistyped and demand.when(settings):
         setting = settings.setting(demand.key)
         yield from _no_choice(setting, demand) if isinstance(demand, Choice) else _unmet(settings, setting, demand)

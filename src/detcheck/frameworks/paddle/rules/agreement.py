@@ -99,6 +99,8 @@ def level_mismatch(run: Run[DynamicPlan]) -> Iterator[Finding]:
             if coarsest_first
             else (levels.strides, theirs.value[: len(levels.strides)])
         )
+        if not levels.are_neighbours:
+            continue  # invalid-value reports that
         if len(used) != len(ours) and coarsest_first:
             outcome = crash("AssertionError or IndexError, on the number of levels")
         elif used != ours[: len(used)] and levels.are_certain and "stride" in key:
@@ -116,6 +118,8 @@ def channel_mismatch(run: Run[DynamicPlan]) -> Iterator[Finding]:
     """A head is told to expect another number of channels than the module before it gives."""
     for (giver, given_key), (taker, taken_key) in CHANNELS:
         for first, second in zip(_modules(run.plan, giver), _modules(run.plan, taker), strict=False):
+            if any(part.takes("num_convs") and part.get("num_convs") == 0 for part in (first, second)):
+                continue  # a tower without layers passes its input on
             given, taken = first.setting(given_key, int), second.setting(taken_key, int)
             if given.value != taken.value:
                 raised = crash(
@@ -203,7 +207,7 @@ def _exact_strides(plan: DynamicPlan, reader: Reader) -> Iterator[tuple[Part, li
         yield step, [1, *(ratio for ratio in step.get("downsample_ratios", list[int]) if ratio > 1)]
     neck, levels = plan.model.children.get("neck"), backbone_levels(plan.model)
     resizes_itself = plan.model.name == "YOLOX" and reader.role is Role.TRAIN
-    if neck and levels and neck.name in UPSAMPLING_NECKS and not resizes_itself:
+    if neck and levels and levels.are_neighbours and neck.name in UPSAMPLING_NECKS and not resizes_itself:
         yield neck, levels.strides
 
 

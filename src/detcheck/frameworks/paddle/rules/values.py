@@ -15,6 +15,7 @@ from detcheck.frameworks.paddle.dynamic import DynamicPlan
 from detcheck.frameworks.paddle.outcomes import crash
 from detcheck.frameworks.paddle.parts import Part
 from detcheck.frameworks.paddle.plan import PREFIXES
+from detcheck.frameworks.paddle.rules.arguments import unusable_arguments
 from detcheck.plan import Format, Mode, Role
 from detcheck.rules.engine import rule
 from detcheck.rules.run import Run
@@ -52,8 +53,10 @@ def missing_setting(run: Run[DynamicPlan]) -> Iterator[Finding]:
 
 @rule("config")
 def invalid_value(run: Run[DynamicPlan]) -> Iterator[Finding]:
-    """A value is not of the form that PaddleDetection reads, by `schemas/paddle-config.schema.json`.
+    """A value is not of the form that PaddleDetection reads, or does not fit the values beside it.
 
+    `schemas/paddle-config.schema.json` has the forms of the sections. For the common modules, the arguments are held
+    against each other too: `mask_resolution` is twice the pooled size, and a head has a stride for each level.
     An operator without arguments still needs its braces: `- Decode: {}`.
     """
     plan = run.plan
@@ -78,8 +81,16 @@ def invalid_value(run: Run[DynamicPlan]) -> Iterator[Finding]:
         raised = error.schema.get("x-error", _USUAL_ERROR)
         yield Finding(node.place, message, crash(raised), error.schema.get("x-fix", ""))
 
-    yield from (finding for finding in _text_for_numbers(plan) if finding.place not in reported.values())
-    yield from _misspelt_norm_types(plan)
+    places = set(reported.values())
+    for finding in (*_text_for_numbers(plan), *_misspelt_norm_types(plan)):
+        if finding.place not in places:
+            yield finding
+        places.add(finding.place)
+    places.update(node.place for _, node in _numeric_settings(plan))
+    # An argument is left alone if any value inside it has been reported.
+    arguments = [node for part in plan.parts for node in _with_shared(part).values()]
+    places.update([node.place for node in arguments if any(inner.place in places for _, inner in node.walk(""))])
+    yield from (finding for finding in unusable_arguments(plan) if finding.place not in places)
     yield from _unusable_datasets(plan)
     yield from _test_normalisation_without_values(plan)
     for weights in plan.weights:
@@ -117,6 +128,10 @@ def _misspelt_norm_types(plan: DynamicPlan) -> Iterator[Finding]:
 
 def _unusable_datasets(plan: DynamicPlan) -> Iterator[Finding]:
     for split in plan.splits:
+        section = plan.root.entries[split.name]
+        if split.opened and not split.known_part and all(node.is_plain_mapping for node in section.history()):
+            fix = "add name: COCODataSet, or the class that you mean"
+            yield Finding(split.place, f"{split.name} does not name its class", crash("KeyError: 'name'"), fix)
         if split.opened and split.role is not Role.TEST and (part := split.known_part):
             if part.name == "ImageFolder" and plan.metric in ("COCO", "VOC"):
                 raised = crash("AssertionError: No image file found, or an error on the labels that it lacks")

@@ -22,13 +22,14 @@ _COCO_SETS = {  # the image folder, and the end of the annotation file's name
     "2017_val": ("val2017", "val2017"),
     "2017_val_100": ("val2017", "val2017_100"),
 }
-_COCO = re.compile(rf"(keypoints_)?coco_({'|'.join(_COCO_SETS)})(_panoptic_separated)?")
-_LVIS = re.compile(r"lvis_v(1|0\.5)_(train|val|val_rand_100)(_cocofied)?")
-_VOC = re.compile(r"voc_(2007|2012)_(trainval|train|val|test)")
+_COCO = re.compile(rf"(keypoints_)?coco_({'|'.join(_COCO_SETS)})")
+_PANOPTIC = re.compile(r"(coco_2017_(?:train|val|val_100))_panoptic_separated")
+_LVIS = re.compile(r"lvis_v(1|0\.5)_(train|val)|lvis_v0\.5_(val_rand_100|(train|val)_cocofied)")
+_VOC = re.compile(r"voc_(2007|2012(?!_test))_(trainval|train|val|test)")
 _UNREAD = {  # those whose labels are not read, with their count of semantic classes
     r"coco_2017_(train|val|val_100)_panoptic_stuffonly": 54,
     r"coco_2017_((train|val|val_100)_panoptic|test|test-dev)|lvis_v(1|0\.5)_test\w*": None,
-    r"cityscapes_fine_(instance_seg|sem_seg|panoptic)_(train|val|test)": None,
+    r"cityscapes_fine_((instance|sem)_seg_(train|val|test)|panoptic_(train|val))": None,
     r"ade20k_sem_seg_(train|val)": 150,
 }
 
@@ -78,12 +79,13 @@ class Catalog:
 
 
 def built_in(name: str, root: str = "") -> Registration | None:
-    root = root or os.environ.get("DETECTRON2_DATASETS", "datasets")
-    if coco := _COCO.fullmatch(name):
-        of_people, (images, ending), is_panoptic = coco[1], _COCO_SETS[coco[2]], coco[3]
+    root = root or os.path.expanduser(os.environ.get("DETECTRON2_DATASETS", "datasets"))
+    panoptic = _PANOPTIC.fullmatch(name)
+    if coco := _COCO.fullmatch(panoptic[1] if panoptic else name):
+        of_people, (images, ending) = coco[1], _COCO_SETS[coco[2]]
         file = f"coco/annotations/{'person_keypoints' if of_people else 'instances'}_{ending}.json"
         source = Source(Format.COCO, os.path.join(root, file), os.path.join(root, "coco", images))
-        things, stuff, keypoints = 1 if of_people else 80, 54 if is_panoptic else None, 17 if of_people else None
+        things, stuff, keypoints = 1 if of_people else 80, 54 if panoptic else None, 17 if of_people else None
         return Registration(Loader.COCO, source, True, things, stuff, keypoints)
     if _LVIS.fullmatch(name):
         source = Source(Format.COCO, os.path.join(root, f"lvis/{name}.json"), os.path.join(root, "coco"))

@@ -24,6 +24,7 @@ _OWN_NAMES = re.compile(
     r"(module\.)?(backbone\.(bottom_up\.|stem\.|res\d|fpn_|top_block)|(roi_heads|proposal_generator|sem_seg_head)\."
     r"|head\.(cls|bbox)_)|stem\.|res\d[._]|conv1_w$|(cls_score|bbox_pred)_w$"
 )
+_HEURISTICS = "?matching_heuristics=True"  # the main branch takes this after a path
 _KEYPOINT_SCORES = "roi_heads.keypoint_head.score_lowres.weight"
 
 
@@ -33,8 +34,12 @@ class Checkpoint(Weights):
     ) -> None:
         self.setting, self._settings, self.fine_tunes = setting, settings, fine_tunes
         self._may_arrive = may_arrive
-        self.container = _CONTAINERS.get(setting.value.rpartition(".")[2], Container.TORCH)
-        self.published = _published(setting.value, zoo)
+        self._path, self._is_matched_loosely = (
+            setting.value.removesuffix(_HEURISTICS),
+            setting.value.endswith(_HEURISTICS),
+        )
+        self.container = _CONTAINERS.get(self._path.rpartition(".")[2], Container.TORCH)
+        self.published = _published(self._path, zoo)
         if fine_tunes:
             self.if_head_differs = expected("the head starts afresh, as it should; the log lists the skipped tensors")
             self.if_nothing_fits = wrong("only logs the names, and trains from random weights")
@@ -45,7 +50,7 @@ class Checkpoint(Weights):
 
     @property
     def input(self) -> Input:
-        path = self.setting.value
+        path = self._path
         if "://" in path and self.published is None:
             raise Unknown(f"{path} is a URL outside the model zoo, and is never fetched")
         missing = crash(f"AssertionError: Checkpoint {path} not found!") if path else wrong("uses random weights")
@@ -76,7 +81,7 @@ class Checkpoint(Weights):
     def fits_model(self, saved: Sequence[str]) -> bool:
         if any(map(_OWN_NAMES.match, saved)):
             return True
-        if self._settings.additions or self.setting.value.endswith(".pyth"):
+        if self._settings.additions or self._is_matched_loosely or self._path.endswith(".pyth"):
             raise Unknown("the names of this model's tensors are not known")
         return False
 

@@ -24,9 +24,15 @@ _NORMS = ("", "BN", "SyncBN", "FrozenBN", "GN", "LN", "nnSyncBN", "naiveSyncBN",
 _POOLERS = ("ROIAlign", "ROIAlignV2", "ROIPool", "ROIAlignRotated")
 _BOX_LOSSES = ("smooth_l1", "giou", "diou", "ciou")
 _SCHEDULERS = ("WarmupMultiStepLR", "WarmupCosineLR", "WarmupStepWithFixedGammaLR")
-_SAMPLERS = ("TrainingSampler", "RepeatFactorTrainingSampler", "RandomSubsetTrainingSampler", "WeightedTrainingSampler")
+_SAMPLERS = (
+    "TrainingSampler",
+    "RepeatFactorTrainingSampler",
+    "RandomSubsetTrainingSampler",
+    "WeightedTrainingSampler",
+    "WeightedCategoryTrainingSampler",
+)
 _CROPS = ("relative_range", "relative", "absolute", "absolute_range")
-_CHANNELS = {"L": 1, "F": 1, "I": 1, "P": 1, "LA": 2, "RGBA": 4, "CMYK": 4} | dict.fromkeys(
+_CHANNELS = {"L": 1, "LA": 2, "RGBA": 4, "CMYK": 4} | dict.fromkeys(
     ("BGR", "RGB", "YUV-BT.601", "YCbCr", "HSV", "LAB"), 3
 )
 
@@ -212,6 +218,18 @@ OF_THE_MODEL = (
         _is_pyramid,
         lambda s: parts.fpn(s) and set(map(str, s["MODEL.FPN.IN_FEATURES"])) <= {"res2", "res3", "res4", "res5"},
         "AssertionError: Strides are not log2 contiguous",
+    ),
+    Demand(
+        "MODEL.RESNETS.RES5_DILATION",
+        "be 1",
+        lambda v, _: v != 2,
+        lambda s: (
+            parts.fpn(s)
+            and parts.bottlenecks(s)
+            and s.setting("MODEL.FPN.IN_FEATURES", list).value[-2:] == ["res4", "res5"]
+        ),
+        "AssertionError: Strides 16 16 are not log2 contiguous",
+        "MODEL.FPN.IN_FEATURES",
     ),
     Demand("MODEL.FPN.IN_FEATURES", "end in res5", lambda v, _: v[-1:] == ["res5"], _pools_top_level, "IndexError"),
     Demand(

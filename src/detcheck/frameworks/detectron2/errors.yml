@@ -108,6 +108,7 @@ rules:
     - must be divisible by the number of gpus
   anchor-mismatch:
     - Each level must have the same number of anchors per spatial position
+    - Using different number of anchors between levels
     - but the number of input features is
   level-mismatch:
     - Sizes of input featuremaps do not form a pyramid!

@@ -54,22 +54,27 @@ def _steps_down(settings: Settings) -> bool:
 
 
 _TRAIN, _EVAL, _ROI = Role.TRAIN, Role.EVAL, parts.roi_heads()
-_MATCHER = {"IOU_THRESHOLDS": NUMBERS, "IOU_LABELS": NUMBERS}
+_MATCHERS = {"RPN": parts.rpn, "ROI_HEADS": _ROI, "RETINANET": parts.retinanet}
 
 TYPED = [
     *(Typed(key, TEXT, is_built, None) for key, is_built in parts.BUILDS_CLASS.items()),
+    *(
+        Typed(f"MODEL.{part}.IOU_{key}", NUMBERS, when, None)
+        for part, when in _MATCHERS.items()
+        for key in ("THRESHOLDS", "LABELS")
+    ),
     *_rows("MODEL", PIXEL_MEAN=LIST, PIXEL_STD=_CHANNELS),
     *_rows("MODEL.BACKBONE", parts.resnet, FREEZE_AT=COUNT),
     *_rows("MODEL.RESNETS", parts.resnet, DEPTH=COUNT, STEM_OUT_CHANNELS=WHOLE, RES2_OUT_CHANNELS=WHOLE),
     *_rows("MODEL.RESNETS", parts.bottlenecks, WIDTH_PER_GROUP=WHOLE, NUM_GROUPS=WHOLE),
     *_rows("MODEL.FPN", parts.fpn, OUT_CHANNELS=WHOLE, IN_FEATURES=LIST),
     *_rows("MODEL.ANCHOR_GENERATOR", parts.anchors, SIZES=LIST, ASPECT_RATIOS=LIST, OFFSET=NUMBER),
-    *_rows("MODEL.RPN", parts.rpn, IN_FEATURES=LIST, NMS_THRESH=NUMBER, BBOX_REG_WEIGHTS=NUMBERS, **_MATCHER),
+    *_rows("MODEL.RPN", parts.rpn, IN_FEATURES=LIST, NMS_THRESH=NUMBER, BBOX_REG_WEIGHTS=NUMBERS),
     *_rows("MODEL.RPN", parts.rpn, _TRAIN, BATCH_SIZE_PER_IMAGE=COUNT, POSITIVE_FRACTION=NUMBER, LOSS_WEIGHT=NUMBER),
     *_rows("MODEL.RPN", parts.rpn, _TRAIN, PRE_NMS_TOPK_TRAIN=COUNT),
     *_rows("MODEL.RPN", parts.rpn, _EVAL, PRE_NMS_TOPK_TEST=COUNT),
     *_rows("MODEL.ROI_HEADS", lambda settings: settings.has_roi_heads, NUM_CLASSES=WHOLE),
-    *_rows("MODEL.ROI_HEADS", _ROI, IN_FEATURES=LIST, **_MATCHER),
+    *_rows("MODEL.ROI_HEADS", _ROI, IN_FEATURES=LIST),
     *_rows("MODEL.ROI_HEADS", _ROI, _TRAIN, BATCH_SIZE_PER_IMAGE=COUNT, POSITIVE_FRACTION=NUMBER),
     *_rows("MODEL.ROI_HEADS", _ROI, _EVAL, SCORE_THRESH_TEST=NUMBER, NMS_THRESH_TEST=NUMBER),
     *_rows("MODEL.ROI_BOX_HEAD", parts.stock_box_head, NUM_FC=WHOLE, NUM_CONV=WHOLE, POOLER_RESOLUTION=WHOLE),
@@ -78,7 +83,7 @@ TYPED = [
     *_rows("MODEL.ROI_BOX_CASCADE_HEAD", parts.cascade, IOUS=NUMBERS, BBOX_REG_WEIGHTS=_list_of(NUMBERS.fits)),
     *_rows("MODEL.ROI_MASK_HEAD", parts.stock_mask_head, NUM_CONV=WHOLE, CONV_DIM=WHOLE),
     *_rows("MODEL.ROI_KEYPOINT_HEAD", parts.stock_keypoint_head, NUM_KEYPOINTS=WHOLE, CONV_DIMS=WHOLES),
-    *_rows("MODEL.RETINANET", parts.retinanet, NUM_CLASSES=WHOLE, NUM_CONVS=WHOLE, IN_FEATURES=LIST, **_MATCHER),
+    *_rows("MODEL.RETINANET", parts.retinanet, NUM_CLASSES=WHOLE, NUM_CONVS=WHOLE, IN_FEATURES=LIST),
     *_rows("MODEL.RETINANET", parts.retinanet, _TRAIN, FOCAL_LOSS_GAMMA=NUMBER, FOCAL_LOSS_ALPHA=NUMBER),
     *_rows("MODEL.RETINANET", parts.retinanet, _EVAL, SCORE_THRESH_TEST=NUMBER, NMS_THRESH_TEST=NUMBER),
     *_rows("INPUT", role=_TRAIN, MIN_SIZE_TRAIN=_SIDES),

@@ -36,6 +36,7 @@ class Usage:
     allows_repeated_ids: bool
     stock_mapper: bool
     keeps_empty: bool
+    recomputes_boxes: bool  # from the masks, after a crop
     maps_masks: bool  # the mapper transforms those that there are, even for a model without a mask head
     masks: bool
     bitmasks: bool
@@ -137,6 +138,10 @@ def _filters(usage: Usage) -> Iterator[Reaction]:
         fix = "to keep them as background, set DATALOADER.FILTER_EMPTY_ANNOTATIONS: False"
         yield Reaction(D.NO_OBJECTS, left_out, drops=True, fix="" if usage.built_in else fix)
         yield skips(D.NOTHING_LEFT)
+    elif usage.recomputes_boxes:
+        error = "AttributeError: Cannot find field 'gt_masks' in the given Instances!"
+        fix = "a crop takes its boxes from the masks: set DATALOADER.FILTER_EMPTY_ANNOTATIONS: True, or do not crop"
+        yield _crashes(D.NO_OBJECTS, error, fix)
     if usage.needs_keypoints:
         fix = "label their keypoints, or set MODEL.KEYPOINT_ON: False"
         yield Reaction(D.NO_LABELLED_KEYPOINTS, left_out, drops=True, fix="" if usage.built_in else fix)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from bisect import bisect_right
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -79,6 +80,12 @@ class NamedSplit(Split):
     def has_stock_mapper(self) -> bool:
         return self.handling.maps and self.handling.stock_mapper and self._settings.has_stock_mapper
 
+    @property
+    def _crops(self) -> bool:
+        with suppress(Unknown):
+            return bool(self._settings["INPUT.CROP.ENABLED"])
+        return False
+
     @cached_property
     def _usage(self) -> loaders.Usage:
         settings = self._settings
@@ -94,6 +101,7 @@ class NamedSplit(Split):
             allows_repeated_ids="minival" in self.source.annotations,
             stock_mapper=stock,
             keeps_empty=not trains or not settings["DATALOADER.FILTER_EMPTY_ANNOTATIONS"],
+            recomputes_boxes=maps_masks and trains and self._crops,
             maps_masks=maps_masks,
             masks=stock
             and (maps_masks if trains else "segm" in tasks)

@@ -96,7 +96,8 @@ class Checkpoint(Weights):
         stem, suffix = os.path.splitext(written)
         if suffix not in SUFFIXES:
             raise Unknown(f"{self.setting.name} has a suffix that PaddleDetection refuses")
-        missing = crash(f"ValueError: Model pretrain path `{stem}` does not exists.")
+        quoted = f"{stem}.pdparams" if self.exact_names else f"`{stem}`"
+        missing = crash(f"ValueError: Model pretrain path {quoted} does not exists.")
         return Input(self.setting, f"{stem}.pdparams", False, missing)
 
     @property

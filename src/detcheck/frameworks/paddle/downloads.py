@@ -18,6 +18,7 @@ DATASETS = {
     "fruit": Download(r"(train|val)\.txt", (3, 4)),
     "roadsign_voc": Download(r"(train|valid)\.txt", (4, 5)),
     "roadsign_coco": Download(r"annotations/(train|valid)\.json", (4, 5)),
+    "wider_face": Download(r"wider_face_split/wider_face_(train|val)_bbx_gt\.txt", (1,)),
     "spine_coco": Download(r"annotations/(train|valid)\.json", (9,)),
 }
 

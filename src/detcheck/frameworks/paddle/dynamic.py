@@ -183,6 +183,8 @@ class DynamicPlan(PaddlePlan):
         )
         if part.takes("use_gt_bbox") and not part.get("use_gt_bbox"):
             raise Unknown(f"{split.name} takes its boxes from a detector's results, which detcheck does not read")
+        if "Rbox2Poly" in steps and "Poly2Array" not in steps:
+            raise Unknown("detcheck does not read the rotated boxes of five numbers that releases up to 2.4 take")
         yield from table(usage)
         if rasterises and usage.loads_polygons:
             yield from loaders.mask_head()

@@ -132,6 +132,7 @@ rules:
   misplaced-step:
     - "TypeError: list indices must be integers or slices, not str"
     - "TypeError: string indices must be integers"
+    - Layout of the output array dst is incompatible with cv::Mat
   channel-mismatch:
     - The number of input's channels should be equal to filter's channels
   unbatchable-samples:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from detcheck.findings import Finding, Related, Unknown
 from detcheck.frameworks.paddle.dynamic import DynamicPlan
 from detcheck.frameworks.paddle.needs import Fault, Needs, User
-from detcheck.frameworks.paddle.operators import GROUPS, OPERATORS, PER_OBJECT, Operator, only_scales
+from detcheck.frameworks.paddle.operators import GROUPS, OPERATORS, PER_OBJECT, Operator, only_scales, operator_of
 from detcheck.frameworks.paddle.outcomes import crash
 from detcheck.frameworks.paddle.parts import Part, typed
 from detcheck.frameworks.paddle.readers import BATCH, SAMPLE, Reader
@@ -58,7 +58,7 @@ def _groups(plan: DynamicPlan, reader: Reader) -> Iterator[Setting[float] | None
         if until > covered and covered < plan.top("epoch", int).value:
             covered = until
             yield setting
-    if not covered:
+    if not covered or covered < plan.top("epoch", int).value:
         yield None
 
 
@@ -101,12 +101,13 @@ class _Follower:
         return Sample(frozenset(fields), sizes, self.needs.batch_size.value < 2, ragged=PER_OBJECT & fields)
 
     def _apply(self, step: Part, stage: str, sample: Sample) -> Sample:
-        operator = self._describe(step)
+        operator = self._describe(step, stage)
         user = User(step.name, step.place, stage)
         if operator.stage not in (None, stage):
             takes = "a whole batch" if operator.stage == BATCH else "one sample"
             message = f"{step.name} takes {takes}, but is in {self.reader.name}.{stage}"
-            raised = crash("TypeError: indices must be integers or slices, not str")
+            error = "TypeError: list indices must be integers or slices, not str"
+            raised = crash("TypeError: string indices must be integers, or KeyError: 0" if stage == SAMPLE else error)
             raise Fault("misplaced-step", Finding(step.place, message, raised, f"move it to {operator.stage}"))
         if operator.joins and not self._join(step, operator):
             return sample
@@ -118,6 +119,8 @@ class _Follower:
         if not (step.name == "NormalizeImage" and only_scales(step)):
             self.needs.require_layout(operator.layout, sample, user)
         self.needs.require_boxes(operator.boxes, sample, user)
+        if operator.clash:
+            self.needs.require_no_clash(operator.clash, user)
         if operator.fits_in:
             self.needs.require_room(step.setting(operator.fits_in), sample, user)
         if operator.needs_equal_sizes:
@@ -132,13 +135,13 @@ class _Follower:
         self.needs.done.append(step)
         return operator.effect(step, sample) if operator.effect else sample
 
-    def _describe(self, step: Part) -> Operator:
+    def _describe(self, step: Part, stage: str) -> Operator:
         usual = table("classes")["classes"].get(step.name, {}).get("parameters", ())
         if step.name not in OPERATORS or step.spec is None:
             raise Unknown(f"detcheck has no description of the operator {step.name}, nor of what follows it")
         if other := [key for key in step.arguments if key not in (*usual, *OPERATORS[step.name].tolerates)]:
             raise Unknown(f"detcheck does not know what {step.name}.{other[0]} does, nor what follows it")
-        return OPERATORS[step.name]
+        return operator_of(step, stage, self.plan.registry)
 
     def _either_branch(self, step: Part, stage: str, sample: Sample) -> Sample:
         ends: dict[str, Sample] = {}
@@ -183,7 +186,10 @@ class _Follower:
         self.needs.require_layout(Layout.CHW, sample, model)
         for part, kind in known:
             user = User(part.name, part.place)
-            self.needs.require_fields((*kind.reads * trains, *kind.always_reads), sample, user)
+            reads = (*kind.reads * trains, *kind.always_reads)
+            if "pad_mask" in reads and plan.registry.source_has(".get('pad_mask'"):  # optional from 2.7 on
+                reads = tuple(field for field in reads if field != "pad_mask")
+            self.needs.require_fields(reads, sample, user)
             self.needs.require_boxes(kind.boxes if trains else None, sample, user)
         if self.reader.role is Role.EVAL and plan.metric in _METRIC_READS and self.split.kind.format:
             reads, metric = _METRIC_READS[plan.metric], User(f"the {plan.metric} metric", plan.top("metric").place)
@@ -192,3 +198,6 @@ class _Follower:
                 self.needs.require_boxes(Boxes(), sample, metric)
         self.needs.require_equal_sizes(sample, User("collation", self.reader.part.place))
         self.needs.require_collation(sample)
+        for part, kind in known if trains else ():
+            if kind.takes_flat_labels:
+                self.needs.require_flat_labels(User(part.name, part.place))

@@ -47,11 +47,11 @@ _POSITIVE = Form("a number above 0", lambda value: _is_number(value) and value >
 _FRACTION = Form("a number between 0 and 1", lambda value: _is_number(value) and 0 < value < 1)
 _WHOLE = Form("a whole number", lambda value: isinstance(value, int))
 _SIZE = Form("a whole number above 0", lambda value: isinstance(value, int) and value > 0)
-_FACTOR = Form("a number", lambda value: _is_number(value) or _NUMBERS.fits(value))  # a tensor takes a list too
 _TEXT = Form("text", lambda value: isinstance(value, str))
 _MAPPING = Form("a mapping of arguments", lambda value: isinstance(value, (dict, str)))
 _MODULE = Form("the name of a module, or a mapping with a name", _is_module)
 _NUMBERS = _list_of(_NUMBER, "a list of numbers")
+_FACTOR = Form("a number", lambda value: _is_number(value) or _NUMBERS.fits(value))  # a tensor takes a list too
 _ANY_NUMBERS = _list_of(_NUMBER, "a list of numbers", range(1 << 20))
 _POSITIVES = _list_of(_POSITIVE, "a list of numbers above 0")
 _WHOLES = _list_of(_WHOLE, "a list of whole numbers")
@@ -76,7 +76,7 @@ Table = dict[str, dict[str, Form]]
 
 _ALWAYS: Table = {
     # Backbones and necks
-    "ResNet": {"return_idx": _either(_WHOLE, _WHOLES), "num_stages": _SIZE, "freeze_at": _NUMBER, "groups": _SIZE},
+    "ResNet": {"return_idx": _either(_WHOLE, _WHOLES), "num_stages": _SIZE, "freeze_at": _NUMBER},
     "CSPResNet": {"layers": _NUMBERS, "channels": _POSITIVES, "return_idx": _WHOLES, **_SCALED},
     "MobileNet": {"scale": _POSITIVE, "feature_maps": _either(_WHOLE, _list_of(Form("", bool), "a list of blocks"))},
     "LCNet": {"scale": _NUMBER, "feature_maps": _list_of(Form("", lambda _: True), "a list of stages")},
@@ -136,11 +136,11 @@ _IN_TRAINING: Table = {
     "MaskHead": {"mask_assigner": _MODULE},
     "MaskAssigner": {"mask_resolution": _SIZE},
     "YOLOv3Head": {"loss": _MODULE},
-    "YOLOv3Loss": {"ignore_thresh": _FACTOR, "downsample": _POSITIVES},
+    "YOLOv3Loss": {"ignore_thresh": _FACTOR, "downsample": _NUMBERS},
     "PPYOLOEHead": {"loss_weight": _numbers_for("class", "iou", "dfl"), "static_assigner_epoch": _NUMBER},
     "PicoHeadV2": {**_LOSSES, "static_assigner_epoch": _NUMBER},
     "GFLHead": _LOSSES,
-    **{name: {"topk": _SIZE} for name in ("ATSSAssigner", "TaskAlignedAssigner")},
+    **{name: {"topk": _POSITIVE} for name in ("ATSSAssigner", "TaskAlignedAssigner")},
     "FCOSHead": {"fcos_loss": _MODULE},
     "FCOSLoss": {
         "iou_loss_type": Form("iou, giou or linear_iou", lambda one: str(one).lower() in ("iou", "giou", "linear_iou"))

@@ -39,6 +39,7 @@ class HeadKind(NamedTuple):
     overflow: Callable[[int, int], str] = _label_overflow
     if_no_objects: str = ""  # the error on an image without boxes
     predicts_one_image: bool = False  # at a time
+    takes_flat_labels: bool = False  # as only PadBox leaves them
     strides: str = ""  # the argument that lists the strides of its levels
 
 
@@ -125,7 +126,9 @@ _DETR = HeadKind(
     _one("score_head", 1), (*_LABELS, "pad_mask"), (), Boxes(True, True), Batch.LISTED, one_too_few_is_silent=True
 )
 _DINO = _DETR._replace(tensors=_one("enc_score_head", 1))
-_SSD = HeadKind(_ssd, _LABELS, boxes=Boxes(True, False), batch=Batch.STACKED, one_too_few_is_silent=True)
+_SSD = HeadKind(
+    _ssd, _LABELS, boxes=Boxes(True, False), batch=Batch.STACKED, one_too_few_is_silent=True, takes_flat_labels=True
+)
 _NO_TILES = "ValueError: (InvalidArgument) Every element of the input 'repeat_times' for tile op must be greater than 0"
 _NO_ANCHOR_MATCH = "ValueError: (InvalidArgument) The dims of Input(X) should be greater than 0"
 

@@ -264,15 +264,17 @@ def _yolo_decoding(part: Part, _: DynamicPlan) -> Iterator[Breach]:
         yield Breach(part.setting("post_process"), "be null" if decodes else "name a module", _named(head))
 
 
+def assigners_in_use(head: Part, plan: DynamicPlan) -> dict[str, bool]:
+    """The static one works until `static_assigner_epoch`, and the other from then on."""
+    until = head.get("static_assigner_epoch", float)
+    return {"static_assigner": until > 0, "assigner": until < plan.top("epoch", int).value}
+
+
 @_of("PPYOLOEHead", "PicoHeadV2", only=Role.TRAIN)
 def _assigners(part: Part, plan: DynamicPlan) -> Iterator[Breach]:
-    until = part.setting("static_assigner_epoch", float)
-    for key, is_used in (
-        ("static_assigner", until.value > 0),
-        ("assigner", until.value < plan.top("epoch", int).value),
-    ):
+    for key, is_used in assigners_in_use(part, plan).items():
         if is_used and key not in part.children:
-            yield Breach(part.setting(key), "name a module", until)
+            yield Breach(part.setting(key), "name a module", part.setting("static_assigner_epoch"))
 
 
 @_of("NormalizeImage")

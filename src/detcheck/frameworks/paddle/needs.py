@@ -8,7 +8,7 @@ from typing import NamedTuple
 from detcheck.findings import Assign, Finding, Outcome, Place, Related, Unknown
 from detcheck.frameworks.paddle.dynamic import DynamicPlan
 from detcheck.frameworks.paddle.heads import Batch
-from detcheck.frameworks.paddle.operators import OPERATORS
+from detcheck.frameworks.paddle.operators import OPERATORS, Clash
 from detcheck.frameworks.paddle.outcomes import crash, wrong
 from detcheck.frameworks.paddle.parts import Part
 from detcheck.frameworks.paddle.readers import BATCH, SAMPLE, Reader
@@ -74,6 +74,8 @@ class Needs:
         if not suppliers:
             message = f"{user.name} reads {field}, which a {self.split.part.name} does not load"
             raise Fault("missing-data-field", Finding(self.split.place, message, raised, "use a dataset that has it"))
+        if suppliers[0] in OPERATORS and not self.plan.registry.knows(suppliers[0]):
+            raise Unknown(f"this version has no {suppliers[0]}, so detcheck does not know what {user.name} reads")
         raise self._missing_step(suppliers[0], f"{user.name} reads {field}", user, raised)
 
     def _missing_data_field(self, field: str, absent: list[str], user: User, outcome: Outcome) -> Fault:
@@ -114,6 +116,19 @@ class Needs:
         message = f"{need}, but {reader.name} has no {name}"
         fix = f"add {name} {where} {reader.name}.{stage}"
         return Fault("missing-step", Finding(reader.place_of(stage), message, outcome, fix, related))
+
+    def require_no_clash(self, clash: Clash, user: User) -> None:
+        for step in reversed(self.done):
+            if step.name == clash.after and not (step.name == "RandomFlip" and step.get("prob") == 0):
+                message = f"{user.name} cannot take a sample as {step.name} leaves it"
+                raise Fault("misplaced-step", Finding(user.place, message, crash(clash.error), clash.fix))
+            if clash.passed_by is not None and step.name not in clash.passed_by:
+                return
+
+    def require_flat_labels(self, user: User) -> None:
+        if all(step.name != "PadBox" for step in self.done):
+            raised = crash("ValueError: (InvalidArgument), on the shape of the labels")
+            raise self._missing_step("PadBox", f"{user.name} takes the labels as one flat row", user, raised)
 
     def require_layout(self, layout: Layout | None, sample: Sample, user: User) -> None:
         if layout in (None, sample.layout):

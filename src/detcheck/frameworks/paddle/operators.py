@@ -4,16 +4,27 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 from detcheck.findings import Unknown
 from detcheck.frameworks.paddle.parts import Part, typed
 from detcheck.frameworks.paddle.readers import BATCH, SAMPLE
+from detcheck.frameworks.paddle.registry.lookup import Registry
 from detcheck.frameworks.paddle.samples import Boxes, Layout, Sample, Size, Sizes, as_size
 
 Effect = Callable[[Part, Sample], Sample]
 
 PER_OBJECT = frozenset({"gt_bbox", "gt_class", "gt_score", "is_crowd", "difficult", "gt_poly", "gt_segm", "gt_rbox"})
+
+
+class Clash(NamedTuple):
+    """An operator fails on what an earlier one leaves, unless a step that is not `passed_by` comes between."""
+
+    after: str
+    passed_by: tuple[str, ...] | None  # None for any
+    error: str
+    fix: str
 
 
 class Operator(NamedTuple):
@@ -29,6 +40,7 @@ class Operator(NamedTuple):
     needs_equal_sizes: bool = False
     fits_in: str = ""  # an argument that is a size, which the image must not exceed
     effect: Effect | None = None
+    clash: Clash | None = None
     tolerates: tuple[str, ...] = ()  # arguments of later versions that change none of this
 
 
@@ -55,13 +67,13 @@ def _resize(step: Part, sample: Sample) -> Sample:
     return _resized(step, sample, [as_size(step.setting("target_size"))], step.get("keep_ratio"), per_batch=True)
 
 
-def _random_resize(step: Part, sample: Sample) -> Sample:
+def _random_resize(step: Part, sample: Sample, per_batch: bool = False) -> Sample:
     if step.takes("random_range") and step.get("random_range"):
         return _any_size(step, sample)
     target = step.setting("target_size")
     choices = typed(target, list[Any]).value if step.get("random_size") else [target.value]
     targets = [as_size(replace(target, value=choice)) for choice in choices]
-    return _resized(step, sample, targets, step.get("keep_ratio"), per_batch=step.name.startswith("Batch"))
+    return _resized(step, sample, targets, step.get("keep_ratio"), per_batch)
 
 
 def _any_size(step: Part, sample: Sample) -> Sample:
@@ -85,12 +97,14 @@ def _warp(step: Part, sample: Sample) -> Sample:
         sample = sample._replace(sizes=Sizes(None, None, multiple=abs(step.get("pad", int)) + 1, set_by=step))
     else:
         size = as_size(step.setting("input_h"))[0], as_size(step.setting("input_w"))[0]
-        sample = _resized(step, sample, [size], False, per_batch=True)
+        sample = _resized(step, sample._replace(fields=sample.fields | {"center", "scale"}), [size], False, True)
     return _scaled(step, sample, [(1 / 255, 0.0)] * 3) if step.takes("is_scale") and step.get("is_scale") else sample
 
 
 def _mosaic(step: Part, sample: Sample) -> Sample:
     size, before = as_size(step.setting("input_dim"))[::-1], sample.sizes
+    if step.get("prob", float) >= 1:
+        return sample._replace(sizes=Sizes(frozenset({size}), True, set_by=step))
     if before.options is None:
         return sample._replace(sizes=Sizes(None, before.equal and None, before.arbitrary, set_by=step))
     options = before.options | {size}
@@ -151,6 +165,20 @@ def _gfl_target(step: Part, sample: Sample) -> Sample:
     return sample if step.get("compute_vlr_region") else sample._replace(fields=sample.fields - {"vlr_regions"})
 
 
+_ON_A_VIEW = Clash(
+    "RandomFlip",
+    (),
+    "cv2.error: Layout of the output array dst is incompatible with cv::Mat",
+    "move it before RandomFlip",
+)
+_ON_BYTES = Clash(
+    "Decode",
+    ("RandomFlip",),
+    "UFuncTypeError: Cannot cast ufunc output from dtype('float64') to dtype('uint8')",
+    "move it after a step that makes floats, such as FlipWarpAffine or Resize",
+)
+_ON_FLAT_LABELS = Clash("PadBox", None, "ValueError: could not broadcast input array", "remove PadBox")
+
 _CORNERS, _PIXELS = Boxes(), Boxes(centred=None)
 _LABELS = ("image", "gt_bbox", "gt_class")
 _CONSUMED = ("gt_bbox", "gt_class", "gt_score", "is_crowd", "difficult")
@@ -166,7 +194,7 @@ _MIX = Operator(adds=("gt_score",), stage=SAMPLE, joins=2, thins=True)
 _PAD_BATCH = Operator(layout=Layout.CHW, stage=BATCH, effect=_pad_batch)
 _TARGET = Operator(_LABELS, removes=_CONSUMED, layout=Layout.CHW, boxes=_CORNERS, stage=BATCH, needs_equal_sizes=True)
 _PAD_GT = Operator(("gt_bbox", "gt_class"), ("pad_gt_mask",), layout=None, stage=BATCH, pads=_PADDED, effect=_pad_gt)
-_ROTATE = Operator(("image", "gt_poly"), effect=_any_size)
+_ROTATE = Operator(("image", "gt_poly"), effect=_maybe_any_size("auto_bound", never=True))
 _HEATMAPS = Operator(_JOINTS, ("target", "target_weight"), ("joints", "joints_vis"), stage=SAMPLE)
 
 OPERATORS = {
@@ -176,7 +204,9 @@ OPERATORS = {
     "Permute": Operator(effect=_permute),
     "NormalizeImage": Operator(effect=_normalise),
     # Colour
-    **dict.fromkeys(("RandomDistort", "AugmentHSV", "CenterRandColor", "Lighting", "GridMask", "RGBReverse"), _COLOUR),
+    **dict.fromkeys(("RandomDistort", "GridMask", "RGBReverse"), _COLOUR),
+    **dict.fromkeys(("CenterRandColor", "Lighting"), _COLOUR._replace(clash=_ON_BYTES)),
+    "AugmentHSV": _COLOUR._replace(clash=_ON_A_VIEW),
     **dict.fromkeys(("RandomColorJitter", "RandomGrayscale", "RandomGaussianBlur", "RandomErasing"), _COLOUR),
     "RandomErasingCrop": _COLOUR,
     "RandomErasingImage": _GEOMETRY._replace(reads=("image", "gt_bbox")),
@@ -186,7 +216,9 @@ OPERATORS = {
     "RandomShift": Operator(_LABELS, boxes=_CORNERS, thins=True),
     "Resize": Operator(adds=_SIZES, boxes=_PIXELS, effect=_resize),
     "RandomResize": Operator(adds=_SIZES, boxes=_PIXELS, effect=_random_resize),
-    "BatchRandomResize": Operator(adds=_SIZES, boxes=_PIXELS, stage=BATCH, effect=_random_resize),
+    "BatchRandomResize": Operator(
+        adds=_SIZES, boxes=_PIXELS, stage=BATCH, effect=partial(_random_resize, per_batch=True)
+    ),
     "RandomShortSideResize": Operator(adds=_SIZES, boxes=_PIXELS, effect=_any_size),
     "PadResize": Operator(_LABELS, boxes=_CORNERS, effect=_fixed("target_size")),
     "LetterBoxResize": Operator(boxes=_CORNERS, effect=_fixed("target_size")),
@@ -211,7 +243,7 @@ OPERATORS = {
     "BboxXYXY2XYWH": Operator(("gt_bbox",), layout=None, boxes=Boxes(None, False), effect=_boxes(centred=True)),
     "BboxCXCYWH2XYXY": Operator(("gt_bbox",), layout=None, boxes=Boxes(None, True), effect=_boxes(centred=False)),
     "PadBox": Operator(("gt_bbox",), layout=None, pads=_PADDED),
-    "PadGT": _PAD_GT,
+    "PadGT": _PAD_GT._replace(clash=_ON_FLAT_LABELS),
     "Poly2Mask": Operator(("gt_poly", "im_shape"), ("gt_segm",), layout=None, effect=_poly_to_mask),
     # Targets
     "Gt2YoloTarget": _TARGET._replace(adds=("target0",), removes=("gt_class", "gt_score"), boxes=Boxes(True, True)),
@@ -224,7 +256,11 @@ OPERATORS = {
         removes=("gt_bbox", "gt_class", "is_crowd", "gt_poly", "gt_segm"),
     ),
     "Gt2CenterNetTarget": _TARGET._replace(
-        reads=(*_LABELS, "center"), adds=("heatmap",), stage=SAMPLE, needs_equal_sizes=False
+        reads=(*_LABELS, "center"),
+        adds=("heatmap",),
+        removes=("gt_bbox", "gt_class", "is_crowd", "difficult"),
+        stage=SAMPLE,
+        needs_equal_sizes=False,
     ),
     "Gt2SparseTarget": Operator(("image", "h"), ("img_whwh",), layout=None, stage=BATCH),
     # Rotated boxes
@@ -242,6 +278,20 @@ OPERATORS = {
     "TopDownEvalAffine": Operator(("image", "im_shape"), stage=SAMPLE, effect=_fixed("trainsize", width_first=True)),
     **dict.fromkeys(("ToHeatmapsTopDown", "ToHeatmapsTopDown_DARK", "ToHeatmapsTopDown_UDP"), _HEATMAPS),
 }
+
+
+def operator_of(step: Part, stage: str, registry: Registry) -> Operator:
+    """Its row, as its place, its arguments and the user's version change it."""
+    operator = OPERATORS[step.name]
+    match step.name:
+        case "BatchRandomResize" if stage == SAMPLE:
+            return OPERATORS["RandomResize"]
+        case "FlipWarpAffine" if not step.get("use_random"):
+            return operator._replace(reads=("image",))
+        case "NormalizeBox" | "BboxXYXY2XYWH" if registry.source_has("if 'gt_bbox' in sample.keys():"):
+            return operator._replace(reads=())
+    return operator
+
 
 # Reader settings that make the dataset hand out groups of samples, in the order in which it asks.
 GROUPS = {"mixup_epoch": ("Mixup", 2), "cutmix_epoch": ("Cutmix", 2), "mosaic_epoch": ("Mosaic", 5)}

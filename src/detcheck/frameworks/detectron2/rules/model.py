@@ -42,7 +42,10 @@ def anchor_mismatch(run: Run[YacsPlan]) -> Iterator[Finding]:
             message = (
                 f"{setting.name} has {count(len(lists) * bool(setting.value), 'list')}, for {count(levels, 'level')}"
             )
-            outcome = crash(f"AssertionError: Got {name.lower()} of another length than the number of input features")
+            outcome = crash(
+                f"AssertionError: Got {name.lower()} of length {len(lists)} in anchor generator, "
+                f"but the number of input features is {levels}!"
+            )
             fix = f"write {levels} lists, or one for all levels"
             yield Finding(setting.place, message, outcome, fix, [Related(features.place, str(features))])
             return
@@ -51,6 +54,10 @@ def anchor_mismatch(run: Run[YacsPlan]) -> Iterator[Finding]:
     if len(set(anchors)) > 1:
         uneven = settings.setting(f"MODEL.ANCHOR_GENERATOR.{'SIZES' if len(set(lengths[0])) > 1 else 'ASPECT_RATIOS'}")
         outcome = crash("AssertionError: Each level must have the same number of anchors per spatial position")
+        if settings.architecture == "RetinaNet":
+            outcome = crash(
+                "AssertionError: Using different number of anchors between levels is not currently supported!"
+            )
         message = f"{uneven.name} gives the levels {listed(map(str, anchors))} anchors"
         yield Finding(uneven.place, message, outcome, "make its lists equally long")
 

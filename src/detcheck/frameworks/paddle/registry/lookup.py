@@ -45,6 +45,10 @@ class Registry:
     def knows(self, name: str) -> bool:
         return name in self._kinds
 
+    def source_has(self, code: str) -> bool | None:
+        """For behaviour that differs between versions. None without the user's source."""
+        return any(code in text for text in self._tree.texts.values()) if self._tree else None
+
     def reads(self, key: str) -> bool:
         """Whether any version looks this key up in a config."""
         return key in self.usual_keys or self.fork_reads(key)

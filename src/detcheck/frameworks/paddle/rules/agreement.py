@@ -72,7 +72,14 @@ def stride_mismatch(run: Run[DynamicPlan], reader: Reader) -> Iterator[Finding]:
                 else theirs.value
             )
             if ours.value != used:
-                yield disagreement(ours, theirs, UNEQUAL_SHAPES)
+                only_loss_differs = name == "YOLOv3Loss" and _are_backbone_strides(run.plan, ours.value)
+                outcome = wrong("scales the boxes wrongly in the loss, or leaves a level out of it")
+                yield disagreement(ours, theirs, outcome if only_loss_differs else UNEQUAL_SHAPES)
+
+
+def _are_backbone_strides(plan: DynamicPlan, coarsest_first: object) -> bool:
+    levels = backbone_levels(plan.model)
+    return levels is not None and coarsest_first == levels.strides[::-1]
 
 
 @rule("anchors and strides")
@@ -173,6 +180,17 @@ def _size_faults(
         for size in _candidates(reader, sizes):
             if size is None or size[0] != size[1]:
                 yield size, "Gt2TTFTarget builds square targets", UNEQUAL_SHAPES, "resize to a square", []
+
+    levels = backbone_levels(plan.model) if head.name == "DINOTransformer" else None
+    if levels and levels.are_certain and "neck" not in plan.model.children:
+        queries, added = head.setting("num_queries", int), range(head.get("num_levels", int) - len(levels.strides))
+        strides = [*levels.strides, *(levels.strides[-1] << step + 1 for step in added[:8])]
+        for height, width in options:
+            cells = sum(math.ceil(height / stride) * math.ceil(width / stride) for stride in strides)
+            if cells < queries.value:
+                raised = crash(f"ValueError: (InvalidArgument) can not find {queries.value} top values")
+                need, fix = f"{queries}, for {count(cells, 'cell')}", "use larger images, or fewer queries"
+                yield (height, width), need, raised, fix, [Related(queries.place, str(queries))]
 
     assigner = head.children.get("static_assigner")
     if (

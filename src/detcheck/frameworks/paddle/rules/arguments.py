@@ -8,7 +8,7 @@ from contextlib import suppress
 from detcheck.findings import Finding, Related, Unknown
 from detcheck.frameworks.paddle.dynamic import DynamicPlan
 from detcheck.frameworks.paddle.forms import FORMS
-from detcheck.frameworks.paddle.limits import LIMITS, Breach
+from detcheck.frameworks.paddle.limits import LIMITS, Breach, assigners_in_use
 from detcheck.frameworks.paddle.outcomes import crash
 from detcheck.frameworks.paddle.parts import Part
 from detcheck.plan import Role
@@ -29,11 +29,15 @@ def unusable_arguments(plan: DynamicPlan) -> Iterator[Finding]:
 
 
 def _used_parts(plan: DynamicPlan, roles: set[Role | None]) -> Iterator[Part]:
-    """A tag that a later file overrides is built, but never called. Nor are the proposals of the other mode."""
+    """A tag that a later file overrides is built, but never called. Nor is what another mode or epoch uses."""
     schedulers = plan.root.at("LearningRate", "schedulers")
     in_force = [node.place for node in (schedulers.items if schedulers and Role.TRAIN in roles else ())][:2]
     idle = (".train_proposal",) * (Role.TRAIN not in roles) + (".test_proposal",) * (Role.EVAL not in roles)
-    for part in plan.parts:
+    waiting: list[Part | None] = []
+    for head in plan.parts:
+        with suppress(Unknown):
+            waiting += [head.children.get(key) for key, is_used in assigners_in_use(head, plan).items() if not is_used]
+    for part in (part for part in plan.parts if part not in waiting):
         if part.spec and (part.kind != "tag" or part.place in in_force) and not part.label.endswith(idle):
             yield part
 

@@ -160,6 +160,8 @@ def _test_normalisation_without_values(plan: DynamicPlan) -> Iterator[Finding]:
     step = next(
         (step for step in plan.readers[Role.TEST].stages["sample_transforms"] if step.name == "NormalizeImage"), None
     )
+    if plan.registry.source_has("load_meanstd") is False:  # before 2.3
+        return
     if step and (missing := [key for key in ("mean", "std") if key not in step.arguments]):
         message = f"NormalizeImage of TestReader does not set {listed(missing)}, which every run reads from there"
         yield Finding(step.place, message, crash(f"KeyError: {missing[0]!r}"), "write mean and std out")

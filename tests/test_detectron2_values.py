@@ -63,6 +63,7 @@ def test_a_value_assigned_before_a_predictor(project, line, expected):
             "optimizer = model_zoo.get_config('common/optim.py').SGD\noptimizer.weight_decays = 0.1",
             "error unknown-argument",
         ),
+        ("model.roi_heads.box_head.fc_dims = [512]", "error channel-mismatch"),
         ("model.proposal_generator.head.in_channels = 128", "error channel-mismatch"),
         ("model.proposal_generator.anchor_generator.aspect_ratios = [1.0]", "error channel-mismatch"),
     ],

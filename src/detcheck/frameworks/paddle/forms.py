@@ -60,7 +60,7 @@ _PER_LEVEL = _list_of(_either(_NUMBER, _NUMBERS), "a list of numbers, or one for
 _RATIOS = _list_of(_either(_POSITIVE, _POSITIVES), "a list of numbers above 0, or one for each level")
 _ANCHORS = _list_of(_list_of(_NUMBER, "", range(2, 3)), "a list of pairs of width and height")
 _MASKS = _list_of(_WHOLES, "a list of lists of whole numbers")
-_TARGET = _either(_SIZE, _list_of(_either(_POSITIVE, _POSITIVES), "a list of sizes above 0"))
+_TARGET = _either(_SIZE, _list_of(_either(_POSITIVE, _RATIOS), "a list of sizes above 0"))
 _ACTIVATION = Form("the name of an activation, or null", lambda value: isinstance(value, (str, dict, type(None))))
 
 _TOWER = {"num_convs": _WHOLE}
@@ -132,9 +132,9 @@ _ALWAYS: Table = {
 _IN_TRAINING: Table = {
     "RPNHead": {"train_proposal": _MAPPING, "rpn_target_assign": _MAPPING},
     "BBoxHead": {"bbox_assigner": _MODULE},
-    "BBoxAssigner": {"batch_size_per_im": _POSITIVE, "fg_thresh": _NUMBER, "fg_fraction": _NUMBER},
+    "BBoxAssigner": {"batch_size_per_im": _NUMBER, "fg_fraction": _NUMBER},
     "MaskHead": {"mask_assigner": _MODULE},
-    "MaskAssigner": {"mask_resolution": _SIZE},
+    "MaskAssigner": {"mask_resolution": _POSITIVE},
     "YOLOv3Head": {"loss": _MODULE},
     "YOLOv3Loss": {"ignore_thresh": _FACTOR, "downsample": _NUMBERS},
     "PPYOLOEHead": {"loss_weight": _numbers_for("class", "iou", "dfl"), "static_assigner_epoch": _NUMBER},
@@ -147,9 +147,8 @@ _IN_TRAINING: Table = {
     },
     "RetinaHead": dict.fromkeys(("bbox_assigner", "loss_class", "loss_bbox"), _MODULE),
     "MaxIoUAssigner": {"positive_overlap": _FACTOR, "negative_overlap": _FACTOR},
-    "FocalLoss": {"gamma": _NUMBER, "alpha": _NUMBER, **_WEIGHTED},
     "SmoothL1Loss": {"beta": Form("a number, 0 or more", lambda one: _is_number(one) and one >= 0), **_WEIGHTED},
-    **dict.fromkeys(("GIoULoss", "CTFocalLoss", "DistributionFocalLoss", "VarifocalLoss"), _WEIGHTED),
+    **dict.fromkeys(("FocalLoss", "GIoULoss", "CTFocalLoss", "DistributionFocalLoss", "VarifocalLoss"), _WEIGHTED),
     "TTFHead": {"hm_loss": _MODULE, "wh_loss": _MODULE},
     "DINOTransformer": {"num_denoising": _NUMBER},
     "DINOHead": {"loss": _MODULE},
@@ -172,7 +171,7 @@ _IN_PREDICTION: Table = {
     "BBoxPostProcess": {"decode": _MODULE},
     "MultiClassNMS": dict.fromkeys(("score_threshold", "nms_threshold", "keep_top_k", "nms_top_k"), _NUMBER),
     "YOLOBox": {"conf_thresh": _NUMBER, "downsample_ratio": _NUMBER},
-    "TTFBox": {"max_per_img": _SIZE, "down_ratio": _FACTOR},
+    "TTFBox": {"max_per_img": _POSITIVE, "down_ratio": _FACTOR},
     "DETRBBoxPostProcess": {"num_top_queries": _SIZE},
 }
 

@@ -151,6 +151,11 @@ def _images(usage: Usage) -> Iterator[Reaction]:
     """`read_image`, which applies the EXIF orientation, then `check_image_size`."""
     yield _crashes(D.FILE_UNREADABLE, "PIL.UnidentifiedImageError or OSError, on that file")
     yield _crashes(D.FILE_CUT, "OSError: image file is truncated")
+    yield _crashes(D.BROKEN_METADATA, "PIL.UnidentifiedImageError or ValueError, on that file")
+    yield _crashes(D.TURNED_BY_PILLOW, _WRONG_SIZE)
+    too_large = loss("only if Image.MAX_IMAGE_PIXELS is raised; otherwise it fails with: DecompressionBombError")
+    yield Reaction(D.TOO_MANY_PIXELS, too_large)
+    yield Reaction(D.TURN_IN_DOUBT, loss("how the image is turned depends on the version of Pillow"))
     if usage.loader is not Loader.VOC:  # which converts the text itself
         yield _crashes(D.SIZE_IN_QUOTES, _WRONG_SIZE)
     for defect in (D.NEGATIVE_SIZE, D.ZERO_SIZE, D.TURNED_AWAY, D.BOXES_FIT_OLD_SIZE, D.SIZE_MISSTATED, D.SIZE_DIFFERS):

@@ -115,7 +115,7 @@ class NamedSplit(Split):
     @property
     def loader(self) -> Sequence[Reaction]:
         spared = {Defect.FILE_MISSING} if self.registration.may_get_images else set()
-        spared |= {Defect.FILE_CUT} if self.handling.takes_cut_images else set()
+        spared |= {Defect.FILE_CUT, Defect.BROKEN_METADATA} if self.handling.takes_cut_images else set()
         reactions = (one for one in loaders.loader(self._usage) if one.defect not in spared)
         return [one._replace(fix=self._settings.advice(one.fix)) for one in reactions]
 
@@ -155,6 +155,6 @@ class NamedSplit(Split):
         ids: list[Any] = [category.id for category in categories]
         try:
             ranked = sorted(ids)
+            return [bisect_right(ranked, one) - 1 for one in ids]
         except TypeError:
             raise Unknown(f"the category ids of {self.name} cannot be sorted") from None
-        return [bisect_right(ranked, one) - 1 for one in ids]

@@ -19,7 +19,7 @@ def typed(setting: Setting[Any], kind: Any) -> Setting[Any]:
     """The setting, if its value is of this type. Another rule reports one that is not."""
     try:
         return replace(setting, value=msgspec.convert(setting.value, kind))
-    except msgspec.ValidationError:
+    except (msgspec.ValidationError, UnicodeEncodeError):
         raise Unknown(f"{setting}, which is not of the usual form") from None
 
 

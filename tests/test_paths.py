@@ -1,4 +1,6 @@
+import os
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -15,6 +17,9 @@ COCO_FOLDER = "{dataset_dir: dataset/coco, image_dir: val2017, anno_path: annota
         ("anno_path: annotations/coco/train.json", "no folder annotations"),
         ("image_dir: 'images '", "stray spaces"),
         ("dataset_dir: /home/aistudio/sample_configs/data", "--path-map '/home/aistudio=.'"),
+        ('anno_path: "coco\\train.json"', "coco/train.json exists: between double quotes a backslash"),
+        ('anno_path: "elsewhere\\new.json"', "a backslash starts an escape"),
+        ("dataset_dir: 'E:\\elsewhere'", "--path-map 'E:=FOLDER'"),
         ("dataset_dir: null", "set TrainDataset.dataset_dir"),
     ],
 )
@@ -42,9 +47,24 @@ def test_the_wrong_working_directory_is_recognised(project, monkeypatch):
     project.expect("", path=config, root="..")
 
 
-@pytest.mark.parametrize(("folder", "prefix"), [("/content/my/data", "/content/my/"), ("E:\\my\\data", "E:\\my")])
+@pytest.mark.parametrize(
+    ("folder", "prefix"), [("/content/my/data", "/content/my/"), ("E:\\my\\data", "E:\\my"), ("E:\\My\\data", "e:/my")]
+)
 def test_path_map(project, folder, prefix):
     project.expect("", f"TrainDataset:\n  dataset_dir: {folder}", path_map={prefix: "sample_configs"})
+
+
+def test_a_folder_that_may_not_be_opened_is_named(project, monkeypatch):
+    # Root may open any folder, so the system's answers are played.
+    for image in (project.data / "images").iterdir():
+        image.unlink()
+    monkeypatch.setattr(os, "access", lambda path, mode: Path(path).name != "images")
+    assert "permission to open the folder" in project.expect("error empty-split", mode="train").findings[0].fix
+
+
+def test_a_name_that_the_locale_cannot_spell_is_not_called_missing(project, monkeypatch):
+    monkeypatch.setattr(sys, "getfilesystemencoding", lambda: "ascii")
+    assert "PYTHONUTF8=1" in project.expect("", "TrainDataset: {anno_path: 标注.json}").to_text()
 
 
 def test_a_folder_named_coco_starts_a_download(project):

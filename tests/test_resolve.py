@@ -143,3 +143,39 @@ def test_a_python_tag_is_not_run(project, tmp_path):
     report = project.expect("", f"x: !!python/object/apply:os.mkdir ['{tmp_path / 'ran'}']", ignore=["unread-key"])
     assert not (tmp_path / "ran").exists()
     assert any("would run code" in item.reason for item in report.skipped)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '"<<": 1',
+        "=: '='",
+        "a: [!!python/float 1, !!python/long 2, !!python/unicode 3, !!python/none '', !!python/bool yes]",
+        "a: http://host/file?raw=1\nb: ['why?']",
+    ],
+)
+def test_rare_spellings_read_as_in_pyyaml(project, text):
+    assert resolved(project, text) == yaml.load(text, yaml.FullLoader)
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("a: [http://host/file?raw=1]", "question mark"),
+        ("a: =", "= needs quotes"),
+        ("a: <<", "<< needs quotes"),
+        ('a: "\\UFFFFFFFF"', "no character"),
+        ('a: "C:\\Users\\me"', "backslash"),
+        ("a: 1\nb\uff1a2\n\n# c\nd: 3", "line 2, replace the full-width colon"),
+        ("b:\xa02\nc: 3", "line 1, replace the no-break space"),
+    ],
+)
+def test_what_pyyaml_refuses_is_explained(project, text, words):
+    with pytest.raises((yaml.YAMLError, OverflowError, ValueError)):
+        yaml.safe_load(text)
+    finding = failure(project, text)
+    assert words in finding.message + finding.fix
+
+
+def test_long_text_counts_each_time_that_it_is_aliased(project):
+    assert "past the limit" in failure(project, f"a: &a {'x' * 100_000}\nb: [{'*a,' * 200}]").message

@@ -5,13 +5,18 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Mapping
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
 _DRIVE = re.compile(r"[A-Za-z]:[\\/]")
 
 
 def is_absolute(path: str) -> bool:
     return path.startswith("/") or bool(_DRIVE.match(path))
+
+
+def windows_root(path: str) -> str | None:
+    """The drive or the network share that it starts with."""
+    return PureWindowsPath(path).drive if _DRIVE.match(path) or path.startswith("\\\\") else None
 
 
 def join(folder: str, path: str) -> str:
@@ -25,8 +30,9 @@ def mapped(path: str, path_map: Mapping[str, str]) -> str | None:
         is_windows = ":" in prefix or "\\" in prefix
         stem, whole = (text.replace("\\", "/") if is_windows else text for text in (prefix, path))
         stem = stem.rstrip("/")
-        if whole == stem or whole.startswith(f"{stem}/"):
-            return path_map[prefix] + whole[len(stem) :]
+        start, rest = whole[: len(stem)], whole[len(stem) :]
+        if (start.lower() == stem.lower() if is_windows else start == stem) and rest[:1] in ("", "/"):
+            return path_map[prefix] + rest
     return None
 
 

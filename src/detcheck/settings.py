@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import stat
 import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -11,13 +12,16 @@ from pathlib import Path
 from typing import Any
 
 from detcheck import schemas
-from detcheck.config.documents import first_bytes
+from detcheck.config.documents import MAX_BYTES, first_bytes
+from detcheck.config.nodes import MAX_DEPTH
 from detcheck.findings import UsageError
 from detcheck.paths import display_path, near
 from detcheck.words import listed, near_miss, shown
 
 OWN_FILE, SHARED_FILE = "detcheck.toml", "pyproject.toml"
 _MENTION = re.compile(rb"^(?:\xef\xbb\xbf)?[ \t\[]*(?:tool\W+)?detcheck\W*[\].=]", re.MULTILINE)
+# The time that tomllib takes grows with the square of a key's parts.
+_DEEP_KEY = re.compile(rf"""(?:\.[ \t]*(?:[\w-]+|"[^"\n]*"|'[^'\n]*')[ \t]*){{{MAX_DEPTH}}}""")
 
 
 @dataclass(frozen=True)
@@ -77,6 +81,18 @@ def read_settings(path: str) -> Settings:
     return _validated(table, path)
 
 
+def _text(path: str) -> str:
+    status = os.stat(path)
+    if not stat.S_ISREG(status.st_mode):
+        raise UsageError(f"{path} is not a file")
+    if status.st_size > MAX_BYTES:
+        raise UsageError(f"{path} is past the limit of {MAX_BYTES:,} bytes")
+    text = Path(path).read_text("utf-8-sig")
+    if _DEEP_KEY.search(text):
+        raise UsageError(f"{path} has a key that is past the limit of {MAX_DEPTH} levels")
+    return text
+
+
 def _table(path: str) -> Any:
     if sys.version_info >= (3, 11):
         import tomllib
@@ -84,7 +100,9 @@ def _table(path: str) -> Any:
         import tomli as tomllib
 
     try:
-        document = tomllib.loads(Path(path).read_text("utf-8-sig"))
+        document = tomllib.loads(_text(path))
+    except UsageError:
+        raise
     except OSError as error:
         raise UsageError(f"{path} cannot be read: {error.strerror}") from None
     except (ValueError, RecursionError) as error:

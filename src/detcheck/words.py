@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterable
+from functools import lru_cache
 
 
 def count(number: int, noun: str) -> str:
@@ -37,11 +38,12 @@ def near_miss(name: str, known: Iterable[str]) -> str | None:
     """The known name that `name` is a slip of: other case or separators, or a letter or two."""
     typed = _bare(name)
     allowed = 0 if len(typed) < 4 else 1 if len(typed) < 10 else 2
+    letters, by_length = set(typed), _by_length(frozenset(known))
     close = [
         (_edits(typed, bare), candidate)
-        for candidate in known
-        if candidate != name and abs(len(bare := _bare(candidate)) - len(typed)) <= allowed
-        if len(set(bare) ^ set(typed)) <= 2 * allowed  # far cheaper than counting edits
+        for length in range(len(typed) - allowed, len(typed) + allowed + 1)
+        for candidate, bare in by_length.get(length, ())
+        if candidate != name and len(letters.symmetric_difference(bare)) <= 2 * allowed  # far cheaper than edits
     ]
     edits, best = min(close, default=(allowed + 1, None))
     return best if edits <= allowed else None
@@ -54,6 +56,15 @@ def sole_near_miss(name: str, known: Iterable[str]) -> str | None:
     rival = meant and near_miss(name, names - {meant})
     is_clear = not rival or (_bare(meant or "") == _bare(name) != _bare(rival))
     return meant if is_clear else None
+
+
+@lru_cache(maxsize=8)
+def _by_length(names: frozenset[str]) -> dict[int, list[tuple[str, str]]]:
+    """Kept, since a config may hold many unknown names against the same known ones."""
+    found: dict[int, list[tuple[str, str]]] = {}
+    for name in names:
+        found.setdefault(len(bare := _bare(name)), []).append((name, bare))
+    return found
 
 
 def _bare(name: str) -> str:

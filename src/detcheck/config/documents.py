@@ -15,11 +15,29 @@ from detcheck.findings import Place
 
 MAX_BYTES = 2_000_000
 _LONGEST_NUMBER = 300
+_TEXT_PER_VALUE = 50  # characters that count as one more value, since aliases multiply text too
 
 _STANDARD = "tag:yaml.org,2002:"
 _TRANSPARENT = {None, "!", *(_STANDARD + name for name in ("map", "seq", "python/tuple", "python/list", "python/dict"))}
 _SCALARS = {_STANDARD + name for name in ("int", "float", "bool", "null", "timestamp")}
-_TEXTS = {_STANDARD + name for name in ("str", "value", "merge", "python/str")}
+_PYTHON_TYPES = {
+    "int": "int",
+    "long": "int",
+    "float": "float",
+    "bool": "bool",
+    "none": "null",
+    "str": "str",
+    "unicode": "str",
+}
+_SYNONYMS = {f"{_STANDARD}python/{name}": _STANDARD + same for name, same in _PYTHON_TYPES.items()}
+_MERGE, _EQUALS = _STANDARD + "merge", _STANDARD + "value"  # a bare << and a bare =, which only a key may be
+_MERGE_KEY = object()
+_LOOKALIKES = {
+    "\uff1a": 'replace the full-width colon with an ASCII ":" and a space',
+    "\uff0c": 'replace the full-width comma with an ASCII ","',
+    "\xa0": "replace the no-break space (U+00A0) with an ordinary space",
+    "\u3000": "replace the full-width space (U+3000) with ordinary spaces",
+}
 _FAST_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _RESOLVER = yaml.resolver.Resolver()
 _CONSTRUCTOR = yaml.constructor.SafeConstructor()
@@ -69,11 +87,8 @@ def parse_document(text: str, origin: Place) -> Document:
                 pass
         return _Composer(text, origin, yaml.SafeLoader).document()
     except yaml.MarkedYAMLError as error:
-        mark = error.problem_mark
+        mark, fix = error.problem_mark, _advice(error, text)
         problem = ", ".join(filter(None, [error.context, error.problem]))
-        fix = "use spaces in place of the tab" if "'\\t'" in problem else ""
-        if error.context_mark and mark and error.context_mark.line != mark.line:
-            fix = f"look also at line {error.context_mark.line + 1}, where it starts"
         raised = f"yaml.{type(error).__name__}: {error.problem}"
         raise ConfigError(
             "unreadable-config", _place(origin, mark), f"not valid YAML: {problem}", raised, fix
@@ -84,16 +99,42 @@ def parse_document(text: str, origin: Place) -> Document:
         raise ConfigError("unreadable-config", place, message, f"yaml.ReaderError: {error.reason}") from None
 
 
+def _advice(error: yaml.MarkedYAMLError, text: str) -> str:
+    mark, start = error.problem_mark, error.context_mark
+    if "'\\t'" in str(error.problem):
+        return "use spaces in place of the tab"
+    if "escape" in str(error.problem):
+        return "between double quotes a backslash starts an escape: write / in a path, or use single quotes"
+    if mark is None:
+        return ""
+    # A line that lacks its colon runs on into the next, where the parser stops.
+    near = [(number, line.partition("#")[0]) for number, line in enumerate(text.splitlines()[: mark.line + 1], 1)]
+    for number, line in [(number, line) for number, line in near if line.strip()][-2:]:
+        if odd := next((character for character in line if character in _LOOKALIKES), None):
+            return f"in line {number}, {_LOOKALIKES[odd]}"
+    if "'?'" in str(error.problem):
+        return "inside [] and {}, put text that has a question mark in quotes"
+    return f"look also at line {start.line + 1}, where it starts" if start and start.line != mark.line else ""
+
+
 def _place(origin: Place, mark: Any) -> Place:
     return origin if origin.route or mark is None else Place(origin.path, mark.line + 1, mark.column + 1)
+
+
+def _events(text: str, loader: Any) -> Iterator[Any]:
+    parser = loader(text)
+    try:
+        yield from iter(parser.get_event, None)
+    except (OverflowError, ValueError):  # PyYAML's own scanner hands any \U escape to chr()
+        raise yaml.scanner.ScannerError(None, None, "found an escape that is no character", parser.get_mark()) from None
 
 
 class _Composer:
     """Works on the parser's events, since libyaml's own composer overflows the C stack on deep nesting."""
 
     def __init__(self, text: str, origin: Place, loader: Any) -> None:
-        self.events: Iterator[Any] = yaml.parse(text, loader)
-        self.origin = origin
+        self.events = _events(text, loader)
+        self.origin, self.is_reference = origin, loader is yaml.SafeLoader
         self.result = Document(Node(None, origin, origin))
         self.anchors: dict[str, tuple[Node, int] | None] = {}  # with its count of values; None while still open
         self.values = 0
@@ -110,7 +151,7 @@ class _Composer:
     def error(self, problem: str, event: Any) -> yaml.YAMLError:
         return yaml.composer.ComposerError(None, None, problem, event.start_mark)
 
-    def node(self, event: Any, depth: int) -> Node:
+    def node(self, event: Any, depth: int, is_key: bool = False) -> Node:
         place = _place(self.origin, event.start_mark)
         before = self.values
         self.values += 1
@@ -125,7 +166,7 @@ class _Composer:
 
         tag = None if event.tag in _TRANSPARENT else event.tag
         if isinstance(event, yaml.ScalarEvent):
-            value, tag = self.scalar(event, tag)
+            value, tag = self.scalar(event, tag, is_key)
         elif isinstance(event, yaml.SequenceStartEvent):
             value = list(self.children(depth))
         else:
@@ -134,7 +175,7 @@ class _Composer:
         node = Node(value, place, place, tag and tag.removeprefix("!").removeprefix(_STANDARD), bool(event.anchor))
         if tag:
             self.result.tagged.append(node)
-        if event.anchor:
+        if event.anchor and value is not _MERGE_KEY:
             self.anchors[event.anchor] = node, self.values - before
         return node
 
@@ -146,12 +187,22 @@ class _Composer:
             raise too_large(place)
         node, size = anchored
         self.values += size
+        if self.values > MAX_VALUES:
+            raise too_large(place)
         return Node(node.value, node.place, place, node.tag)
 
-    def scalar(self, event: Any, tag: str | None) -> tuple[Any, str | None]:
-        tag = tag or _RESOLVER.resolve(yaml.ScalarNode, event.value, event.implicit)
+    def scalar(self, event: Any, tag: str | None, is_key: bool) -> tuple[Any, str | None]:
+        if "?" in event.value and not (event.style or self.is_reference):
+            raise self.error("inside [] and {}, only libyaml reads on past a question mark", event)
+        self.values += len(event.value) // _TEXT_PER_VALUE
+        tag = _SYNONYMS.get(tag, tag) if tag else _RESOLVER.resolve(yaml.ScalarNode, event.value, event.implicit)
+        if tag in (_MERGE, _EQUALS):
+            if not is_key:
+                problem = f"could not determine a constructor for the tag {tag!r}"
+                raise yaml.constructor.ConstructorError(f"{event.value} needs quotes", None, problem, event.start_mark)
+            return _MERGE_KEY if tag == _MERGE else event.value, None
         if tag not in _SCALARS:
-            return event.value, None if tag in _TEXTS else tag
+            return event.value, None if tag == _STANDARD + "str" else tag
         if len(event.value) > _LONGEST_NUMBER:
             raise self.error(f"a number is past the limit of {_LONGEST_NUMBER} characters", event)
         try:
@@ -159,20 +210,19 @@ class _Composer:
         except (ValueError, LookupError, AttributeError):
             raise self.error(f"{event.value[:40]!r} is not a valid {tag.removeprefix(_STANDARD)}", event) from None
 
-    def children(self, depth: int) -> Iterator[Node]:
+    def children(self, depth: int, are_keys: bool = False) -> Iterator[Node]:
         while not isinstance(event := next(self.events), yaml.CollectionEndEvent):
-            yield self.node(event, depth + 1)
+            yield self.node(event, depth + 1, are_keys)
 
     def mapping(self, start: Any, depth: int) -> dict[Any, Node]:
         inherited: dict[Any, Node] = {}
         own: dict[Any, Node] = {}
-        children = self.children(depth)
-        for key in children:
-            child = next(children)
+        for key in self.children(depth, are_keys=True):
+            child = self.node(next(self.events), depth + 1)
             child.key_place = key.key_place
             if isinstance(key.value, (dict, list)):
                 raise self.error("found unhashable key", start)
-            if key.value == "<<":
+            if key.value is _MERGE_KEY:
                 for source in reversed(child.value) if isinstance(child.value, list) else [child]:
                     if not isinstance(source.value, dict):
                         raise self.error("expected a mapping or list of mappings for merging", start)

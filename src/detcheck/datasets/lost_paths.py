@@ -4,19 +4,32 @@ from __future__ import annotations
 
 import os
 import re
+import sys
 from collections.abc import Callable, Iterator
 from itertools import islice
 from pathlib import Path, PurePosixPath
 
-from detcheck.paths import is_absolute
+from detcheck.findings import Unknown
+from detcheck.paths import is_absolute, mapped, windows_root
 from detcheck.plan import Launch
 from detcheck.words import near_miss
 
 _MOST_ENTRIES = 20_000  # looked at in one folder
+_ESCAPED = str.maketrans({code: f"/{letter}" for code, letter in zip("\a\b\t\n\v\f\r\x1b\0", "abtnvfre0", strict=True)})
+_ESCAPE = "between double quotes a backslash starts an escape, such as \\t for a tab; write /"
 
 
 def what_was_meant(written: str, launch: Launch, config: str | None) -> str | None:
-    """A sentence that says where the file is and what is off about the path, if it can be found."""
+    """A sentence that says where the file is and what is off about the path, if it can be found.
+
+    For a path that `config` names, raises `Unknown` if this process cannot even ask for it.
+    """
+    if obstacle := _unspellable(written):
+        if config:
+            raise Unknown(obstacle)
+        return obstacle
+    if closed := _closed_folder(launch.locate(written)):
+        return f"permission to open the folder {closed} is denied; grant it to the user who trains"
 
     def exists(candidate: str) -> bool:
         return os.path.exists(launch.locate(candidate))
@@ -33,7 +46,21 @@ def what_was_meant(written: str, launch: Launch, config: str | None) -> str | No
     for candidate, slip in _respellings(written, exists, entries):
         if candidate != written and exists(candidate):
             return f"{candidate} exists: {slip}"
+    if written.translate(_ESCAPED) != written:
+        return _ESCAPE
     return _from_another_machine(written, launch) if config else None
+
+
+def _unspellable(path: str) -> str | None:
+    encoding = sys.getfilesystemencoding()
+    if path.encode(encoding, "ignore").decode(encoding) == path.encode(errors="ignore").decode():
+        return None
+    return f"{path} cannot be looked up, since file names are in {encoding} here; set PYTHONUTF8=1"
+
+
+def _closed_folder(path: str) -> Path | None:
+    folder = next((folder for folder in Path(path).parents if os.path.isdir(folder)), None)
+    return folder if folder and not os.access(folder, os.X_OK) else None
 
 
 def _respellings(
@@ -41,6 +68,7 @@ def _respellings(
 ) -> Iterator[tuple[str, str]]:
     yield written.replace("\ufeff", ""), "the list starts with a byte order mark (BOM); save it without one"
     yield written.replace("\\", "/"), "backslashes separate folders only on Windows; write /"
+    yield written.translate(_ESCAPED), _ESCAPE
     yield "/".join(part.strip() for part in written.split("/")), "remove the stray spaces"
     yield os.path.expanduser(written), "~ is not expanded here; write the folder out"
 
@@ -94,4 +122,6 @@ def _from_another_machine(written: str, launch: Launch) -> str | None:
         prefix, tail = written[: separator.start()], written[separator.end() :].replace("\\", "/")
         if prefix and os.path.exists(os.path.join(launch.root, tail)):
             return f"{tail} exists: if the run is for another machine, pass --path-map '{prefix}={launch.root or '.'}'"
+    if os.name != "nt" and (root := windows_root(written)) and mapped(written, launch.path_map) is None:
+        return f"it is a Windows path: if the run is for another machine, pass --path-map '{root}=FOLDER'"
     return None

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from detcheck.findings import Finding, Place, Related
+from detcheck.findings import Finding, Outcome, Place, Related, Severity
 from detcheck.plan import Plan, Role, Weights
 from detcheck.rules.engine import rule
 from detcheck.rules.run import Run, Unusable, loaded_weights
@@ -13,14 +13,27 @@ from detcheck.words import count, listed
 
 @rule("pretrained head", each=loaded_weights)
 def unreadable_weights(run: Run[Plan], weights: Weights) -> Iterator[Finding]:
-    """A weights file is cut short, or is something else, such as the web page that a failed download saved."""
+    """A weights file is cut short, or is something else, such as the web page that a failed download saved.
+
+    It is a warning when a PyTorch file holds objects beside its tensors that `torch.load` refuses from version 2.6 on.
+    """
+    from detcheck.weights.tensors import GuardedShapes
+
     try:
-        run.shapes(weights)
+        shapes = run.shapes(weights)
     except Unusable as unusable:
         cause = unusable.cause
         message = f"{weights.setting.name} names {cause.place.path}, which {cause.message}"
         related = [Related(cause.place, f"this file {cause.message}")]
         yield Finding(weights.setting.place, message, weights.if_unreadable(cause.error), cause.fix, related)
+        return
+    if isinstance(shapes, GuardedShapes):
+        yield Finding(
+            weights.setting.place,
+            f"{weights.setting.name} names {weights.input.path}, which holds {listed(shapes.untrusted, 3)}",
+            Outcome(Severity.WARNING, "PyTorch 2.6 and later fail with: UnpicklingError: Weights only load failed"),
+            "save the tensors alone; or, if you trust the file, set TORCH_FORCE_NO_WEIGHTS_ONLY_LOAD=1",
+        )
 
 
 @rule("pretrained head", each=loaded_weights)

@@ -84,9 +84,9 @@ class Example:
             self.faults[D.NOT_AN_EXAMPLE] = f"{count(len(payload), 'byte')} that start with {payload[:16]!r}"
             return False
         mistyped = []
-        for entry in entries:
-            for field, held in entry.lists.ListFields() if (name := _NAMES.get(entry.key)) else ():
-                assert name
+        latest = {name: entry.lists for entry in entries if (name := _NAMES.get(entry.key))}  # as in any protobuf map
+        for name, lists in latest.items():
+            for field, held in lists.ListFields():
                 kind, values = field.name, held.value
                 if kind != _TYPES.get(name, kind):
                     mistyped.append(f"{name} as {kind}, where it must be {_TYPES[name]}")

@@ -55,7 +55,7 @@ def test_annotations_are_read_once(project, model):
     assert reads_annotations(project, model=model, cache=False)
 
 
-@pytest.mark.parametrize("framework", ["paddle", "detectron2"])
+@pytest.mark.parametrize("framework", ["paddle", "detectron2", "tfod"])
 def test_reports_are_the_same_from_the_cache(project, framework):
     def report(**options):
         found = detcheck.check(f"sample_configs/{framework}", datasets=project.datasets, **options)
@@ -64,6 +64,14 @@ def test_reports_are_the_same_from_the_cache(project, framework):
     settle()
     assert report(cache=False) == report() == report()
     assert entries()
+
+
+def test_records_are_read_once_and_again_after_a_change(project):
+    path = "sample_configs/tfod/sound.config"
+    settle()
+    assert [reads_annotations(project, path=path) for _ in range(2)] == [True, False]
+    rewrite_unseen(project.data / "tfrecord/train.record", b"square", b"sqUare")
+    project.expect("error unreadable-annotations", path=path)
 
 
 def test_odd_values_survive_it(project):

@@ -18,7 +18,8 @@ def __getattr__(name: str) -> Any:
     # Loaded on first use: pytest imports this package in every run, and so does each worker process.
     if name not in __all__:
         raise AttributeError(f"module 'detcheck' has no attribute {name!r}")
-    return getattr(import_module("detcheck.api"), name)
+    with import_module("detcheck.memory").rare_collections():
+        return getattr(import_module("detcheck.api"), name)
 
 
 def __dir__() -> list[str]:

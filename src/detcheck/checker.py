@@ -13,6 +13,7 @@ from detcheck.config.resolved import Config
 from detcheck.discovery import AnyPath, Finder, existing
 from detcheck.findings import Finding, Outcome, Severity, Skipped, Unknown, UsageError
 from detcheck.frameworks.base import Framework
+from detcheck.memory import rare_collections
 from detcheck.options import Options
 from detcheck.output.report import Report
 from detcheck.project import TEXT_SUFFIXES, Project, files_of
@@ -50,6 +51,7 @@ class Checker:
         self._docs = dict(LOADING_RULES)
         self._passed_over: dict[str, str] = {}  # files that are no training config, with the reason
 
+    @rare_collections()
     def check(self, targets: Sequence[Target]) -> Report:
         started = time.perf_counter()
         self._shelf.begin()
@@ -156,9 +158,10 @@ class Checker:
     def _report(self, seconds: float) -> Report:
         findings = without_silenced(self._findings)
         datasets = [dataset for dataset in self._shelf.used.values() if dataset.file_names]
+        passed_over = self.finder.unlisted | self._passed_over
         return Report(
             findings=findings,
-            skipped=[*(Skipped(path, "config", why) for path, why in self._passed_over.items()), *self._skipped],
+            skipped=[*(Skipped(path, "config", why) for path, why in passed_over.items()), *self._skipped],
             configs=list(self._checked),
             frameworks={path: origin for path, origin in self._checked.items() if origin},
             datasets=len(datasets),

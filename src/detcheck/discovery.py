@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -13,7 +13,7 @@ from detcheck.config.resolved import Config
 from detcheck.findings import UsageError
 from detcheck.frameworks import frameworks
 from detcheck.frameworks.base import Framework
-from detcheck.paths import display_path
+from detcheck.paths import display_path, near
 from detcheck.plan import Launch
 
 AnyPath = str | os.PathLike[str]
@@ -24,6 +24,7 @@ class Finder:
         self._made: dict[type[Framework], Framework] = {}
         self._claimed: dict[str, Framework] = {}
         self._named: set[str] = set()
+        self.unlisted: dict[str, str] = {}  # folders that may hold configs, with the reason
 
     @property
     def _frameworks(self) -> Iterator[Framework]:
@@ -62,7 +63,7 @@ class Finder:
         found: list[str] = []
         for path in map(existing, paths):
             if os.path.isdir(path):
-                found += (file for file in _files_under(path) if self._is_worth_listing(file))
+                found += (file for file in _files_under(path, self.note_unlisted) if self._is_worth_listing(file))
             elif self.reads(path):
                 found.append(path)
                 self._named.add(path)
@@ -70,8 +71,12 @@ class Finder:
                 kinds = ", ".join(dict.fromkeys(suffix for one in self._frameworks for suffix in one.suffixes))
                 raise UsageError(f"{path} is not a config ({kinds}); for an annotation file, use `detcheck stats`")
         if not found:
-            raise UsageError("no config was given, and none was found")
+            reasons = "".join(f"; {folder}: {reason}" for folder, reason in self.unlisted.items())
+            raise UsageError(f"no config was given, and none was found{reasons}")
         return list(dict.fromkeys(found))
+
+    def note_unlisted(self, error: OSError) -> None:
+        self.unlisted[near(error.filename)] = f"the folder cannot be listed: {error.strerror}"
 
     def _is_worth_listing(self, path: str) -> bool:
         return any(one.reads(path) and one.is_worth_listing(path) for one in self._frameworks)
@@ -90,9 +95,9 @@ def existing(path: AnyPath) -> str:
     return display_path(name)
 
 
-def _files_under(folder: str) -> Iterator[str]:
+def _files_under(folder: str, on_error: Callable[[OSError], None]) -> Iterator[str]:
     visited = set()
-    for parent, folders, names in os.walk(folder, followlinks=True):
+    for parent, folders, names in os.walk(folder, onerror=on_error, followlinks=True):
         if os.path.realpath(parent) in visited:
             folders.clear()
             continue

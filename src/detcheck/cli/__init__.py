@@ -8,7 +8,7 @@ import os
 import sys
 from collections.abc import Sequence
 
-from detcheck.datasets.memory import tune_memory
+from detcheck.memory import tune_memory
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

@@ -14,7 +14,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import IO, Any, TypeVar
 
-from detcheck.datasets.memory import tune_memory
+from detcheck.memory import tune_memory
 
 T = TypeVar("T")
 

@@ -107,7 +107,9 @@ class Store:
             from detcheck.datasets.tfrecord.reader import read_shards
 
             decode = self._images is Images.DECODE
-            return read_shards(source.annotations, source.shards, self.reads_images, decode, self._progress)
+            return read_shards(
+                source.annotations, source.shards, self.reads_images, decode, self._use_cache, self._progress
+            )
         path = display_path(self._launch.locate(source.annotations))
         if source.format is Format.COCO:
             from detcheck.datasets.coco.kept import read_coco

@@ -7,9 +7,11 @@ from array import array
 from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import partial
+from typing import Any
 
 import numpy as np
 
+from detcheck.datasets import cache
 from detcheck.datasets.facts import Column, Dataset, no_defects
 from detcheck.datasets.geometry import past_edge
 from detcheck.datasets.tfrecord.classes import Classes, Key
@@ -25,18 +27,19 @@ _MOST_COORDINATE = 1.1  # that the API's own assertion lets through
 _SURELY_PIXELS = 2.0
 
 
-def read_shards(name: str, shards: Shards, reads_images: bool, decodes: bool, progress: Progress) -> Dataset:
+def read_shards(
+    name: str, shards: Shards, reads_images: bool, decodes: bool, use_cache: bool, progress: Progress
+) -> Dataset:
     """Raises `Unparsable`."""
-    parse = partial(Example, by_text=shards.by_text, reads_image=reads_images, decodes=decodes)
-    rows = _Records(shards.files, parse)
-    sizes = [os.path.getsize(path) if os.path.isfile(path) else 0 for path in shards.files]
-    done, total, label = 0, sum(sizes), f"the records of {os.path.basename(name)}"
-    for shard, path in enumerate(shards.files):
-        for number, (offset, payload) in enumerate(records(path), 1):
-            rows.add(parse(payload), (shard, number, offset))
-            if not number % 100:
-                progress(label, done + offset, total)
-        done += sizes[shard]
+    rows = _Records(shards.files, partial(Example, by_text=shards.by_text, reads_image=reads_images, decodes=decodes))
+    key = "records", list(map(os.path.abspath, shards.files)), shards.by_text, reads_images
+    slot = cache.Slot(key, shards.files, use_cache and not decodes)
+    if entry := slot.load():
+        rows.restore(entry)
+    else:
+        rows.read(f"the records of {os.path.basename(name)}", progress)
+        if slot.is_worth_saving():
+            slot.save(rows.entry())
     return rows.dataset(name, shards)
 
 
@@ -55,7 +58,33 @@ class _Records:
         self._crowds: list[int] = []
         self._texts_of_labels: dict[int, bytes] = {}
 
-    def add(self, example: Example, position: tuple[int, int, int]) -> None:
+    def read(self, label: str, progress: Progress) -> None:
+        sizes = [os.path.getsize(path) if os.path.isfile(path) else 0 for path in self._files]
+        done, total = 0, sum(sizes)
+        for shard, path in enumerate(self._files):
+            for number, (offset, payload) in enumerate(records(path), 1):
+                self._add(self._parse(payload), (shard, number, offset))
+                if number % 100 == 1:
+                    progress(label, done + offset, total)
+            done += sizes[shard]
+
+    def entry(self) -> cache.Entry:
+        """All that `read` has gathered. No label map has a part in it."""
+        return {
+            "lists": [self._names, self._source_ids, self._crowds, list(self._keys), [*self._texts_of_labels.items()]],
+            **{str(index): np.asarray(column) for index, column in enumerate(self._arrays())},
+        }
+
+    def restore(self, entry: cache.Entry) -> None:
+        self._names, self._source_ids, self._crowds, keys, texts = entry["lists"]
+        self._keys, self._texts_of_labels = {key: row for row, key in enumerate(keys)}, dict(texts)
+        for index, column in enumerate(self._arrays()):
+            column.frombytes(entry[str(index)].tobytes())
+
+    def _arrays(self) -> list[array[Any]]:
+        return [self._defects, self._numbers, self._key_rows, *self._corners]
+
+    def _add(self, example: Example, position: tuple[int, int, int]) -> None:
         boxes, known = example.boxes, len(self._keys)
         self._names.append(example.first("image/filename", b"").decode(errors="replace"))
         self._source_ids.append(example.first("image/source_id", b""))

@@ -1,0 +1,27 @@
+"""Keeps Python's and the system's memory management from costing more than the work."""
+
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+_MANY_OBJECTS = 200_000  # more than the imports or a chunk of rows make, so that only true garbage is looked for
+
+
+def tune_memory() -> None:
+    """For a process that is detcheck's own: the command, or a worker."""
+    gc.set_threshold(_MANY_OBJECTS)
+    bytes(30 << 20)  # once glibc has freed such a block, it reuses smaller ones, and stops faulting each in anew
+
+
+@contextmanager
+def rare_collections() -> Iterator[None]:
+    """For a caller's process, in which a collection may have all of a framework's objects to go through."""
+    before = gc.get_threshold()
+    if not 0 < before[0] < _MANY_OBJECTS:
+        yield
+        return
+    gc.set_threshold(_MANY_OBJECTS)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*before)

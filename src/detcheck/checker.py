@@ -6,16 +6,18 @@ import os
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from detcheck.config.nodes import LOADING_RULES, ConfigError
 from detcheck.config.resolved import Config
+from detcheck.datasets.parallel import Workers
 from detcheck.discovery import AnyPath, Finder, existing
 from detcheck.findings import Finding, Outcome, Severity, Skipped, Unknown, UsageError
 from detcheck.frameworks.base import Framework
 from detcheck.memory import rare_collections
 from detcheck.options import Options
 from detcheck.output.report import Report
+from detcheck.plan import Launch
 from detcheck.project import TEXT_SUFFIXES, Project, files_of
 from detcheck.rules import SHARED_RULES, engine
 from detcheck.rules.run import Run
@@ -25,6 +27,9 @@ from detcheck.words import listed
 
 Target = AnyPath | Mapping[Any, Any]  # a config, a folder, or a live cfg
 
+WORTH_WORKERS = 150  # configs
+_RUN = 20
+
 
 class NothingChecked(UsageError):
     """None of the files is a training config. `report` says why, for each."""
@@ -33,6 +38,19 @@ class NothingChecked(UsageError):
         reasons = listed((f"{item.config}: {item.reason}" for item in report.skipped), 2)
         super().__init__(f"no training config to check: {reasons or 'none was found'}")
         self.report = report
+
+
+class _Verdict(NamedTuple):
+    """On one config."""
+
+    path: str
+    files: Sequence[str]  # that were read for it
+    findings: Sequence[Finding] = ()
+    skipped: Sequence[Skipped] = ()
+    docs: Sequence[tuple[str, str]] = ()  # of the rules that found something
+    knowledge: str = ""
+    unresolved: Finding | None = None
+    passed_over: str | None = None  # why it is no training config
 
 
 class Checker:
@@ -62,7 +80,7 @@ class Checker:
 
         paths = [existing(target) for target in targets if not isinstance(target, Mapping)]
         for cfg in (target for target in targets if isinstance(target, Mapping)):
-            self._check_one(*self.finder.adopt(cfg, self.launch))
+            self._record(self._judge(*self.finder.adopt(cfg, self.launch)))
         if paths or not targets:
             self._check_files(self._configs_in(paths))
         if not targets:
@@ -122,38 +140,64 @@ class Checker:
         self._passed_over = {path: why for path, why in self._passed_over.items() if path not in self._in_chains}
 
     def _check_files(self, paths: list[str]) -> None:
+        ready = self._judged_by_workers(paths)
         for done, path in enumerate(paths, 1):
-            self._check_one(self.finder.framework_of(path), path)
+            self._record(ready.get(path) or self._judge(self.finder.framework_of(path), path))
             if self.options.progress:
                 self.options.progress("checking configs", done, len(paths))
 
-    def _check_one(self, framework: Framework, given: Config | str) -> None:
+    def _judged_by_workers(self, paths: list[str]) -> dict[str, _Verdict]:
+        """Only YAML, which is judged whatever lies beside it, and only without data, which configs would share."""
+        paths = [] if self.options.data else [path for path in paths if path.endswith((".yml", ".yaml"))]
+        with Workers(large=len(paths) > WORTH_WORKERS) as workers:
+            if not workers.count:
+                return {}
+            options = replace(self.options, progress=None)
+            # Neighbours share their bases, so each worker gets runs of them.
+            shares = [
+                [path for at, path in enumerate(paths) if at // _RUN % workers.count == one]
+                for one in range(workers.count)
+            ]
+            judged = workers.map(_judge_all, ((options, self.launch, share) for share in shares))
+            return {verdict.path: verdict for verdicts in judged for verdict in verdicts}
+
+    def _judge(self, framework: Framework, given: Config | str) -> _Verdict:
         path = given if isinstance(given, str) else given.path
         launch = self.options.launch_of(path, self.launch)
-        self.files.add(path)
+        files: list[str] = []
         try:
             config = framework.resolve(path, launch) if isinstance(given, str) else given
-            self.files.update(files_of(config))
+            files = files_of(config)
             plans = framework.plans(config, launch)
         except ConfigError as error:
-            self.files.add(error.place.path)
+            return _Verdict(path, [*files, error.place.path], unresolved=as_finding(error, path, framework))
+        except Unknown as unknown:
+            return _Verdict(path, files, passed_over=str(unknown))
+        facts = self._shelf.facts(self.options, launch, (plan for plan, _ in plans)) if self.options.data else None
+        runs = [(Run(plan, facts), [*own, *SHARED_RULES]) for plan, own in plans]
+        found, undecided = engine.apply(runs, self.options.ignored)
+        names = {finding.rule for finding in found}
+        docs = {rule.name: rule.doc for _, rules in runs for rule in rules if rule.name in names}
+        return _Verdict(path, files, found, undecided, tuple(docs.items()), plans[0][0].knowledge)
+
+    def _record(self, verdict: _Verdict) -> None:
+        path = verdict.path
+        self.files.update([path, *verdict.files])
+        if verdict.unresolved:
             self.unresolved.add(path)
             if self.finder.is_meant_as_config(path):
-                self._findings.append(as_finding(error, path, framework))
+                self._findings.append(verdict.unresolved)
                 self._checked[path] = None
             else:
                 self._passed_over[path] = "it does not parse, and does not look like a training config"
-        except Unknown as unknown:
-            self._passed_over[path] = str(unknown)
+        elif verdict.passed_over is not None:
+            self._passed_over[path] = verdict.passed_over
         else:
-            facts = self._shelf.facts(self.options, launch, (plan for plan, _ in plans)) if self.options.data else None
-            runs = [(Run(plan, facts), [*own, *SHARED_RULES]) for plan, own in plans]
-            found, undecided = engine.apply(runs, self.options.ignored)
-            self._in_chains.update(files_of(config))
-            self._docs |= {rule.name: rule.doc for _, rules in runs for rule in rules}
-            self._findings += found
-            self._skipped += undecided
-            self._checked[path] = plans[0][0].knowledge
+            self._in_chains.update(verdict.files)
+            self._docs.update(verdict.docs)
+            self._findings += verdict.findings
+            self._skipped += verdict.skipped
+            self._checked[path] = verdict.knowledge
 
     def _report(self, seconds: float) -> Report:
         findings = without_silenced(self._findings)
@@ -171,6 +215,12 @@ class Checker:
             rule_summaries={finding.rule: self._docs[finding.rule].partition("\n")[0] for finding in findings},
             silenced=len(self._findings) - len(findings),
         )
+
+
+def _judge_all(options: Options, launch: Launch, paths: list[str]) -> list[_Verdict]:
+    checker = Checker(options, Shelf())
+    checker.launch = launch
+    return [checker._judge(checker.finder.framework_of(path), path) for path in paths]
 
 
 def as_finding(error: ConfigError, config: str, framework: Framework) -> Finding:

@@ -24,17 +24,18 @@ class Workers:
     """Processes that last for a `with` block, if the work is `large`. A job that one of them fails is done here."""
 
     def __init__(self, *, large: bool) -> None:
-        self._count = usable_cores() if large and sys.executable and not hasattr(sys, "frozen") else 1
+        self._wanted = usable_cores() if large and sys.executable and not hasattr(sys, "frozen") else 1
         self._all: list[Worker] = []
         self._idle: deque[Worker] = deque()
         self._threads: ThreadPoolExecutor | None = None  # as many as workers; each waits for one answer
 
     @property
-    def run_ahead(self) -> bool:
-        return self._threads is not None
+    def count(self) -> int:
+        """How many there are. With none, `map` works here, and only as its results are asked for."""
+        return len(self._all)
 
     def __enter__(self) -> Workers:
-        if self._count > 1:
+        if self._wanted > 1:
             try:
                 self._start()
             except BaseException:
@@ -78,7 +79,7 @@ class Workers:
         from detcheck.datasets.processes import Forked, Spawned, can_fork
 
         with suppress(OSError):  # no more processes are allowed
-            while len(self._all) < self._count:
+            while len(self._all) < self._wanted:
                 self._all.append(Forked(self._all) if can_fork() else Spawned())
         self._idle += self._all
         self._threads = ThreadPoolExecutor(len(self._all)) if self._all else None

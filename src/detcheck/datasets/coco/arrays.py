@@ -54,7 +54,7 @@ def read_array(text: JsonText, offset: int, layout: Layout, workers: Workers) ->
     key = _FIRST_KEY.match(text.read(position, position + 256))
     boundary = re.compile(rb"\}\s*,\s*(\{)\s*" + (key[1] if key else b""))
     span = CHUNK * _CHUNKS_PER_JOB
-    starts = range(position - position % CHUNK + CHUNK, text.size, span) if workers.run_ahead else ()
+    starts = range(position - position % CHUNK + CHUNK, text.size, span) if workers.count else ()
     jobs = ((text.path, start, start + span, boundary, layout) for start in starts)
     ahead: dict[int, Chunk] = {}
     covered = starts[0] if starts else text.size

@@ -38,6 +38,7 @@ class Paddle(Framework):
 
     def __init__(self) -> None:
         self._resolver = Resolver()
+        self._packages: dict[tuple[str, str | None, Path], Path | None] = {}
         self._registries: dict[Path | None, Registry] = {}
 
     def resolve(self, path: str, launch: Launch) -> Config:
@@ -59,7 +60,10 @@ class Paddle(Framework):
         return [(plan, MIXED_RULES if generations.failure(plan) else DYNAMIC_RULES)]
 
     def datasets(self, config: Config, launch: Launch) -> Plan:
-        package = find_package("ppdet", "core/workspace.py", launch, Path(os.path.abspath(config.path)).parents)
+        key = launch.root, launch.framework_path, Path(os.path.abspath(config.path)).parent
+        if key not in self._packages:
+            self._packages[key] = find_package("ppdet", "core/workspace.py", launch, (key[2], *key[2].parents))
+        package = self._packages[key]
         if package not in self._registries:
             self._registries[package] = Registry(package)
         generation = StaticPlan if is_static_graph(config.root) else DynamicPlan

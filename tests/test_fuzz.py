@@ -1,5 +1,6 @@
 """Seeded byte mutations of a sound file, for each reader: a check must answer, and not with an internal error."""
 
+import io
 import pickle
 import random
 from pathlib import Path
@@ -7,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch_files
+from PIL import Image
 from tfod_setup import Setup, example, wire
 
 import detcheck
@@ -87,6 +89,21 @@ WEIGHTS = {
 def test_weights(project, name):
     config = project.yacs(f"MODEL: {{WEIGHTS: {name}}}")
     survives(project, name, mutants(WEIGHTS[name]), config, datasets=project.datasets, images="off")
+
+
+@pytest.mark.parametrize("images", ["auto", "decode"])
+@pytest.mark.parametrize("kind", ["JPEG", "PNG", "BMP", "WEBP", "TIFF"])
+def test_images(project, kind, images):
+    file, exif = io.BytesIO(), Image.Exif()
+    exif[0x0112] = 6
+    Image.new("L", (96, 160)).save(file, kind, exif=exif)
+    survives(project, project.data / "images/1.png", mutants(file.getvalue()), project.config(), images=images)
+
+
+def test_the_index_of_a_tensorflow_checkpoint(project):
+    setup = Setup(project).add("train_config", 'fine_tune_checkpoint: "ckpt" fine_tune_checkpoint_version: V2')
+    setup.checkpoint("ckpt", {"model/bias": (4,)})
+    survives(project, "ckpt.index", mutants(Path("ckpt.index").read_bytes()), setup.write())
 
 
 def test_the_payload_of_a_record(project):

@@ -6,7 +6,6 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from enum import Enum
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -228,7 +227,7 @@ def explain(
 
     With -, the log is read from standard input. With nothing, all rules are listed.
     """
-    from detcheck.explain import pages
+    from detcheck.explain import logs, pages
 
     with _exit_on_failure():
         if subject is None:
@@ -236,7 +235,7 @@ def explain(
         elif re.fullmatch(r"[a-z][a-z_-]*", subject) and not os.path.isfile(subject):
             text = pages.page(subject)
         else:
-            text = pages.diagnosis(_log(subject))
+            text = pages.diagnosis(logs.read_log(subject))
     print(text or "no rule is known to give an error of this log; `detcheck CONFIG` may still find its cause")
     raise typer.Exit(0 if text else FOUND_ERRORS)
 
@@ -253,16 +252,6 @@ def init() -> None:
         lines, is_complete = scaffold()
     print(*map(safe, lines), sep="\n")
     raise typer.Exit(0 if is_complete else FOUND_ERRORS)
-
-
-def _log(subject: str) -> str:
-    if subject == "-":
-        return sys.stdin.buffer.read().decode(errors="replace")
-    if os.path.isfile(subject):
-        return Path(subject).read_text("utf-8", errors="replace")
-    if not re.search(r"\s", subject) and subject.endswith((".log", ".txt", ".out")):
-        raise UsageError(f"there is no file {subject}")
-    return subject
 
 
 @contextmanager

@@ -14,6 +14,7 @@ from detcheck.config.nodes import MAX_DEPTH, MAX_VALUES, ConfigError, Node, too_
 from detcheck.findings import Place
 
 MAX_BYTES = 2_000_000
+MAX_WRITTEN = 100_000  # keys and values of one file, for which PyYAML's own parser needs a second or two
 _LONGEST_NUMBER = 300
 _TEXT_PER_VALUE = 50  # characters that count as one more value, since aliases multiply text too
 
@@ -137,7 +138,7 @@ class _Composer:
         self.origin, self.is_reference = origin, loader is yaml.SafeLoader
         self.result = Document(Node(None, origin, origin))
         self.anchors: dict[str, tuple[Node, int] | None] = {}  # with its count of values; None while still open
-        self.values = 0
+        self.values = self.written = 0
 
     def document(self) -> Document:
         starts = (event for event in self.events if isinstance(event, yaml.DocumentStartEvent))
@@ -155,6 +156,11 @@ class _Composer:
         place = _place(self.origin, event.start_mark)
         before = self.values
         self.values += 1
+        self.written += 1
+        if self.written > MAX_WRITTEN:
+            raise ConfigError(
+                "unreadable-config", place, f"the file is past the limit of {MAX_WRITTEN:,} keys and values"
+            )
         if depth > MAX_DEPTH or self.values > MAX_VALUES:
             raise too_large(place)
         if isinstance(event, yaml.AliasEvent):

@@ -13,7 +13,7 @@ from detcheck.datasets.headers import HEAD, TAIL, Header, header_of, usual_heade
 from detcheck.datasets.stamps import Stamp, stamp_of
 from detcheck.defects import Defect
 
-# What is known of a file is a row of integers: its stamp, its width and height, and whether it is turned.
+# What is known of a file is a row of integers: its stamp, its width and height, and which decoders turn it.
 STAMP, SIZE, TURNED, ROW = slice(0, 4), slice(4, 6), 6, 7
 Faults = dict[int, tuple[str, str]]  # by position: the name of a Defect, and a remark
 
@@ -36,7 +36,7 @@ def read_batch(paths: Sequence[str], known: Sequence[list[int]], decode: bool, d
             stamp, header = _NO_STAMP, _unopened(path, error)
         rows += stamp
         if isinstance(header, Header):
-            rows += header.width, header.height, header.turned
+            rows += header.width, header.height, header.turn
             if header.defect:
                 faults[position] = header.defect, header.remark
         else:
@@ -44,7 +44,7 @@ def read_batch(paths: Sequence[str], known: Sequence[list[int]], decode: bool, d
     return struct.pack(f"{len(rows)}q", *rows), faults
 
 
-def _read(path: str, decode: bool) -> tuple[Stamp, Header | tuple[int, int, bool]]:
+def _read(path: str, decode: bool) -> tuple[Stamp, Header | tuple[int, int, int]]:
     descriptor = os.open(path, READING)
     try:
         status = os.fstat(descriptor)
@@ -52,8 +52,8 @@ def _read(path: str, decode: bool) -> tuple[Stamp, Header | tuple[int, int, bool
         if not (size and S_ISREG(status.st_mode)):
             remark = "the file is empty" if S_ISREG(status.st_mode) else "it is not a file"
             return stamp, Header(defect=Defect.FILE_UNREADABLE.name, remark=remark)
-        if size > TAIL and not decode:
-            head, tail = read_at(descriptor, HEAD, 0), read_at(descriptor, TAIL, size - TAIL)
+        if not decode:
+            head, tail = read_at(descriptor, HEAD, 0), read_at(descriptor, TAIL, size - TAIL if size > TAIL else 0)
             if usual := usual_header(head, tail, size):
                 return stamp, usual
         with open(descriptor, "rb", closefd=False) as file:

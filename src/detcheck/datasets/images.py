@@ -15,7 +15,9 @@ import numpy as np
 from detcheck.datasets import cache, geometry
 from detcheck.datasets.facts import Column, Dataset
 from detcheck.datasets.files import Locate
+from detcheck.datasets.headers import MAX_PIXELS
 from detcheck.datasets.image_files import ROW, SIZE, STAMP, TURNED, Faults, read_batch
+from detcheck.datasets.orientation import BY_BOTH, BY_OPENCV, BY_PILLOW
 from detcheck.datasets.parallel import Workers
 from detcheck.datasets.stamps import are_settled
 from detcheck.defects import Defect, Table
@@ -48,7 +50,9 @@ class ImageReader:
         defects = {table: column.copy() for table, column in dataset.defects.items()}
         dataset = replace(dataset, defects=defects, image_remarks={})
         files = _Files(locate(dataset.file_names), np.zeros((len(dataset.file_names), ROW), np.int64), {})
-        self._read_all(dataset, files, ("images", os.path.abspath(dataset.path), os.path.abspath(*locate(["."]))))
+        self._read_all(
+            dataset, files, ("image headers", os.path.abspath(dataset.path), os.path.abspath(*locate(["."])))
+        )
         for row, (defect, remark) in files.faults.items():
             dataset.mark(Defect[defect], row)
             dataset.image_remarks[row] = remark
@@ -75,7 +79,7 @@ class ImageReader:
         if use_cache and (is_slow or len(unread)):
             _keep(key, files, known, unconfirmed, began)
 
-        # Headers miss the orientation of some formats, so Pillow confirms a size that seems swapped.
+        # Headers miss an orientation in a rare place, so Pillow confirms a size that seems swapped.
         sizes, stated = files.rows[:, SIZE], dataset.sizes
         swapped = (sizes[:, 0] == stated[:, 1]) & (sizes[:, 1] == stated[:, 0]) & (sizes[:, 0] != sizes[:, 1])
         suspects = np.flatnonzero(swapped & (files.rows[:, TURNED] == 0) & (not self.decode))
@@ -163,13 +167,19 @@ def _missing(paths: Sequence[str], rows: Sequence[int]) -> Sequence[int]:
 def _compare_sizes(dataset: Dataset, files: Column) -> None:
     stated = dataset.sizes
     stored = np.where(files[:, SIZE][:, :1] > 0, files[:, SIZE].astype(np.float32), stated)
-    turned = files[:, TURNED] != 0
+    turn = files[:, TURNED]
+    turned = turn != 0
     seen = np.where(turned[:, None], stored[:, ::-1], stored)
 
     as_stored, as_seen = (geometry.both(np.abs(stated - size) < 1) for size in (stored, seen))
     differs = ~as_stored & ~as_seen & geometry.both(stated > 0)
-    dataset.mark(Defect.TURNED_AWAY, as_stored & ~as_seen)
-    dataset.mark(Defect.TURNED_TO_FIT, as_seen & ~as_stored)
+    dataset.mark(Defect.TOO_MANY_PIXELS, files[:, SIZE].prod(axis=1, dtype=float) > MAX_PIXELS)
+    ignore_turn, need_turn = as_stored & ~as_seen, as_seen & ~as_stored
+    dataset.mark(Defect.TURNED_AWAY, ignore_turn & (turn == BY_BOTH))
+    dataset.mark(Defect.TURNED_BY_PILLOW, ignore_turn & (turn == BY_PILLOW))
+    dataset.mark(Defect.TURNED_TO_FIT, need_turn & (turn == BY_BOTH))
+    dataset.mark(Defect.TURNED_FOR_PILLOW, need_turn & (turn == BY_PILLOW))
+    dataset.mark(Defect.TURN_IN_DOUBT, (ignore_turn | need_turn) & (turn == BY_OPENCV))
     for row in np.flatnonzero(differs | (as_stored != as_seen)).tolist():
         size = "{:.0f} x {:.0f}".format(*seen[row])
         dataset.image_remarks[row] = f"the file is {size}" + (

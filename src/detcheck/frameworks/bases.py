@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
+from detcheck.config.documents import MAX_BYTES
 from detcheck.config.nodes import MAX_DEPTH, ConfigError, Node
 from detcheck.config.resolved import Config
 from detcheck.datasets.lost_paths import what_was_meant
@@ -22,7 +23,7 @@ class Bases:
     def __init__(self, config: Config, launch: Launch) -> None:
         self.config, self.launch = config, launch
         self.open_files: list[str] = []
-        self._files = 0
+        self._files = self._bytes = 0
 
     @contextmanager
     def inside(self, path: str) -> Iterator[None]:
@@ -42,8 +43,11 @@ class Bases:
             message = f"{display_path(path)} includes itself, through this line"
             raise ConfigError("invalid-base", base.place, message, "RecursionError: maximum recursion depth exceeded")
         self._files += 1
-        if self._files > MAX_FILES or len(self.open_files) > MAX_DEPTH:
-            message = f"the chain of bases is past the limit of {MAX_FILES} files or {MAX_DEPTH} levels"
+        self._bytes += os.path.getsize(path)
+        if self._files > MAX_FILES or self._bytes > MAX_BYTES or len(self.open_files) > MAX_DEPTH:
+            message = (
+                f"the chain of bases is past the limit of {MAX_FILES} files, {MAX_BYTES:,} bytes or {MAX_DEPTH} levels"
+            )
             raise ConfigError("invalid-base", base.place, message)
         self.config.inclusions[display_path(path)] = Related(base.place, f"included here, by {key}")
         return path

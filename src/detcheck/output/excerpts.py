@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+from functools import lru_cache
 from itertools import islice
 from typing import NamedTuple
 
@@ -11,6 +13,7 @@ from detcheck.findings import Place
 
 _BEFORE, _AFTER = 50, 60  # characters shown around the column, when a line is long
 _LONGEST_LINE = 1 << 21
+_FAR_DOWN = 500  # past this line, reading from the start for each of many findings would show
 
 
 class Excerpt(NamedTuple):
@@ -38,11 +41,19 @@ def excerpt(place: Place) -> Excerpt | None:
 def _around_column(place: Place, line: int) -> tuple[str, str]:
     if place.cell is not None:
         text = code_cells(place.path)[place.cell][line - 1]
+    elif line > _FAR_DOWN and (status := os.stat(place.path)).st_size <= _LONGEST_LINE:
+        text = _lines(place.path, (status.st_ino, status.st_size, status.st_mtime_ns))[line - 1]
     else:
         with open(place.path, encoding="utf-8-sig", errors="replace") as file:
             text = next(islice(iter(lambda: file.readline(_LONGEST_LINE), ""), line - 1, None), "")
     column = (place.column or 1) - 1
     return text[:column], text[column:]
+
+
+@lru_cache(maxsize=4)
+def _lines(path: str, _stamp: object) -> list[str]:
+    with open(path, encoding="utf-8-sig", errors="replace") as file:
+        return [*file, ""]
 
 
 def _around_offset(path: str, offset: int) -> tuple[str, str]:

@@ -50,6 +50,11 @@ def is_utf8(text: bytes) -> bool:
     return text.isascii() or text.decode(errors="ignore").encode() == text
 
 
+def _is_plain_bitmap(encoded: bytes, header: Header) -> bool:
+    start, bits = int.from_bytes(encoded[10:14], "little"), int.from_bytes(encoded[28:30], "little")
+    return bits in (8, 24, 32) and len(encoded) == start + (header.width * bits + 31) // 32 * 4 * header.height
+
+
 class Example:
     """`faults` has words for each defect of the record. Those of its boxes are judged later, as columns."""
 
@@ -84,9 +89,12 @@ class Example:
             self.faults[D.NOT_AN_EXAMPLE] = f"{count(len(payload), 'byte')} that start with {payload[:16]!r}"
             return False
         mistyped = []
-        latest = {name: entry.lists for entry in entries if (name := _NAMES.get(entry.key))}  # as in any protobuf map
+        # Of a repeated key, the last that has a list counts.
+        latest = {
+            name: lists for entry in entries if (name := _NAMES.get(entry.key)) and (lists := entry.lists.ListFields())
+        }
         for name, lists in latest.items():
-            for field, held in lists.ListFields():
+            for field, held in lists:
                 kind, values = field.name, held.value
                 if kind != _TYPES.get(name, kind):
                     mistyped.append(f"{name} as {kind}, where it must be {_TYPES[name]}")
@@ -150,10 +158,12 @@ class Example:
         elif encoded[:2] in _END_MARKERS:
             header = self._header(encoded)
             self.size = (header.width, header.height) if header.width else self.size
-            if header.defect:
+            if header.defect and header.defect != D.BROKEN_METADATA.name:
                 self.faults[D.BROKEN_IMAGE] = f"an image that fails with: {header.remark}"
             elif encoded.rfind(_END_MARKERS[encoded[:2]]) < 0:  # Pillow does without it
                 self.faults[D.BROKEN_IMAGE] = "an image that lacks its end marker"
+            elif encoded[:2] == b"BM" and not _is_plain_bitmap(encoded, header):
+                self.faults[D.BROKEN_IMAGE] = "a BMP file that is not just whole rows of 8, 24 or 32 bits a pixel"
         elif kind := _FOREIGN.get(encoded[:4]):
             self.faults[D.FOREIGN_IMAGE] = f"an image in the {kind} format"
         else:

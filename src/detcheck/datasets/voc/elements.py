@@ -11,10 +11,12 @@ from xml.etree.ElementTree import Element, ParseError, fromstring
 
 from detcheck.datasets.files import READING
 from detcheck.defects import Defect
+from detcheck.findings import Unknown
 
 T = TypeVar("T")
 
 CORNERS = _LEFT, _TOP, _RIGHT, _BOTTOM = ("xmin", "ymin", "xmax", "ymax")
+MAX_XML_BYTES = 20_000_000
 PARSE_ERRORS = (ParseError, OSError, ValueError, LookupError)
 _NAN = float("nan")
 
@@ -82,6 +84,8 @@ def parse(path: str) -> Element:
         status = os.fstat(descriptor)
         if not S_ISREG(status.st_mode):
             raise OSError("it is not a file")
+        if status.st_size > MAX_XML_BYTES:
+            raise Unknown(f"{path} is past the limit of {MAX_XML_BYTES:,} bytes")
         return fromstring(b"".join(iter(lambda: os.read(descriptor, status.st_size), b"")))
     finally:
         os.close(descriptor)

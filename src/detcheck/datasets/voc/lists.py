@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from detcheck.datasets.files import Locate
-from detcheck.findings import Place, Unparsable
+from detcheck.findings import Place, Unknown, Unparsable
+
+MAX_LIST_BYTES = 200_000_000
 
 PASCAL_CLASSES = (
     *("aeroplane", "bicycle", "bird", "boat", "bottle", "bus", "car", "cat", "chair", "cow"),
@@ -26,6 +29,8 @@ class Entries(NamedTuple):
 def read_lines(path: str) -> list[str]:
     """Stripped lines, as a loader reads them: a byte order mark stays part of the first."""
     try:
+        if os.path.getsize(path) > MAX_LIST_BYTES:
+            raise Unknown(f"{path} is past the limit of {MAX_LIST_BYTES:,} bytes")
         with open(path, encoding="utf-8") as file:
             text = file.read()
     except OSError as error:

@@ -56,6 +56,8 @@ def test_a_sound_file_leaves_nothing_unchecked(project):
         ("train.init_checkpoint = 'detectron2://ImageNetPretrained/MSRA/R-101.pkl'", "warning missing-layers"),
         ("model.proposal_generator.anchor_generator.sizes = [[8], [16]]", "error anchor-mismatch"),
         ("import mine\nmodel.roi_heads._target_ = mine.StandardROIHeads\nmodel.roi_heads.num_classes = 1", ""),
+        ("# not for DefaultTrainer\nif __name__ == '__main__':\n    model.roi_heads.num_classes = 1", ""),
+        ("from .lazy import train", "error invalid-base"),
         ("from .absent import optimizer", "error missing-config"),
     ],
 )

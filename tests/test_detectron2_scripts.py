@@ -84,6 +84,10 @@ def test_a_sound_script_leaves_nothing_unchecked(project):
         ("cfg.MODEL.WEIGHTS = model_zoo.get_checkpoint_url('faster_rcnn_R_50_FPN_3x.yaml')", "error not-in-model-zoo"),
         (f"cfg.MODEL.WEIGHTS = model_zoo.get_checkpoint_url('{ZOO}')", "note head-mismatch"),
         (f"cfg.MODEL.WEIGHTS = model_zoo.get_config_file('{ZOO}')", "error missing-weights"),
+        (f"cfg.MODEL.NUM_CLASSES = 4\nprint({COUNT})", "warning unknown-key"),
+        ("cfg.INPUT.CROP = CN({'ENABLED': False})\ncfg.INPUT.CROP.TYPE = 'absolute'", ""),
+        ("try:\n    cfg.MODEL.SWIN.DEPTH = 4\nexcept Exception:\n    raise", "error unknown-key"),
+        ("register_coco_instances('test', 'test.json', 'images')", "error invalid-argument"),
         ("print(later)\nlater = 1", "error undefined-name"),
         ("if os.path.exists('.'):\n    pass\nelse:\n    other = 1\nprint(other)", ""),
         ("exec('made = 1')\nprint(made)", ""),
@@ -159,6 +163,7 @@ def test_a_path_inside_a_clone_is_found_in_the_model_zoo(project):
     ("between", "expected"),
     [
         (f"{COUNT} = 2", "warning late-setting"),
+        ("cfg.OUTPUT_DIR = 'runs'\nprint(cfg.OUTPUT_DIR)", "warning late-setting"),
         ("cfg.SOLVER.MAX_ITER = 5", "warning late-setting"),
         ("cfg.MODEL.WEIGHTS = 'absent.pth'", "error missing-weights"),
         ("cfg.DATASETS.TEST = ('other',)", "error unregistered-dataset"),
@@ -242,9 +247,11 @@ def test_an_own_schedule_does_not_read_the_steps(project):
 
 
 def test_a_training_loop_of_its_own(project):
-    loop = """from detectron2.modeling import build_model
+    loop = """import torch
+from detectron2.modeling import build_model
 from detectron2.solver import build_lr_scheduler
 model = build_model(cfg)
+optimizer = torch.optim.SGD(model.parameters())
 for batch in build_detection_train_loader(cfg):
     model(batch)
 """
@@ -265,6 +272,28 @@ def test_pascal_voc_with_its_own_class_names(project):
     project.expect("", path=script(project, change, register.format("['cat']")), images="off")
     found = detcheck.check(script(project, change, register.format("['dog']")), images="off")
     assert "unlisted-category" in [finding.rule for finding in found.errors]
+
+
+@pytest.mark.parametrize(
+    ("use", "expected"),
+    [
+        ("model = build_model(cfg)\n{load}\nmodel(1)", "error head-mismatch"),
+        ("model = build_model(cfg)\n{load}\nimport mine\nmine.train(model)\nmodel(1)", "note head-mismatch"),
+        ("model = build_model(cfg)\n{load}\nprint(model.parameters())\nmodel(1)", "note head-mismatch"),
+        ("DefaultPredictor(cfg).model.load_state_dict({{}})", "note head-mismatch"),
+    ],
+)
+def test_only_the_weights_that_predict_must_fit(project, use, expected):
+    start = "from detectron2.modeling import build_model\nfrom detectron2.checkpoint import DetectionCheckpointer\n"
+    weights = f"{start}cfg.MODEL.WEIGHTS = model_zoo.get_checkpoint_url('{ZOO}')"
+    load = "DetectionCheckpointer(model).load(cfg.MODEL.WEIGHTS)"
+    project.expect(expected, path=script(project, weights, train=use.format(load=load)))
+
+
+def test_a_dataset_that_both_arms_register(project):
+    arm = REGISTER.replace("\n", "\n    ")
+    register = f"if input():\n    {arm}\nelse:\n    {arm}"
+    project.expect("error too-few-classes", path=script(project, f"{COUNT} = 2", register=register))
 
 
 def test_arguments(project):

@@ -77,6 +77,13 @@ def test_plain_python_gives_what_python_gives(project, code):
         ("names = ['a']\nprint(names)\nimport numpy\nnumpy.array(names)\nresult = len(names)", 1),
         ("names = ['a']\nimport elsewhere\nelsewhere.extend(names)\nresult = len(names)", UNKNOWN),
         ("names = ['a', 'b']\nrandom.shuffle(names)\nresult = names[0]", UNKNOWN),
+        ("result = 1\nexec(input())", UNKNOWN),
+        ("result = 1\nfrom local_settings import *", UNKNOWN),
+        ("s = {1, 2}\ns.difference_update({1})\nresult = len(s)", UNKNOWN),
+        ("from typing import NamedTuple\nclass C(NamedTuple):\n    n: int = 1\nresult = C(4).n", 4),
+        ("class C:\n    n = 1\n    def __init__(s, k): s.__dict__.update(k)\nresult = C(os.stat()).n", UNKNOWN),
+        ("result = 1\ntry:\n    assert result == 2\nexcept AssertionError:\n    result = 2", 2),
+        ("import functools\nxs = []\n@functools.cache\ndef f(): xs.append(1)\nf()\nf()\nresult = len(xs)", 1),
         ("result = list({'a', 'b'})[0]", UNKNOWN),
         ("result = False\ntry:\n    import google.colab\n    result = True\nexcept ImportError:\n    pass", UNKNOWN),
         ("try:\n    import google.colab\n    result = 3\nexcept ImportError:\n    raise", 3),
@@ -186,6 +193,8 @@ def test_nothing_is_run_or_written(project):
         "result = sum(range(10 ** 15))",
         "result = '%99999999999d' % 1",
         "result = f'{1:99999999999}'",
+        "result = b'ab'\nfor _ in range(99):\n    result += result",
+        "result = len(range(10 ** 30))",
         "result = 'a'.zfill(10 ** 11)",
         "result = 'ab'\nfor _ in range(99):\n    result += result",
         "result = 'a' * 999\nfor _ in range(9):\n    result = result.replace('a', result)",
@@ -203,4 +212,4 @@ def test_a_huge_computation_is_unknown(project, code):
 def test_a_script_past_the_budget_is_not_passed(project):
     code = "def f(n):\n    return n and f(n - 1) + f(n - 1) + f(n - 1)\nf(20)\n"
     status, _, errors = project.run(project.write("train.py", START + code))
-    assert (status, "limit of 400,000 steps" in errors) == (2, True)
+    assert (status, "limit of 250,000 steps" in errors) == (2, True)

@@ -121,10 +121,11 @@ class Checker:
         return [*filter(self.project.may_be_config, files), *(self.finder.configs_in(folders) if folders else ())]
 
     def _check_includers(self, named: list[str]) -> None:
+        is_alone = len(named) == 1  # as from an editor; in a list of configs, each stands for itself
         bases = [
             path
             for path in named
-            if self.options.changed or path in self._passed_over or self.project.looks_like_base(path)
+            if self.options.changed or path in self._passed_over or (is_alone and self.project.looks_like_base(path))
         ]
         if not bases:
             return

@@ -11,7 +11,7 @@ from detcheck.pyeval import operations
 from detcheck.pyeval.machine import Break, Continue, Machine
 from detcheck.pyeval.objects import Function, Scope
 from detcheck.pyeval.operations import MAX_ITEMS, attempt, bounded, members, weighed
-from detcheck.pyeval.values import REST, Call, Opaque, Thing, Value, doubt_in, is_known, settled, truth
+from detcheck.pyeval.values import REST, Call, External, Opaque, Thing, Value, doubt_in, is_known, settled, truth
 
 _LOOP_STEPS = 20_000  # after which the rest of a loop is taken as a whole
 _LOOP_EXITS = 20  # likewise, the ways out of it that may have been taken
@@ -173,6 +173,8 @@ def _call(machine: Machine, node: ast.Call, scope: Scope) -> Value:
     machine.node, machine.arguments = node, written
     if isinstance(callee, Thing):
         machine.library.on_call(machine, callee, call)
+    if isinstance(callee, External) and callee.name == "builtins.exec":
+        scope.forget(machine, machine.unknown("exec()"))
     return machine.apply(callee, call)
 
 
@@ -208,10 +210,10 @@ def loop(machine: Machine, over: Value, body: Callable[[Value], object], otherwi
         is_over = items is not None and len(items) <= MAX_ITEMS
         is_too_long = allowance(machine)
         for one in items if items and is_over else ():
-            if is_too_long():
+            machine.until(Continue, partial(body, one))
+            if is_too_long() or (isinstance(over, list) and len(over) != len(items or ())):
                 is_over = False
                 break
-            machine.until(Continue, partial(body, one))
         if not is_over:
             machine.any_times(why, lambda: machine.until(Continue, partial(body, why)))
         otherwise()

@@ -13,14 +13,15 @@ from detcheck.findings import Place
 from detcheck.pyeval import outside
 from detcheck.pyeval.heap import Heap, World
 from detcheck.pyeval.system import System
-from detcheck.pyeval.values import CONTAINERS, Call, External, Opaque, Thing, Undecided, Value, settled, truth
+from detcheck.pyeval.values import CONTAINERS, Call, External, Native, Opaque, Thing, Undecided, Value, settled, truth
 
 if TYPE_CHECKING:
     from detcheck.plan import Launch
     from detcheck.pyeval.source import Source
 
-MAX_STEPS = 400_000
+MAX_STEPS = 250_000
 MAX_CALLS = 25  # inside each other
+BLANKET = "*"  # among the names that a `try` catches
 _PASSES = 10  # over the body of a loop of unknown length; two or three usually settle it
 _LENT_FUNCTIONS = 10  # that one call of unknown code is given
 
@@ -129,6 +130,10 @@ class Machine:
     def catches(self, name: str) -> bool:
         return any(is_caught(name, names) for names in self.handlers)
 
+    def tolerates(self, name: str) -> bool:
+        """Whether the script expects this failure. A `try` around all its work only reports one."""
+        return any(is_caught(name, names) for names in self.handlers if BLANKET not in names)
+
     def throw(self, name: str) -> None:
         """Raise where the script catches it. Otherwise it goes on, so that one slip hides no other."""
         if self.catches(name):
@@ -156,6 +161,7 @@ class Machine:
         """A call of code that is not followed."""
         from detcheck.pyeval.objects import Function
 
+        is_harmless &= not any(isinstance(one, Native) and not one.is_harmless for one in call.values)
         result = self.unknown(name if " " in name else f"{name}()", is_harmless=is_harmless)
         self.risks += 1
         self.may_define_names |= outside.runs_code(name)
@@ -163,6 +169,8 @@ class Machine:
             self.library.on_foreign_code(result)
         if not is_harmless or outside.may_write(name):
             self.system.expect_files(result.name)
+        if is_harmless:
+            self.system.note_writes(name, call)
         for lent in [one for one in call.values if isinstance(one, Function)][:_LENT_FUNCTIONS]:
             self.maybe(result, lambda lent=lent: lent.call(self, Call(is_open=True)))  # type: ignore[misc]
         if not is_harmless or outside.changes_argument(name):

@@ -18,7 +18,7 @@ from detcheck.pyeval.objects import Module, Scope
 from detcheck.pyeval.operations import attribute, members
 from detcheck.pyeval.source import Source, read_module
 from detcheck.pyeval.statements import run
-from detcheck.pyeval.values import External, Undecided, Value, doubt_in
+from detcheck.pyeval.values import External, Opaque, Undecided, Value, doubt_in
 
 MAX_SOURCE_BYTES = 1_000_000  # of all imported files together
 Imports = Callable[[ast.Import | ast.ImportFrom, Scope], None]
@@ -29,6 +29,7 @@ class Modules:
         self._machine = machine
         self._loaded = Names()
         self._sources: dict[str, Source] = {}
+        self._running: list[Source] = []
         self._bytes = 0
 
     def scope(self, path: str, name: str, imports: Imports | None = None) -> Scope:
@@ -46,6 +47,7 @@ class Modules:
         importer = machine.source, machine.node, machine.arguments
         machine.source = source
         machine.depth += 1
+        self._running.append(source)
         try:
             run(machine, source.tree.body, scope)
         except Signal as signal:
@@ -54,7 +56,11 @@ class Modules:
         finally:
             machine.source, machine.node, machine.arguments = importer
             machine.depth -= 1
+            self._running.pop()
         return True
+
+    def is_running(self, path: str) -> bool:
+        return self._sources.get(path) in self._running
 
     def _source(self, path: str) -> Source | None:
         if path not in self._sources:
@@ -88,8 +94,10 @@ class Modules:
                     if isinstance(name, str):
                         scope.write(machine, name, module.get(machine, name))
                 scope.top.starred += [name for name in module.scope.starred if name not in scope.top.starred]
-            elif module.name not in scope.top.starred:
+            elif isinstance(module, Opaque) and module.name not in scope.top.starred:
                 scope.top.starred.append(module.name)
+                if not module.is_harmless:
+                    scope.forget(machine, machine.unknown(f"from {module.name} import *"), reaches_into=False)
 
     def _absolute(self, name: str) -> Value:
         machine, (top, *rest) = self._machine, name.split(".")

@@ -46,12 +46,20 @@ class Scope:
 
     def _undefined(self, machine: Machine, name: str) -> Value:
         """Unless a starred import has it, the script fails here. It is followed on, as if the import were there."""
+        machine.risks += 1
         if not (self.top.starred or machine.may_define_names or machine.catches("NameError")) and machine.doubt is None:
             machine.undefined.append((name, machine.source, machine.place))
         for library in (*self.top.starred, *machine.library.packages[:1]):
             if not isinstance(found := machine.external(f"{library}.{name}"), External):
                 return found
         return machine.unknown(f"{name}, which is not defined", is_harmless=name == "display")
+
+    def forget(self, machine: Machine, why: Opaque, *, reaches_into: bool = True) -> None:
+        """Code that is not followed may have bound any global name anew, and may have changed what those hold."""
+        names = self.top.names
+        machine.hand_over(names.values() if reaches_into else (), why)
+        for name in [name for name, value in names.items() if not isinstance(value, Thing) and name[:2] != "__"]:
+            machine.heap.touch(names)[name] = why
 
     def write(self, machine: Machine, name: str, value: Value) -> None:
         machine.heap.touch(self.elsewhere.get(name, self).names)[name] = value
@@ -146,6 +154,9 @@ class Descriptor(Thing):
     def __init__(self, kind: str, function: Value) -> None:
         self.kind, self.function = kind, function
 
+    def get(self, machine: Machine, name: str) -> Value:
+        return Native(lambda *_: self, name) if name in ("setter", "deleter") else super().get(machine, name)
+
     def bound(self, machine: Machine, instance: Thing | None, owner: Thing) -> Value:
         if self.kind == "classmethod":
             return Partial(self.function, Call([owner]))
@@ -189,8 +200,27 @@ class Class(Thing):
 
     def call(self, machine: Machine, call: Call) -> Value:
         instance = Instance(machine, self)
-        machine.apply(self.find(machine, "__init__", instance), call)
+        if any(
+            "__init__" in one.names if isinstance(one, Class) else not getattr(one, "is_harmless", True)
+            for one in self.lineage
+        ):
+            machine.apply(self.find(machine, "__init__", instance), call)
+        else:
+            self._fill_fields(machine, instance, call)
         return instance
+
+    def _fill_fields(self, machine: Machine, instance: Instance, call: Call) -> None:
+        """As a dataclass, a named tuple and their like do."""
+        fields = dict.fromkeys(name for one in reversed(self.lineage) if isinstance(one, Class) for name in one.fields)
+        instance.attributes |= dict(zip(fields, call.args, strict=False)) | call.kwargs
+        if (
+            call.is_open
+            or len(call.args) > len(fields)
+            or any("Settings" in one.name for one in self.lineage[1:] if isinstance(one, External))
+        ):
+            instance.attributes[REST] = machine.unknown(f"the arguments of {self.name}()")
+        if "__post_init__" in self.names:
+            machine.call(instance.get(machine, "__post_init__"))
 
     def forget(self, machine: Machine, why: Opaque) -> list[Value]:
         return [value for value in self.names.values() if isinstance(value, (list, dict))]
@@ -206,14 +236,25 @@ class Instance(Thing):
         special = {"__dict__": self.attributes, "__class__": self.kind}
         if name in self.attributes or name in special:
             return settled(self.attributes.get(name, special.get(name)))
-        return self.kind.find(machine, name, self)
+        found = self.kind.find(machine, name, self)
+        return self.attributes[REST] if REST in self.attributes and not isinstance(found, Thing) else found
 
     def has(self, name: str) -> bool | None:
         is_plain = REST not in self.attributes and len(self.kind.lineage) == 1
         return (name in self.attributes or name in self.kind.names) if is_plain else None
 
     def set(self, machine: Machine, name: str, value: Value) -> None:
+        classes = [one.names for one in self.kind.lineage if isinstance(one, Class)]
+        is_watched = any("__setattr__" in names or isinstance(names.get(name), Descriptor) for names in classes)
         machine.heap.touch(self.attributes)[name] = value
+        if is_watched:
+            machine.heap.forget(self.attributes, machine.unknown(f"the setter of {name}"))
+
+    def set_item(self, machine: Machine, key: Value, value: Value) -> None:
+        if "__setitem__" in self.kind.names:
+            machine.call(self.get(machine, "__setitem__"), key, value)
+        else:
+            machine.heap.forget(self.attributes, machine.unknown(f"an item of {self.name}"))
 
     def item(self, machine: Machine, key: Value) -> Value:
         return machine.call(self.get(machine, "__getitem__"), key)

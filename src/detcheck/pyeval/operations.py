@@ -97,11 +97,11 @@ def bounded(machine: Machine, value: Value) -> Value:
     """A fresh result, unless it is too large to go on with."""
     if isinstance(value, complex) or (isinstance(value, int) and value.bit_length() > _MAX_BITS):
         raise Undecided
-    if isinstance(value, (str, *CONTAINERS)):
+    if isinstance(value, (str, bytes, *CONTAINERS)):
         if len(value) > (_MAX_TEXT if isinstance(value, str) else MAX_WEIGHT):
             raise Undecided
         machine.spend(len(value) // (500 if isinstance(value, str) else 25))
-    elif isinstance(value, PurePath) and len(str(value)) > 4096:
+    elif isinstance(value, PurePath) and (len(value.parts) > 100 or len(str(value)) > 4096):
         raise Undecided
     return machine.heap.new(value)
 
@@ -212,7 +212,7 @@ def _has_key(owner: Mapping[Value, Value], key: Value) -> bool:
 def change_item(machine: Machine, owner: Value, key: Value, *value: Value) -> None:
     """Without a value, it is deleted."""
     if isinstance(owner, Thing):
-        if not is_known(key) or isinstance(key, CONTAINERS):
+        if not isinstance(key, (str, int)):
             machine.hand_over([owner], machine.because(key, "a key that is not known"))
         else:
             owner.set_item(machine, key, *value) if value else owner.delete(machine, key)
@@ -252,6 +252,8 @@ def attribute(machine: Machine, owner: Value, name: str) -> Value:
         return Native(partial(_changing_method, owner, name), name)
     if name in _READING.get(kind, ()):
         return Native(partial(_reading_method, owner, name), name)
+    if kind in CHANGING_METHODS and hasattr(kind, name):
+        machine.hand_over([owner], machine.unknown(f"{name}()"))
     return machine.unknown(f"the attribute {name}")
 
 
@@ -266,6 +268,8 @@ def _text_method(text: str, name: str, machine: Machine, /, *args: Value, **kwar
         _require_short(one * 500 if isinstance(one, int) and name in ("center", "ljust", "rjust", "zfill") else 0)
     if name == "replace":
         _require_short(text.count(args[0]) * len(args[1]))
+    if args and isinstance(args[0], str):
+        _require_short(len(text) * len(args[0]) // 100)  # the time of a search, at worst
     return bounded(machine, getattr(text, name)(*args, **kwargs))
 
 

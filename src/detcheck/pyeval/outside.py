@@ -13,13 +13,13 @@ _HARMLESS = re.compile(
     r"|pycocotools|pydicom|pylab|rasterio|requests|rich|roboflow|scipy|seaborn|shapely|six|skimage|sklearn|supervision"
     r"|tabulate|tensorboard\w*|tensorflow|termcolor|tifffile|timm|torch|torchvision|tqdm|typer|wandb|wget|xmltodict|yaml"
 )
-_RUNS_CODE = re.compile(r"builtins\.(exec|eval|globals|locals|__import__)|(importlib|runpy)\.")
+_RUNS_CODE = re.compile(r"builtins\.(exec|globals|locals|__import__)|(importlib|runpy)\.")
 _WRITES = re.compile(
     r"(?i)download|retrieve|extract|unzip|unpack|mount|copy(file|tree|2|_tree)|shutil\.(copy|move)|rename|symlink"
-    r"|os\.(system|popen|replace|link)|subprocess\.|get_ipython|upload|convert$|export|imwrite|(^|\.)save$|to_json"
+    r"|os\.(system|popen|replace|link)|subprocess\.|get_ipython|upload|convert$|export|imwrite|imsave|(^|\.)save$|to_json"
     r"|write_(text|bytes)|restore|get_local_copy|get_file|get_coco"
 )
-_CHANGES = re.compile(r"shuffle|heap|insort|setattr|setitem")
+_CHANGES = re.compile(r"shuffle|heap|insort|setattr|setitem|reduce|attrgetter")
 
 
 def is_harmless(name: str) -> bool:

@@ -6,7 +6,6 @@ import ast
 import os
 import re
 from contextlib import suppress
-from functools import cached_property
 
 from detcheck.findings import Place, UsageError
 from detcheck.plan import Launch
@@ -26,6 +25,7 @@ _BRINGS_NO_DATA = re.compile(
     r"\s*(#.*|(sudo |python3? -m )?(pip3?|conda|apt\S*|nvidia-smi|nvcc|gcc|ls|echo|pwd|cat|wc|grep|head|tail)\b[^>]*)?"
 )
 _OF_THE_SHELL = re.compile(r"_.*|display|get_ipython|In|Out|dbutils|spark")
+_WRITTEN = re.compile(r"(?m)^ *(?:(?:cp|mv|sed -i|writefile|file) .*?|.*> *)(\S+\.(?:json|ya?ml|txt)\S?) *$")
 _EXPANSION = re.compile(r"\$?\{([^{}]+)\}|\$(\w+)")
 
 
@@ -62,7 +62,7 @@ class Script:
             self.gaps.append(f"{_line(source.fault.place)} is {source.fault.message}")
             machine.library.on_foreign_code(why := machine.unknown("a cell that does not parse"))
             for name in (
-                set(re.findall(r"(?m)^\s*(\w+)[\w.\[\]]* *=", "\n".join(source.lines))) & self._scope.names.keys()
+                set(re.findall(r"(?m)^[ \t]*(\w+)[\w.\[\]]* *=", "\n".join(source.lines))) & self._scope.names.keys()
             ):
                 machine.hand_over([self._scope.names[name]], why)
         try:
@@ -72,9 +72,9 @@ class Script:
                 self.gaps.append(f"it raises {end.name} at {_line(end.place)}")
 
     def _magic(self, machine: Machine, name: str, rest: str) -> Opaque | None:
-        if name == "cd":
+        if name in ("cd", "pushd", "popd"):
             folder = self._expanded(re.sub(r"^-q\s+|\s+#.*", "", rest))
-            is_plain = isinstance(folder, str) and folder != "-"
+            is_plain = isinstance(folder, str) and folder != "-" and name != "popd"
             machine.system.enter(
                 os.path.expanduser(folder.strip("\"'").replace("\\ ", " ") or "~")
                 if is_plain
@@ -86,8 +86,12 @@ class Script:
         elif name in _SHELLS:
             is_idle = name in ("pip", "conda") or all(map(_BRINGS_NO_DATA.fullmatch, re.split(r"[;&|\n]", rest)))
             machine.system.expect_files("the shell line", brings_data=not is_idle)
+            for target in _WRITTEN.findall(f"{name} {rest}".removeprefix("system ")):
+                if isinstance(path := self._expanded(target), str):
+                    machine.system.will_write(path.strip("\"'"))
         if name in ("run", "load", "store", "pylab"):
             machine.may_define_names = True
+            self._scope.forget(machine, machine.unknown(f"%{name}"))
             machine.library.on_foreign_code(machine.unknown(f"%{name}"))
         return machine.unknown("the output of a shell line")
 
@@ -119,22 +123,6 @@ class Script:
             ):
                 found[name] = place
         return found
-
-    @cached_property
-    def words_read(self) -> set[str]:
-        """The attributes that any of its files reads, in code that was followed or not, and all its short texts."""
-        found = set()
-        for node in (node for source in self.machine.sources for node in ast.walk(source.tree)):
-            if isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Load):
-                found.add(node.attr)
-            elif isinstance(node, ast.Constant) and isinstance(node.value, str) and node.value.isidentifier():
-                found.add(node.value)
-        return found
-
-    @cached_property
-    def names_defined(self) -> set[str]:
-        nodes = (node for source in self.machine.sources for node in ast.walk(source.tree))
-        return {node.name for node in nodes if isinstance(node, (ast.ClassDef, ast.FunctionDef))}
 
 
 def _line(place: Place) -> Place:

@@ -10,12 +10,12 @@ import warnings
 from dataclasses import dataclass
 from importlib.util import decode_source
 
-from detcheck.config.documents import MAX_BYTES
 from detcheck.config.nodes import ConfigError
 from detcheck.config.notebooks import code_cells
 from detcheck.findings import Place, Unknown
 from detcheck.pyeval.magics import as_python
 
+MAX_CODE_BYTES = 500_000
 _NEWER_SYNTAX = re.compile(r"""\b[rR]?[fFt][rR]?["']|^\s*type \w|^\s*(def|class) \w+\[|except\*""")
 
 
@@ -42,8 +42,10 @@ def read_sources(path: str) -> list[Source]:
     if not path.endswith(".ipynb"):
         return [read_module(path)]
     cells = code_cells(path)
-    if sum(len(line) + 1 for lines in cells.values() for line in lines) > MAX_BYTES:
-        raise ConfigError("unreadable-config", Place(path), f"its code is past the limit of {MAX_BYTES:,} characters")
+    if sum(len(line) + 1 for lines in cells.values() for line in lines) > MAX_CODE_BYTES:
+        raise ConfigError(
+            "unreadable-config", Place(path), f"its code is past the limit of {MAX_CODE_BYTES:,} characters"
+        )
     return [_cell(path, number, lines) for number, lines in cells.items()]
 
 
@@ -57,10 +59,10 @@ def _cell(path: str, number: int, lines: list[str]) -> Source:
 def read_module(path: str) -> Source:
     whole = Place(path)
     try:
-        if os.path.getsize(path) > MAX_BYTES:
-            raise ConfigError("unreadable-config", whole, f"the file is past the limit of {MAX_BYTES:,} bytes")
+        if os.path.getsize(path) > MAX_CODE_BYTES:
+            raise ConfigError("unreadable-config", whole, f"the file is past the limit of {MAX_CODE_BYTES:,} bytes")
         with open(path, "rb") as file:
-            text = decode_source(file.read(MAX_BYTES))
+            text = decode_source(file.read(MAX_CODE_BYTES))
     except OSError as error:
         raise ConfigError("unreadable-config", whole, f"the file cannot be read: {error.strerror}") from None
     except (SyntaxError, UnicodeError, LookupError):

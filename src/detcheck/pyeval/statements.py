@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
 from detcheck.pyeval import operations
 from detcheck.pyeval.expressions import allowance, assign, evaluate, function, loop
-from detcheck.pyeval.machine import Break, Continue, Machine, Raised, Return, Signal, is_caught
+from detcheck.pyeval.machine import BLANKET, Break, Continue, Machine, Raised, Return, Signal, is_caught
 from detcheck.pyeval.objects import Class, Function, Scope
 from detcheck.pyeval.values import Call, Opaque, Thing, Value, truth
+
+_ENDS_THE_RUN = re.compile(r"raise\b|([\w.]*\.)?(exit|main|launch|train)\w*\(")
 
 
 def run(machine: Machine, block: Sequence[ast.stmt], scope: Scope) -> None:
@@ -126,7 +129,8 @@ def _guard(
     """If the body calls unknown code, a handler may run too, with what holds both before and after the body."""
     why, risks, since = machine.unknown("a try that may fail", is_harmless=False), machine.risks, len(machine.waiting)
     before, end = machine.heap.fork(why, is_doubt=False), None
-    machine.handlers.append(names := [name for handler in handlers for name in _exception_names(handler.type)])
+    names = [name for handler in handlers for name in _exception_names(handler.type)]
+    machine.handlers.append([*names, BLANKET] if _is_blanket(body, handlers, names) else names)
     try:
         run(machine, body, scope)
     except Signal as signal:
@@ -160,21 +164,40 @@ def _guard(
         machine.choose(why if failed else False, partial(handle, handlers), go_on)
 
 
+def _is_blanket(body: Sequence[ast.stmt], handlers: Sequence[ast.ExceptHandler], names: Sequence[str]) -> bool:
+    texts = [
+        ast.unparse(block[-1])
+        for block in (body, *(handler.body for handler in handlers))
+        if block and isinstance(block[-1], (ast.Expr, ast.Raise))
+    ]
+    ends_the_run = any(_ENDS_THE_RUN.match(text) for text in texts)
+    return ends_the_run or (len(body) > 4 and not {"Exception", "BaseException"}.isdisjoint(names))
+
+
+def _assert(machine: Machine, node: ast.Assert, scope: Scope) -> None:
+    if machine.tolerates("AssertionError"):
+        machine.choose(evaluate(machine, node.test, scope), lambda: None, partial(machine.throw, "AssertionError"))
+
+
 def _is_for(names: Sequence[str], signal: Signal) -> bool:
     return isinstance(signal, Raised) and is_caught(signal.name, names)
 
 
 def _with(machine: Machine, node: ast.With, scope: Scope) -> None:
     ignored: list[ast.ExceptHandler] = []
+    entered: list[Thing] = []
     for item in node.items:
         value = evaluate(machine, item.context_expr, scope)
         if isinstance(item.context_expr, ast.Call) and _exception_names(item.context_expr) == ["suppress"]:
             ignored += (ast.ExceptHandler(kind, None, []) for kind in item.context_expr.args)
         if isinstance(value, Thing) and value.has("__enter__"):
+            entered.append(value)
             value = machine.call(value.get(machine, "__enter__"))
         if item.optional_vars:
             assign(machine, item.optional_vars, value, scope)
     _guard(machine, node.body, ignored, [], scope) if ignored else run(machine, node.body, scope)
+    for manager in reversed(entered):
+        machine.call(manager.get(machine, "__exit__"), None, None, None)
 
 
 def _raise(machine: Machine, node: ast.Raise, _: Scope) -> None:
@@ -253,6 +276,7 @@ class _Wrapped(Thing):
 
 _RULES: dict[str, Callable[[Machine, Any, Scope], object]] = {
     "Expr": lambda machine, node, scope: evaluate(machine, node.value, scope),
+    "Assert": _assert,
     "AugAssign": _update,
     "Delete": _delete,
     "If": _if,

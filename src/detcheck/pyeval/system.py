@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from detcheck import paths
 from detcheck.pyeval.heap import Names
-from detcheck.pyeval.values import Opaque, Thing, Undecided, Unset, Value, known
+from detcheck.pyeval.values import Call, Opaque, Thing, Undecided, Unset, Value, known
 
 if TYPE_CHECKING:
     from detcheck.plan import Launch
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 MAX_FILE_BYTES = 4_000_000
 MAX_READ_BYTES = 16_000_000  # of all files together
+_COPIES = re.compile(r"shutil\.(copy\w*|move)|os\.(rename|replace)")
 _DATA_FILE = re.compile(r"(?i)\.(txt|json|ya?ml|names|labels|csv)$")
 # What a script reads may be quoted in a report, and a report may be public.
 _SECRET = re.compile(r"(?i)key(?!point)|token|secret|passw|credential|auth")
@@ -35,7 +36,8 @@ class System:
         self._command: list[Value] = [main.path, *(launch.arguments or ())]
         self.arrival = ""  # why a file that is missing now may be there by this point of the script
         self.delivery = ""  # the same, if by more than a line that brings no data
-        self.written: dict[str, str] = {}  # the files that the script writes, with where it does
+        self._rewrites_any: str | None = None  # where it writes over files that it has listed
+        self._written: dict[str, str] = {}  # the files that the script writes, with where it does
         self.read: list[str] = []
         self.may_read = True
         self._bytes_read = 0
@@ -86,18 +88,34 @@ class System:
 
     def forget_environment(self, why: Opaque) -> None:
         self._machine.heap.touch(self._state)["environment"] = why
+        self._machine.heap.touch(self.environment).clear()
 
     def will_write(self, path: Value) -> None:
         try:
-            self.written[os.path.abspath(self.locate(path))] = str(self._machine.place._replace(column=None))
+            self._written[os.path.abspath(self.locate(path))] = str(self._machine.place._replace(column=None))
         except (Undecided, TypeError):
             self.expect_files("the writing of a file")
+            if isinstance(path, Opaque) and re.search("glob|listdir|walk", path.name):
+                self._rewrites_any = str(self._machine.place._replace(column=None))
+
+    def note_writes(self, function: str, call: Call) -> None:
+        """Of a library's function that opens or copies a file."""
+        first, second = [*call.args, None, None][:2]
+        if function.endswith(".open") and isinstance(second, str) and set(second) & set("wax"):
+            self.will_write(first)
+        elif _COPIES.fullmatch(function) and isinstance(second, (str, os.PathLike)):
+            self.will_write(second)
+
+    def writer_of(self, path: str) -> str | None:
+        """Where the script has written a file, named from the root."""
+        file = os.path.abspath(self.launch.locate(path))
+        return self._written.get(file) or (self._rewrites_any if file.endswith(".json") else None)
 
     def text(self, path: Value, encoding: str = "utf-8") -> Value:
         """The content of a small file of data."""
         file = self.locate(path)
         is_open = self.may_read and _DATA_FILE.search(file) and not _SECRET.search(os.path.basename(file))
-        if is_open and os.path.isfile(file) and os.path.abspath(file) not in self.written:
+        if is_open and os.path.isfile(file) and not self.writer_of(self.from_root(path)):
             size = os.path.getsize(file)
             if size <= min(MAX_FILE_BYTES, MAX_READ_BYTES - self._bytes_read):
                 self._bytes_read += size

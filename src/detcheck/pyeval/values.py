@@ -157,8 +157,8 @@ class Unset(Opaque):
         super().__init__(name, place, is_harmless=True)
         self.default = default
 
-    def truth(self) -> bool:
-        return False
+    def truth(self) -> bool | None:
+        return None if "config" in self.name or "cfg" in self.name else False  # such a file is as good as required
 
 
 class External(Opaque):
@@ -229,7 +229,14 @@ def inside(value: Value) -> Iterator[Value]:
     left, weight = [value], 0
     while left:
         one = left.pop()
-        weight += len(one) if isinstance(one, (*CONTAINERS, range)) else len(one) // 50 if isinstance(one, str) else 0
+        one = one[: MAX_WEIGHT + 1] if isinstance(one, range) else one  # whose length may be past what len gives
+        weight += (
+            len(one)
+            if isinstance(one, (*CONTAINERS, range))
+            else len(one) // 50
+            if isinstance(one, (str, bytes))
+            else 0
+        )
         if weight > MAX_WEIGHT:
             raise Undecided
         yield one

@@ -52,25 +52,27 @@ class Parser(Thing):
             "parse_known_args": lambda _, args=None: self._parse(machine, args, lenient=True),
         }
         self._is_whole &= name != "add_subparsers"
-        return Native(methods[name], name) if name in methods else machine.unknown(f"{name}()")
+        return Native(methods[name], name, is_harmless=False) if name in methods else machine.unknown(f"{name}()")
 
     def forget(self, machine: Machine, why: Opaque) -> list[Value]:
         self._is_whole = False
         return []
 
     def _parse(self, machine: Machine, words: Value, *, lenient: bool) -> tuple[Instance, Value]:
-        is_given = machine.system.launch.arguments is not None
+        is_given = machine.system.launch.arguments is not None or "sys.argv" in machine.patched
         if words is None and is_given:
             words = machine.external("sys.argv")[1:]
-        parser, options = _Strict(add_help=False, conflict_handler="resolve"), {}
+        parser, options = _Strict(add_help=False, conflict_handler="resolve"), dict[str, _Option]()
         for option in self._options:
             settings = {key: value for key, value in option.settings.items() if key in _PASSED_ON}
             if not is_given and option.flags[0].startswith("-"):
                 settings.pop("required", None)
             if settings.get("action") == "boolean":
                 settings["action"] = argparse.BooleanOptionalAction
-            options[parser.add_argument(*option.flags, **settings, default=argparse.SUPPRESS).dest] = option
-        given, rest = self._given(parser, words, is_strict=is_given and self._is_whole, lenient=lenient)
+            options.setdefault(parser.add_argument(*option.flags, **settings, default=argparse.SUPPRESS).dest, option)
+        given, rest = self._given(
+            parser, words, is_strict=is_given and self._is_whole and "sys.argv" not in machine.patched, lenient=lenient
+        )
         values = {name: self._value(machine, name, option, given, is_given) for name, option in options.items()}
         found = Instance(machine, None, self._defaults | values)
         if not self._is_whole:

@@ -10,9 +10,21 @@ from typing import Any
 
 from detcheck.pyeval import operations
 from detcheck.pyeval.machine import Machine, Raised
-from detcheck.pyeval.objects import Class, Descriptor, Instance, Partial
+from detcheck.pyeval.objects import Class, Descriptor, Function, Instance, Partial
 from detcheck.pyeval.operations import all_members, bounded, members, pure, weighed
-from detcheck.pyeval.values import CONTAINERS, Call, Native, Opaque, Thing, Undecided, Value, doubt_in, known, truth
+from detcheck.pyeval.values import (
+    CONTAINERS,
+    Call,
+    Native,
+    Opaque,
+    Thing,
+    Undecided,
+    Value,
+    doubt_in,
+    known,
+    same,
+    truth,
+)
 
 _TYPES: dict[str, type] = {kind.__name__: kind for kind in (str, int, float, bool, list, tuple, dict, set)} | {
     "Path": PurePath
@@ -142,18 +154,22 @@ def _copy(machine: Machine, value: Value) -> Value:
 
 
 def _dataclass(_: Machine, kind: Value = None, **__: Value) -> Value:
-    if not isinstance(kind, Class):
-        return Native(_dataclass)
+    """Any class without an `__init__` takes its fields as arguments."""
+    return kind if isinstance(kind, Class) else Native(_dataclass)
 
-    def initialise(machine: Machine, instance: Instance, /, *args: Value, **kwargs: Value) -> None:
-        fields = [name for base in reversed(kind.lineage) if isinstance(base, Class) for name in base.fields]
-        for name, value in (dict(zip(dict.fromkeys(fields), args, strict=False)) | kwargs).items():
-            instance.set(machine, name, value)
-        if "__post_init__" in kind.names:
-            machine.call(instance.get(machine, "__post_init__"))
 
-    kind.names.setdefault("__init__", Descriptor("method", Native(initialise, is_harmless=False)))
-    return kind
+def _cache(_: Machine, function: Value = None, **__: Value) -> Value:
+    results: list[tuple[Value, Value]] = []
+
+    def cached(machine: Machine, /, *args: Value, **named: Value) -> Value:
+        machine.spend(len(results))
+        for given, result in results:
+            if same(given, [args, named]):
+                return result
+        results.append(([args, named], machine.call(function, *args, **named)))
+        return results[-1][1]
+
+    return Native(cached, function.name, is_harmless=False) if isinstance(function, Function) else Native(_cache)
 
 
 def _field(machine: Machine, **given: Value) -> Value:
@@ -203,6 +219,7 @@ TABLE: dict[str, Value] = {
     "functools.partial": Native(
         lambda _, function, /, *args, **named: Partial(function, Call([*args], named)), "partial"
     ),
+    **dict.fromkeys(("functools.cache", "functools.lru_cache", "streamlit.cache_resource"), Native(_cache)),
     "functools.cached_property": _BUILT_IN["property"],
     "math.pi": math.pi,
     "sys.exit": Native(_exit),

@@ -9,12 +9,12 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
-from detcheck.config.nodes import MAX_DEPTH, MAX_VALUES, Node, merge, too_large, tree
+from detcheck.config.nodes import MAX_DEPTH, Node, merge, too_large, tree
 from detcheck.findings import Place, UsageError
 from detcheck.frameworks.detectron2.settings import UNKNOWN
 from detcheck.words import shown
 
-_MOST_EXPANSIONS = 10_000  # that texts with several references could multiply to
+_MOST_EXPANSIONS = 10_000  # values that all references together may stand for
 _RESOLVER = re.compile(r"\$\{[^}]*:")  # a function that somebody has registered
 _NOT_KNOWN = "\0"  # stands in for an unknown value, so that it shows in whatever refers to it
 Route = tuple[Any, ...]
@@ -62,7 +62,7 @@ def _step(holder: Node, key: str, place: Place, text: str) -> Node:
 class Interpolator:
     def __init__(self, root: Node) -> None:
         self._root = root
-        self._budget = MAX_VALUES
+        self._budget = _MOST_EXPANSIONS
 
     @cached_property
     def _config(self) -> Any:

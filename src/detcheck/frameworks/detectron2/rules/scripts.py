@@ -28,8 +28,10 @@ def unknown_key(run: Run[ScriptPlan]) -> Iterator[Finding]:
     """In a script, a key or a section is read or merged that the cfg lacks, or a new key is assigned and never read."""
     yield from _seen(run, Fault.NO_SUCH_KEY)
     script, may_be_read = run.plan.script, []
-    for name, place in script.record.added_keys.items():
-        if name.rpartition(".")[2] not in script.words_read:
+    for name, slots in script.record.added_keys.items():
+        (*sections, key), place = name.split("."), slots[0].key_place
+        is_named = not script.words_read.isdisjoint([key, f"{''.join(sections[-1:])}.{key}"])
+        if not (is_named or any(slot.is_read for slot in slots)):
             meant = keys.meant(name, script.defaults)
             if meant or not script.record.is_handed_over:
                 yield refusals.no_such_key(name, place, meant, loss("never reads it"))

@@ -12,7 +12,7 @@ from detcheck.frameworks.detectron2.script.record import Fault, Record
 from detcheck.pyeval.machine import Machine
 from detcheck.pyeval.objects import Partial
 from detcheck.pyeval.values import Call, External, Native, Thing, is_known
-from detcheck.words import near_miss, shown
+from detcheck.words import listed, near_miss, shown
 
 _SIGNATURES = {
     "register_coco_instances": ["name", "metadata", "json_file", "image_root"],
@@ -46,6 +46,19 @@ def check_call(record: Record, machine: Machine, callee: Thing, call: Call) -> N
         if name in _SIGNATURES and function is callee
         else {}
     )
+    if (
+        name == "register_coco_instances"
+        and not call.is_open
+        and (lacking := [key for key in accepted if key not in given])
+        and len(call.values) < len(accepted)
+    ):
+        outcome, fix = (
+            crash(f"TypeError: missing a required positional argument: '{lacking[0]}'"),
+            f"pass {listed(accepted)}",
+        )
+        record.crashes(
+            machine, Fault.ARGUMENT, Finding(machine.place, f"{name} lacks {lacking[0]}", outcome, fix), "TypeError"
+        )
     for key, value in given.items():
         if key in _TEXTS and is_known(value) and not isinstance(value, (str, PurePath)):
             message = f"{key} of {name} is {shown(value)}, but must be text"

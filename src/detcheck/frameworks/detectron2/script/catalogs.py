@@ -22,6 +22,8 @@ from detcheck.pyeval.machine import Machine
 from detcheck.pyeval.objects import Function, Partial
 from detcheck.pyeval.values import (
     REST,
+    Call,
+    External,
     Native,
     Opaque,
     Thing,
@@ -116,7 +118,7 @@ class Catalogs:
             return False
         old = self.entries.get(name)
         is_taken = old.is_certain if old else built_in(name) is not None and self._is_dropped(name) is False
-        if is_taken and (machine.doubt is None or machine.catches("AssertionError")):
+        if is_taken and (machine.doubt is None or machine.tolerates("AssertionError")):
             self._refuse(machine, name, entry, old)
             return False
         machine.risks += old is not None
@@ -149,7 +151,15 @@ class Catalogs:
         if self._add(machine, name, _file_entry(machine, Loader.COCO, json_file, image_root)):
             held = self.metadata_of(machine, name)
             held.set_all(machine, json_file=json_file, image_root=image_root, evaluator_type="coco")
-            if isinstance(metadata, dict) and REST not in metadata:
+            if isinstance(metadata, (str, type(None))):
+                finding = Finding(
+                    machine.place_of(metadata),
+                    f"the metadata is {shown(metadata)}",
+                    crash("TypeError: argument after ** must be a mapping"),
+                    "pass {}",
+                )
+                self.record.crashes(machine, Fault.ARGUMENT, finding, "TypeError")
+            elif isinstance(metadata, dict) and REST not in metadata:
                 held.set_all(machine, **metadata)
             else:
                 held.is_open = True
@@ -203,11 +213,17 @@ class Catalogs:
         """`DatasetCatalog.get`."""
         if isinstance(name, str):
             feed = self.load(machine, name, Role.TEST, machine.place_of(name), Handling(maps=False, scored=False))
-            if not machine.catches("KeyError") and machine.doubt is None:
+            if not machine.tolerates("KeyError") and machine.doubt is None:
                 self.record.listings.append(feed)
         else:
             self.may_load_any(machine)
         return machine.unknown("the dicts of a dataset")
+
+    def note_call(self, callee: Thing, call: Call) -> None:
+        """A function of Detectron2's that is not followed may load a dataset that it is given the name of."""
+        for name in call.values if isinstance(callee, External) and callee.name.startswith("detectron2.") else ():
+            if isinstance(name, str) and name in self.metadata:
+                self.metadata[name].is_open = True
 
     def may_load_any(self, machine: Machine) -> None:
         machine.risks += 1
@@ -261,7 +277,11 @@ class Catalogs:
 
         def finished() -> Registration:
             # The loader sets thing_classes, so another value fails whether it comes before or after.
-            names = {key: held.values[key] for key in ("thing_classes",) if key in held.places and key in held.values}
+            names = {
+                key: held.values[key]
+                for key in ("thing_classes",)
+                if key in held.places and key in held.values and not held.was_reset
+            }
             kept = {
                 key: value for key, value in values.items() if key != "thing_classes" or entry.loader is not Loader.COCO
             }
@@ -311,7 +331,7 @@ def _file_entry(machine: Machine, loader: Loader, annotations: Value, images: Va
 def _with_files(machine: Machine, found: Registration, entry: Entry, names: Value) -> Registration:
     system = machine.system
     annotations, images = (system.from_root(path) for path in entry.files)
-    if writer := system.written.get(os.path.abspath(system.launch.locate(annotations))):
+    if writer := system.writer_of(annotations):
         return replace(found, why_unread=f"the script writes {annotations}, at {writer}")
     source = Source(Format.COCO, annotations, images)
     if entry.loader is Loader.VOC:

@@ -32,7 +32,9 @@ from detcheck.pyeval.values import Native, Opaque, Undecided, Value, is_known
 from detcheck.words import shown
 
 ZOO_FOLDER = "detectron2/model_zoo/configs/"  # stands for the installed package's
-_OTHER_METHODS = re.compile(r"(is_|key_is|register_|raise_|load_|merge_|from|setdefault|clear|pop).*")
+_OTHER_METHODS = re.compile(
+    r"(is_|key_is|register_|raise_|load_|merge_|from|setdefault|clear|pop|IMMUTABLE|NEW_ALLOWED).*"
+)
 
 
 @dataclass
@@ -161,9 +163,19 @@ class Section(Tree):
         self.set_item(machine, name, value)
 
     def set_item(self, machine: Machine, key: Value, value: Value) -> None:
-        if key not in self.slots and self._is_of_detectron2 and not isinstance(value, Section):
-            self.context.record.added_keys.setdefault(self.dotted(str(key)), machine.place)
+        added, name, is_new = self.context.record.added_keys, self.dotted(str(key)), key not in self.slots
         super().set_item(machine, key, value)
+        if name in added or (
+            is_new and self._is_of_detectron2 and not isinstance(value, Section) and not self._is_stock(name)
+        ):
+            added.setdefault(name, []).append(self.slots[key])
+
+    def _is_stock(self, name: str) -> bool:
+        section = self.context.package.defaults
+        *sections, key = name.split(".")
+        for step in sections:
+            section = section.get(step, {})
+        return isinstance(section, dict) and key in section
 
     def method(self, name: str) -> Value | None:
         merges = {
@@ -201,7 +213,7 @@ class Section(Tree):
         path = system.from_root(cfg_filename)
         file = system.launch.locate(path)
         is_packaged = os.fspath(cfg_filename).startswith(ZOO_FOLDER)
-        is_there = not is_packaged and os.path.isfile(file) and os.path.abspath(file) not in system.written
+        is_there = not is_packaged and os.path.isfile(file) and not system.writer_of(path)
         machine.spend(2_000)
         try:
             if is_there:
@@ -213,14 +225,18 @@ class Section(Tree):
                 raise Unknown
         except Unknown:
             raise Undecided(machine.unknown(f"the content of {path}")) from None
-        assigned = {name: slot for name, slot in self.leaves() if slot.is_assigned and not slot.is_used}
+        assigned = {
+            name: slot for name, slot in self.leaves() if slot.is_assigned and not (slot.is_read or slot.is_built)
+        }
         self._merge(machine, layer)
         self._report_overwritten(machine, assigned, is_own=is_there and not zoo_name_in(path, context.package))
 
     def _report_absent(self, machine: Machine, path: str, named: Place) -> None:
-        if "://" not in path and path.endswith((".yaml", ".yml")) and not machine.catches("AssertionError"):
+        if "://" not in path and path.endswith((".yaml", ".yml")) and not machine.tolerates("AssertionError"):
             outcome = crash(f"AssertionError: Config file '{path}' does not exist!")
-            absent = Input(Setting("the file to merge", path, named), path, False, outcome, may_arrive(machine, path))
+            is_output = os.path.basename(path) == "config.yaml" and self.context.record.saves_config
+            why = "default_setup may write it" if is_output else may_arrive(machine, path)
+            absent = Input(Setting("the file to merge", path, named), path, False, outcome, why)
             self.context.record.absent_files.append(absent)
 
     def _report_overwritten(self, machine: Machine, assigned: dict[str, Slot], *, is_own: bool) -> None:
@@ -303,8 +319,10 @@ def _moved(node: Node, place: Place) -> Node:
 def may_arrive(machine: Machine, path: str) -> str:
     """Why a file need not be there before the script starts."""
     system = machine.system
-    if writer := system.written.get(os.path.abspath(system.launch.locate(path))):
+    if writer := system.writer_of(path):
         return f"the script writes it, at {writer}"
     if (doubt := machine.doubt) is not None:
         return f"whether it is needed depends on {doubt.name}, at {doubt.place._replace(column=None)}"
+    if machine.tolerates("Exception") or machine.tolerates("FileNotFoundError"):
+        return "the script is prepared for that"
     return system.arrival

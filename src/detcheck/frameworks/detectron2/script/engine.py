@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from detcheck.findings import Finding, Related
+from detcheck.findings import Finding, Place, Related
 from detcheck.frameworks.detectron2.outcomes import crash, wrong
 from detcheck.frameworks.detectron2.script.cfg import Section
 from detcheck.frameworks.detectron2.script.models import Checkpointer, DataLoader, Model, Models, current
@@ -14,13 +14,23 @@ from detcheck.pyeval.machine import Machine
 from detcheck.pyeval.objects import Class, Descriptor, Instance
 from detcheck.pyeval.operations import all_members, attribute
 from detcheck.pyeval.standard.arguments import Parser
-from detcheck.pyeval.values import Native, Thing, Value, is_known
+from detcheck.pyeval.values import Native, Opaque, Thing, Value, is_known
 
 _TESTS = "<it evaluates after training>"
 
 
 class _NoEvaluator(Thing):
     """For the NotImplementedError of the stock `build_evaluator`."""
+
+
+class _Hooks(Opaque):
+    def __init__(self, trainer: Instance, place: Place) -> None:
+        super().__init__("the trainer's hooks", place, is_harmless=True)
+        self._trainer = trainer
+
+    def members(self, machine: Machine) -> None:
+        """A script that goes through them may leave out the one that evaluates."""
+        self._trainer.set(machine, _TESTS, False)
 
 
 def _class(name: str, methods: dict[str, Callable[..., Value]], of_the_class: dict[str, Callable[..., Value]]) -> Class:
@@ -47,7 +57,7 @@ class Engine:
         }
         of_its_class: dict[str, Callable[..., Value]] = {
             "build_model": lambda machine, _, cfg: models.build(machine, cfg),
-            "build_optimizer": lambda *_: models.stock("build_optimizer"),
+            "build_optimizer": lambda machine, _, cfg, model: models.optimizer(machine, cfg, model),
             "build_lr_scheduler": lambda *_: models.stock("build_lr_scheduler"),
             "build_train_loader": lambda machine, _, cfg: models.train_loader(machine, cfg),
             "build_test_loader": lambda machine, _, cfg, dataset_name: models.test_loader(machine, cfg, dataset_name),
@@ -63,6 +73,7 @@ class Engine:
             "EvalHook": Native(
                 lambda machine, eval_period, eval_function, *_, **__: machine.call(eval_function), "EvalHook"
             ),
+            "default_setup": Native(lambda *_, **__: setattr(self._record, "saves_config", True)),
             "launch": Native(self._launch, is_harmless=False),
             "default_argument_parser": Native(_argument_parser),
             "is_main_process": Native(lambda _: True, "is_main_process"),
@@ -80,21 +91,21 @@ class Engine:
         trainer.set(machine, "model", model)
         if not isinstance(model, Model):
             return
-        use, models.awaits_loader = model.use, None
+        use = model.use
         use.place = built
         _ask(machine, trainer, "build_lr_scheduler", cfg, _ask(machine, trainer, "build_optimizer", cfg, model))
         loader = _ask(machine, trainer, "build_train_loader", cfg)
         if not isinstance(loader, DataLoader):
             use.unchecked["annotations"], loader = "the trainer has a build_train_loader of its own", DataLoader([])
         models.start_training(machine, model, loader)
-        use.awaits_training = True
+        use.awaits_training, use.may_change = True, False
         trainer.set(machine, "checkpointer", Checkpointer(models, model))
         _ask(machine, trainer, "build_hooks")
 
     def _build_hooks(self, machine: Machine, trainer: Instance) -> Value:
         trainer.set(machine, _TESTS, True)
         self._models.stock("build_hooks")
-        return machine.unknown("the trainer's hooks")
+        return _Hooks(trainer, machine.place)
 
     def _resume_or_load(self, machine: Machine, trainer: Instance, resume: Value = True) -> None:
         model, cfg = trainer.attributes.get("model"), trainer.attributes.get("cfg")
@@ -108,9 +119,9 @@ class Engine:
         machine.risks += 1
         if isinstance(model, Model) and not model.use.has_trained:
             use = model.use
-            self._models.report_late(machine, model, trains=True)
-            if isinstance(cfg, Section) and not (use.load or use.may_be_loaded):
+            if isinstance(cfg, Section) and not use.may_be_loaded:
                 self._report_unloaded(machine, model, cfg)
+            self._models.report_late(machine, model, trains=True)
             use.has_trained, use.awaits_training = True, False
             if trainer.attributes.get(_TESTS) is True:
                 _ask(machine, trainer, "test", cfg, model)
@@ -118,6 +129,8 @@ class Engine:
 
     def _report_unloaded(self, machine: Machine, model: Model, cfg: Section) -> None:
         weights = current(machine, cfg, "MODEL.WEIGHTS")
+        if slot := cfg.slot("MODEL.WEIGHTS"):
+            slot.is_built = True  # so that it is not called late too
         if isinstance(weights.value, str) and weights.value:
             finding = Finding(
                 machine.place,
@@ -146,9 +159,9 @@ class Engine:
 
     def _build_predictor(self, machine: Machine, predictor: Instance, cfg: Value) -> None:
         model = self._models.build(machine, cfg)
-        self._models.awaits_loader = None
         predictor.set(machine, "model", model)
         if isinstance(model, Model):
+            model.use.is_predictor = model.use.predicts = True
             predictor.set(machine, "cfg", cfg.copy(machine))
             self._models.load(machine, model, cfg.slot("MODEL.WEIGHTS"))
             colours = current(machine, cfg, "INPUT.FORMAT")

@@ -9,7 +9,7 @@ from functools import partial
 
 from detcheck.config.documents import first_bytes
 from detcheck.config.nodes import ConfigError, tree
-from detcheck.findings import Place, Related, UsageError
+from detcheck.findings import Finding, Place, Related, UsageError
 from detcheck.frameworks.detectron2.lazy.interpolation import with_overrides
 from detcheck.frameworks.detectron2.lazy.settings import LazyTree, feeds_of
 from detcheck.frameworks.detectron2.outcomes import crash
@@ -19,7 +19,7 @@ from detcheck.frameworks.detectron2.script.catalogs import Catalogs
 from detcheck.frameworks.detectron2.script.cfg import ZOO_FOLDER, Context
 from detcheck.frameworks.detectron2.script.dict_config import LazyCall, LazyDict
 from detcheck.frameworks.detectron2.script.models import Model, Models
-from detcheck.frameworks.detectron2.script.record import Use
+from detcheck.frameworks.detectron2.script.record import Fault, Use
 from detcheck.frameworks.detectron2.script.trees import Slot, as_node
 from detcheck.frameworks.detectron2.settings import UNKNOWN
 from detcheck.paths import display_path
@@ -46,7 +46,8 @@ def refuse_byte_order_mark(path: str) -> None:
 class Lazy:
     def __init__(self, context: Context, catalogs: Catalogs, models: Models) -> None:
         self._context, self._catalogs, self._models = context, catalogs, models
-        self._instantiated: dict[int, tuple[LazyDict, Model]] = {}
+        self._instantiated: dict[int, tuple[LazyDict, Model, bool]] = {}
+        self.is_whole_run = False  # the file is checked without a script, so that of Detectron2 is assumed
         self.modules: Modules | None = None
 
     def table(self) -> dict[str, Value]:
@@ -84,6 +85,10 @@ class Lazy:
             outcome = crash(f"ImportError: Cannot import name {node.module}: {path} has to exist.")
             named = Setting("the import", path, machine.place)
             self._context.record.absent_files.append(Input(named, os.path.abspath(path), False, outcome))
+        for name in (one.name for one in node.names if one.name != "*"):
+            if isinstance(module, Module) and name not in module.scope.names and not module.scope.starred:
+                finding = Finding(machine.place, f"{path} has no {name}", crash(f"KeyError: '{name}'"))
+                self._context.record.crashes(machine, Fault.UNDEFINED, finding, "KeyError")
         return self.modules.take(module, node, scope, partial(self._cast, machine))
 
     def _module(self, machine: Machine, path: str, zoo_name: str | None = None) -> Value | None:
@@ -92,6 +97,11 @@ class Lazy:
         if not zoo_name and os.path.isfile(path):
             self._context.files.inclusions.setdefault(display_path(path), Related(machine.place, "included here"))
             refuse_byte_order_mark(display_path(path))
+            if self.modules.is_running(path):
+                message = f"{display_path(path)} imports itself, through this line"
+                raise ConfigError(
+                    "invalid-base", machine.place, message, "RecursionError: maximum recursion depth exceeded"
+                )
             if not self.modules.execute(path, scope):
                 return machine.unknown(f"{path}, which is not read")
         elif zoo_name in table("lazy_zoo"):
@@ -159,9 +169,10 @@ class Lazy:
         """The run of `lazyconfig_train_net.py`, with the loaders of these roles."""
         config = self.snapshot(machine, cfg)
         if model is None:
-            model = Model(Use(config, machine.place, self._context.record.devices), None)
+            model = Model(self._models, Use(config, machine.place, self._context.record.devices), None)
             self._models.add(machine, model.use)
         use = model.use
+        use.config = use.config if roles else config
         for role in roles:
             for name, place, handling in feeds_of(config, role, use.unchecked):
                 use.feeds.append(self._catalogs.load(machine, name, role, place, handling))
@@ -169,7 +180,8 @@ class Lazy:
         use.mode = (
             Mode.TRAIN_AND_EVAL if trains and tests else Mode.TRAIN if trains else Mode.EVAL if tests else Mode.INFER
         )
-        if roles and (start := config.root.at("train", "init_checkpoint")):
+        if self.is_whole_run and (start := config.root.at("train", "init_checkpoint")):
+            use.predicts = True
             value = Opaque("a value that is not known", start.place) if start.tag else start.value
             self._models.load(machine, model, Slot(value, start.place, start.key_place), name="train.init_checkpoint")
         return model
@@ -182,7 +194,8 @@ class Lazy:
         machine.risks += 1
         if top is None or roles is None:
             return machine.unknown("instantiate()")
-        earlier = self._instantiated.get(id(top)) if roles else None
-        model = self.use(machine, top, roles, earlier and earlier[1])
-        self._instantiated[id(top)] = top, model
+        _, earlier, has_model = self._instantiated.get(id(top), (top, None, False))
+        model = self.use(machine, top, roles, None if has_model and not roles else earlier)
+        self._instantiated[id(top)] = top, model, has_model or not roles
+        model.use.may_change |= Role.TRAIN in roles
         return machine.unknown("a data loader") if roles else model

@@ -40,6 +40,7 @@ class Metadata(Thing):
         self.values: Names = machine.heap.new(Names(name=dataset))
         self.places: dict[str, Place] = {}
         self.is_open = built_in(dataset) is not None  # it may hold more than is known
+        self.was_reset = False
         self.loaded_from: Value = None  # the COCO file whose loader has set thing_classes
 
     def get(self, machine: Machine, name: str) -> Value:
@@ -47,7 +48,7 @@ class Metadata(Thing):
             return Native(self.set_all, name, is_harmless=False)
         if name == "get":
             return Native(lambda _, key, default=None: self._read(machine, known(key)), name)
-        if name == "thing_classes" and self._is_sure_to_lack(name):
+        if name == "thing_classes" and self._is_sure_to_lack(name) and machine.doubt is None:
             outcome = crash(
                 f"AttributeError: Attribute 'thing_classes' does not exist in the metadata of {self._dataset}"
             )
@@ -98,13 +99,22 @@ class Metadata(Thing):
             record.crashes(machine, Fault.METADATA, finding, "AssertionError")
             return
         machine.heap.touch(self.values)[name] = value
-        if machine.doubt is None and not machine.catches("AssertionError"):
+        if machine.doubt is None and not machine.tolerates("AssertionError"):
             self.places.setdefault(name, place)
 
     def delete(self, machine: Machine, key: Value) -> None:
         machine.heap.touch(self.values).pop(key, None)
         self.places.pop(key, None)
         self.is_open, self.loaded_from = True, None
+        self.was_reset |= key == "thing_classes"
+
+    def joined(self, machine: Machine, other: Value, why: Opaque) -> Value:
+        both = Metadata(machine, self._catalogs, self._dataset)
+        if isinstance(other, Metadata):
+            for name, value in (other.values | self.values).items():
+                both.values[name] = machine.heap.join(value, other.values.get(name, value), why)
+        both.is_open = True
+        return both
 
     def forget(self, machine: Machine, why: Opaque) -> list[Value]:
         self.is_open = True

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import os
 import re
 from contextlib import suppress
@@ -18,15 +19,18 @@ from detcheck.frameworks.detectron2.settings import Settings
 from detcheck.frameworks.detectron2.splits import Handling
 from detcheck.plan import Mode, Role, Setting
 from detcheck.pyeval.machine import Machine
+from detcheck.pyeval.objects import Function, Instance, Partial
 from detcheck.pyeval.values import Native, Opaque, Thing, Undecided, Value, is_known, known
 from detcheck.words import shown
 
 _BUILT_INTO_A_MODEL = re.compile(r"MODEL\.(?!WEIGHTS|DEVICE).*|TEST\.DETECTIONS_PER_IMAGE")
 _BUILT_INTO_A_TRAINER = re.compile(
     r"MODEL\.(?!WEIGHTS|DEVICE|.*_TEST$).*|SOLVER\..*|DATASETS\.TRAIN|INPUT\.(.*_TRAIN|CROP\..*|RANDOM_FLIP)"
+    r"|OUTPUT_DIR|TEST\.EVAL_PERIOD|MODEL\.WEIGHTS"
 )
 _LEAVES_THE_MAPPER_STOCK = {"is_train", "augmentations", "image_format", "recompute_boxes"}
-_CHECKPOINT = re.compile(r"model_\w+\.pth")
+_CHECKPOINT = re.compile(r"model_(final|best|\d+)\.pth")
+_CLASS_COUNTS = ("MODEL.ROI_HEADS.NUM_CLASSES", "MODEL.RETINANET.NUM_CLASSES")
 _MOST_USES = 50
 READ_BY = {  # the keys that only Detectron2's own function is known to read
     "build_optimizer": (
@@ -44,22 +48,26 @@ READ_BY = {  # the keys that only Detectron2's own function is known to read
 class Model(Thing):
     name = "a model"
 
-    def __init__(self, use: Use, cfg: Section | None) -> None:
-        self.use, self.cfg = use, cfg
+    def __init__(self, models: Models, use: Use, cfg: Section | None) -> None:
+        self._models, self.use, self.cfg = models, use, cfg
         self.built_from = dict(cfg.leaves()) if cfg else {}
 
     def get(self, machine: Machine, name: str) -> Value:
+        if name in ("train", "parameters", "named_parameters", "named_modules"):
+            self._models.optimises(machine, self)
+        elif name == "load_state_dict":
+            self.forget(machine, machine.unknown(name))
         if name in ("to", "cuda", "cpu", "eval", "train", "float", "half"):
             return Native(lambda *_, **__: self, name)
-        self.use.may_be_loaded |= name not in ("parameters", "named_parameters", "training", "device")
         return machine.unknown(f"{name} of the model")
 
     def call(self, machine: Machine, call: object) -> Value:
         machine.risks += 1
+        self.use.predicts = True
         return machine.unknown("the output of the model")
 
     def forget(self, machine: Machine, why: Opaque) -> list[Value]:
-        self.use.may_be_loaded = True
+        self.use.may_be_loaded = self.use.may_change = True
         return []
 
 
@@ -100,6 +108,8 @@ class Checkpointer(Thing):
         return machine.unknown(f"{name} of the checkpointer")
 
     def _load(self, machine: Machine, path: Value, resumes: Value) -> Value:
+        for use in () if isinstance(self._model, Model) else self._models.record.uses:
+            use.may_be_loaded = use.may_change = True
         if isinstance(self._model, Model):
             slot = self._model.cfg.slot("MODEL.WEIGHTS") if self._model.cfg else None
             is_key = slot and slot.value is path
@@ -115,9 +125,9 @@ class Checkpointer(Thing):
 class Models:
     def __init__(self, record: Record, catalogs: Catalogs) -> None:
         self.record, self._catalogs = record, catalogs
-        self.awaits_loader: Model | None = None
         self._latest: Model | None = None
-        self._spare_loader: DataLoader | None = None
+        self._awaiting: Model | None = None  # it has an optimiser, and no loader yet
+        self._spare_loaders: list[DataLoader] = []
 
     def table(self) -> dict[str, Value]:
         return {
@@ -153,21 +163,34 @@ class Models:
             self.record.gaps.append(f"the cfg at {machine.place._replace(column=None)} is not known: {why.reason}")
             self._catalogs.may_load_any(machine)
             return why
-        model = Model(Use(cfg.snapshot(machine), machine.place, self.record.devices), cfg)
+        model = Model(self, Use(cfg.snapshot(machine), machine.place, self.record.devices), cfg)
         for slot in model.built_from.values():
-            slot.is_used = True
+            slot.is_built = True
             if slot.replaced:
                 self.record.note(machine, Fault.OVERWRITTEN, slot.replaced)
         self.add(machine, model.use)
         for function, keys in READ_BY.items():
             model.use.unread |= dict.fromkeys(keys, f"Detectron2's own {function} is not used")
-        self.awaits_loader = self._latest = model
+        self._latest = model
         return model
 
     def optimizer(self, machine: Machine, cfg: Value, model: Value) -> Value:
-        if isinstance(model, Model) and self._spare_loader and model is self.awaits_loader:
-            self.start_training(machine, model, self._spare_loader)
+        if isinstance(model, Model):
+            self.optimises(machine, model)
         return self.stock("build_optimizer")
+
+    def optimises(self, machine: Machine, model: Model) -> None:
+        """Outside a trainer, a model trains once it has an optimiser, and a loader of its own training sets."""
+        if model.use.mode.trains or model.use.is_predictor or model.cfg is None:
+            return
+        model.use.may_change, self._awaiting = True, model
+        wanted = model.built_from.get("DATASETS.TRAIN")
+        names: Value = wanted.value if wanted else None
+        names = [names] if isinstance(names, str) else names
+        for loader in self._spare_loaders if is_known(names) and isinstance(names, (list, tuple)) else ():
+            if [feed.name for feed in loader.feeds] == list(names):
+                self.start_training(machine, model, loader)
+                break
 
     def stock(self, function: str) -> Stock:
         """Detectron2's own function is called for the latest model, so its keys are read."""
@@ -179,7 +202,7 @@ class Models:
     def start_training(self, machine: Machine, model: Model, loader: DataLoader) -> None:
         use = model.use
         use.mode, use.feeds = Mode.TRAIN, [*loader.feeds]
-        self.awaits_loader = self._spare_loader = None
+        self._awaiting, self._spare_loaders = None, []
         with suppress(Unknown, Undecided):
             use.output = os.path.abspath(machine.system.locate(Settings(use.config).setting("OUTPUT_DIR", str).value))
 
@@ -203,11 +226,14 @@ class Models:
             return machine.unknown("a data loader of the script's own")
         names = current(machine, cfg, "DATASETS.TRAIN")
         loader = DataLoader(self._names(machine, names.value, Role.TRAIN, names.place, _handling(machine, mapper)))
-        if self.awaits_loader:
-            self.start_training(machine, self.awaits_loader, loader)
-        else:
-            self._spare_loader = loader
-            self.list_only(machine, loader)
+        for name, slot in cfg.leaves():
+            slot.is_built |= name.startswith(("DATASETS.", "INPUT.", "SOLVER.IMS_PER_BATCH"))
+        if _may_relabel(mapper) and self._latest:
+            self._latest.use.unread |= dict.fromkeys(_CLASS_COUNTS, "a mapper of your own may change the labels")
+        self._spare_loaders.append(loader)
+        self.list_only(machine, loader)
+        if self._awaiting:
+            self.optimises(machine, self._awaiting)
         return loader
 
     def list_only(self, machine: Machine, loader: DataLoader) -> None:
@@ -246,6 +272,8 @@ class Models:
         if isinstance(tasks, Section) and (slot := tasks.slot("TEST.KEYPOINT_OKS_SIGMAS")):
             sigmas, place, tasks = slot.value, slot.place, None
         entry, held = self._catalogs.entries.get(dataset_name), self._catalogs.metadata_of(machine, dataset_name)
+        if entry is None and "json_file" not in held.values and not held.may_hold_more:
+            self._catalogs.load_alone(machine, dataset_name)
         is_function = entry and entry.is_certain and entry.loader is not Loader.COCO
         if is_function and output_dir is None and "json_file" not in held.values and not held.may_hold_more:
             outcome = crash("ValueError: output_dir must be provided to COCOEvaluator for datasets not in COCO format.")
@@ -266,6 +294,7 @@ class Models:
         if isinstance(model, Model) and isinstance(data_loader, DataLoader):
             self.report_late(machine, model)
             use, scorings = model.use, together(evaluator).scorings
+            use.predicts = True
             use.mode = Mode.TRAIN_AND_EVAL if use.mode.trains else Mode.EVAL
             for feed in data_loader.feeds:
                 scoring = scorings.get(feed.name)
@@ -282,8 +311,9 @@ class Models:
     ) -> None:
         use = model.use
         machine.risks += 1
-        if use.has_trained or use.load or slot is None:
+        if use.has_trained or slot is None or len(use.loads) == _MOST_USES:
             return
+        slot.is_built = use.may_be_loaded = True
         is_key = model.cfg is not None and slot is model.cfg.slot("MODEL.WEIGHTS")
         setting = (
             current(machine, model.cfg, "MODEL.WEIGHTS")
@@ -291,20 +321,21 @@ class Models:
             else Setting(name, slot.value, slot.place)
         )
         try:
-            path = setting.value and machine.system.from_root(setting.value)
-            known(path)
+            path = machine.system.from_root(setting.value) if known(setting.value) else ""
         except (Undecided, TypeError) as error:
             why = machine.because(getattr(error, "value", None), "a value that is no path")
-            use.may_be_loaded, use.unchecked["pretrained head"] = True, f"{setting.name} is not known: {why.reason}"
+            use.may_change, use.unchecked["pretrained head"] = True, f"{setting.name} is not known: {why.reason}"
             return
-        use.load = Load(replace(setting, value=path or ""), may_arrive(machine, path or ""), resumes is True)
-        folder, file = os.path.split(os.path.abspath(machine.system.launch.locate(path or "")))
-        for earlier in (
-            one for one in self.record.uses if one is not use and one.mode.trains and _CHECKPOINT.fullmatch(file)
-        ):
-            use.load.may_arrive = f"the training at {earlier.place._replace(column=None)} may write it"
-            if earlier.output == folder and earlier.has_trained:
-                use.load.trained_by = earlier
+        load = Load(replace(setting, value=path), may_arrive(machine, path), resumes is True)
+        folder, file = os.path.split(os.path.abspath(machine.system.launch.locate(path)))
+        for earlier in (one for one in self.record.uses if one is not use and one.mode.trains):
+            if resumes is not False and earlier.output == use.output:
+                load = Load(Setting("the last checkpoint", "model_final.pth", setting.place), "", trained_by=earlier)
+            elif earlier.output == folder and _CHECKPOINT.fullmatch(file):
+                load.trained_by = earlier
+            elif file.endswith(".pth"):
+                load.may_arrive = f"the training at {earlier.place._replace(column=None)} may write it"
+        use.loads.append(load)
 
     def report_late(self, machine: Machine, model: Model, *, trains: bool = False) -> None:
         built_in = _BUILT_INTO_A_TRAINER if trains else _BUILT_INTO_A_MODEL
@@ -313,7 +344,7 @@ class Models:
             if (
                 old
                 and slot.is_assigned
-                and not slot.is_used
+                and not slot.is_built
                 and built_in.fullmatch(name)
                 and is_known([old.value, slot.value])
             ):
@@ -352,6 +383,13 @@ def together(evaluators: Value) -> Evaluator:
 def _mapper(machine: Machine, cfg: Value = None, *_: Value, **named: Value) -> Value:
     is_stock = isinstance(cfg, Section) and named.keys() <= _LEAVES_THE_MAPPER_STOCK
     return Stock() if is_stock else machine.unknown("a mapper with settings of its own")
+
+
+def _may_relabel(mapper: Value) -> bool:
+    if isinstance(mapper, Instance):
+        mapper = mapper.kind.names.get("__call__")
+    mapper = mapper.function if isinstance(mapper, Partial) else mapper
+    return isinstance(mapper, Function) and bool(re.search("category_id|gt_classes", ast.unparse(mapper.node)))
 
 
 def _handling(machine: Machine, mapper: Value) -> Handling:

@@ -23,7 +23,7 @@ class UsePlan(YacsPlan):
         mode = use.mode
         if launch.mode is Mode.TRAIN and mode.trains:
             mode = Mode.TRAIN
-        resume = "last_checkpoint" if use.load and use.load.resumes else None
+        resume = "last_checkpoint" if any(load.resumes for load in use.loads) else None
         super().__init__(
             use.config,
             replace(launch, mode=mode, resume=resume, devices=max(use.devices, launch.devices)),
@@ -44,7 +44,9 @@ class UsePlan(YacsPlan):
     @cached_property
     def splits(self) -> Sequence[NamedSplit]:
         use = self.use
-        earlier = use.load.trained_by.feeds if use.load and use.load.trained_by and not use.mode.trains else ()
+        earlier = [
+            feed for load in use.loads[-1:] if load.trained_by and not use.mode.trains for feed in load.trained_by.feeds
+        ]
         splits = [self._split(feed, opened=False) for feed in earlier if feed.role is Role.TRAIN]
         feeds = {(feed.name, feed.role, feed.handling.scored): feed for feed in use.feeds}.values()
         return splits + [
@@ -58,18 +60,19 @@ class UsePlan(YacsPlan):
 
     @cached_property
     def weights(self) -> Sequence[Checkpoint]:
-        load = self.use.load
-        if load is None:
-            return []
-        trains = self.use.mode.trains and not self.use.awaits_training
-        found = self.checkpoints(
-            load.path,
-            fine_tunes=trains or (self.use.mode.trains and not self.use.mode.evaluates),
-            may_arrive=load.may_arrive,
-        )
-        for one in found if load.trained_by else ():
-            assert load.trained_by
-            one.published = shapes_of(_settings(load.trained_by))
+        use, found = self.use, []
+        for load in use.loads:
+            # Only the weights that it predicts with must fit its head.
+            is_final = (
+                load is use.loads[-1]
+                and use.predicts
+                and not use.may_change
+                and (use.awaits_training or not use.mode.trains)
+            )
+            checkpoints = self.checkpoints(load.path, fine_tunes=not is_final, may_arrive=load.may_arrive)
+            for one in checkpoints:
+                one.published = shapes_of(_settings(load.trained_by)) if load.trained_by else one.published
+            found += checkpoints
         return found
 
     @property
@@ -77,6 +80,11 @@ class UsePlan(YacsPlan):
         yield from self.use.unchecked.items()
         if self.use.awaits_training:
             yield "training", f"the trainer at {self.use.place._replace(column=None)} is not seen to train"
+        if not self.use.may_be_loaded and self.use.predicts and not self.use.has_trained and not self.use.may_change:
+            yield (
+                "pretrained head",
+                f"the model at {self.use.place._replace(column=None)} is not seen to load any weights",
+            )
         yield from self.unread_data()
 
 

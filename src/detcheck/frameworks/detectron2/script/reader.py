@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from functools import partial
 
-from detcheck.config.documents import Document, first_bytes
+from detcheck.config.documents import Document
 from detcheck.config.nodes import Node, too_large
 from detcheck.findings import Finding, Place, Unknown
 from detcheck.frameworks.detectron2.outcomes import crash
@@ -23,12 +23,13 @@ from detcheck.frameworks.detectron2.script.zoo import zoo_file, zoo_url
 from detcheck.frameworks.detectron2.settings import REGISTERED
 from detcheck.paths import display_path
 from detcheck.plan import Launch, Role
+from detcheck.pyeval.bindings import names_defined, words_in
 from detcheck.pyeval.machine import Library, Machine, OutOfSteps
 from detcheck.pyeval.script import Script
-from detcheck.pyeval.values import Native, Value, is_known, known
+from detcheck.pyeval.values import Call, Native, Thing, Value, known
 
 _PACKAGES = ("detectron2", "omegaconf", "yacs", "fvcore")
-_ONLY_IN_A_SCRIPT = re.compile(rb"__main__|get_cfg|Default(Trainer|Predictor)|instantiate\(|launch\(")
+_ONLY_IN_A_SCRIPT = re.compile(r"[.<](get_cfg|DefaultTrainer|DefaultPredictor|instantiate|launch)>?")
 _REGISTERS_OR_CHANGES = re.compile(
     r"detectron2\.projects\.|.*\.(register_|add_|upgrade_)\w*$|OmegaConf\.(update|merge|unsafe)|.*\.OmegaConf\.(update|unsafe)"
 )
@@ -56,9 +57,7 @@ class Reader:
         }
         for name, native in self._table.items():
             native.name = name if isinstance(native, Native) else native.name
-        library = Library(
-            _PACKAGES, self._lookup, _is_harmless, self._catalogs.open, partial(check_call, self.config.record)
-        )
+        library = Library(_PACKAGES, self._lookup, _is_harmless, self._catalogs.open, self._on_call)
         self._script = Script(whole.path, launch, library)
         self._lazy.modules = self._script.modules
 
@@ -97,8 +96,11 @@ class Reader:
     def read(self) -> ScriptConfig:
         """Raises `ConfigError`, and `Unknown` if there is no config in it."""
         config, script, machine = self.config, self._script, self._script.machine
-        may_be_lazy = config.path.endswith(".py") and not _ONLY_IN_A_SCRIPT.search(first_bytes(config.path))
-        names = script.follow(imports=partial(self._lazy.imports, machine) if may_be_lazy else None)
+        own_words = words_in(machine.sources)
+        has_parts = {"<model>", "<dataloader>"} <= own_words
+        may_be_lazy = config.path.endswith(".py") and not any(map(_ONLY_IN_A_SCRIPT.fullmatch, own_words))
+        name = "detectron2._cfg_loader" if may_be_lazy and has_parts else "__main__"
+        names = script.follow(name, partial(self._lazy.imports, machine) if may_be_lazy else None)
         config.record.gaps += script.gaps
         try:
             config.root = self._values(names if may_be_lazy else {})
@@ -112,8 +114,9 @@ class Reader:
         for name, place in script.undefined_names().items():
             outcome, fix = crash(f"NameError: name '{name}' is not defined"), "import it, or set it above this line"
             config.record.faults.append((Fault.UNDEFINED, Finding(place, f"{name} is not defined", outcome, fix)))
-        if config.record.added_keys:
-            config.words_read = frozenset(script.words_read)
+        if config.record.added_keys or any(fault is Fault.NEVER_LOADED for fault, _ in config.record.faults):
+            config.words_read = frozenset(words_in(machine.sources))
+            self._doubt_unloaded_weights()
         self._spare_own_classes()
         return config
 
@@ -142,13 +145,26 @@ class Reader:
             self._catalogs.open(machine.unknown("the script that trains with this file"))
         mode = machine.system.launch.mode
         roles = (Role.TRAIN,) * mode.trains + (Role.EVAL,) * mode.evaluates
-        self.config.is_lazy_file = True
+        self.config.is_lazy_file = self._lazy.is_whole_run = True
         refuse_byte_order_mark(self.config.path)
         return self._lazy.use(machine, cfg, roles).use.config.root
 
+    def _doubt_unloaded_weights(self) -> None:
+        """Code that was not followed, such as a hook, may load them."""
+        record, words = self.config.record, self.config.words_read
+        is_seen_elsewhere = any(use.loads and not use.is_predictor for use in record.uses)
+        hints = {".load_state_dict"} if is_seen_elsewhere else {".load_state_dict", ".resume_or_load", "<Checkpointer>"}
+        if words & hints and any(fault is Fault.NEVER_LOADED for fault, _ in record.faults):
+            record.faults = [one for one in record.faults if one[0] is not Fault.NEVER_LOADED]
+            record.gaps.append("a trainer is not seen to load its weights")
+
+    def _on_call(self, machine: Machine, callee: Thing, call: Call) -> None:
+        check_call(self.config.record, machine, callee, call)
+        self._catalogs.note_call(callee, call)
+
     def _is_set_anew(self) -> bool:
         """Whether the last cfg has been given values since it went to code that is not followed."""
-        return any(is_known(slot.value) for _, slot in self._cfgs[-1].leaves())
+        return any(slot.is_assigned and not slot.is_built for _, slot in self._cfgs[-1].leaves())
 
     def _spare_own_classes(self) -> None:
         """A name that the script defines is no slip of one of Detectron2's, and may even replace it."""
@@ -159,7 +175,7 @@ class Reader:
                     node
                     and isinstance(node.value, str)
                     and node.value not in stock
-                    and node.value in self._script.names_defined
+                    and node.value in names_defined(self._script.machine.sources)
                 ):
                     use.unread[key] = f"{node.value} is the script's own"
 

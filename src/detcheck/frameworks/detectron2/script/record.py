@@ -14,6 +14,7 @@ from detcheck.frameworks.detectron2.splits import Handling
 from detcheck.plan import Input, Mode, Role, Setting
 
 if TYPE_CHECKING:
+    from detcheck.frameworks.detectron2.script.trees import Slot
     from detcheck.pyeval.machine import Machine
 
 
@@ -65,8 +66,11 @@ class Use:
     devices: int
     mode: Mode = Mode.INFER
     feeds: list[Feed] = field(default_factory=list)
-    load: Load | None = None
+    loads: list[Load] = field(default_factory=list)
+    may_change: bool = False  # its weights, after the last load and before it predicts
     may_be_loaded: bool = False  # by code that is not followed
+    is_predictor: bool = False
+    predicts: bool = False
     has_trained: bool = False
     awaits_training: bool = False  # a trainer has built it, and has not been told to train
     tests: Setting[object] | None = None  # DATASETS.TEST, if a trainer goes through it
@@ -81,15 +85,17 @@ class Record:
     listings: list[Feed] = field(default_factory=list)  # datasets that are loaded for no model
     faults: list[tuple[Fault, Finding]] = field(default_factory=list)
     absent_files: list[Input] = field(default_factory=list)
-    added_keys: dict[str, Place] = field(default_factory=dict)
+    added_keys: dict[str, list[Slot]] = field(default_factory=dict)  # with each assignment to them
     is_handed_over: bool = False  # a cfg has gone to code that is not followed
     handed_over: tuple[YacsConfig, str] | None = None  # the last such as it stood then, and where it went
+    saves_config: bool = False
     gaps: list[str] = field(default_factory=list)
     devices: int = 1  # that the code being followed is launched on
 
     def crashes(self, machine: Machine, fault: Fault, finding: Finding, raised: str) -> None:
-        """Unless the script catches it."""
-        machine.throw(raised)
+        """Unless the script expects it."""
+        if machine.tolerates(raised):
+            machine.throw(raised)
         self.note(machine, fault, finding)
 
     def note(self, machine: Machine, fault: Fault, finding: Finding) -> None:

@@ -21,17 +21,19 @@ _LONGEST_HISTORY = 20
 
 
 class Slot(Thing):
-    """One setting of one key. It never changes, but for the note that something has read it."""
+    """One setting of one key. It never changes, but for the notes that something has used it."""
 
     def __init__(self, value: Value, place: Place, key_place: Place, overrode: Node | None = None) -> None:
         self.value, self.place, self.key_place, self.overrode = value, place, key_place, overrode
         self.is_assigned = False  # by a line of the script, and not by a merge
-        self.is_used = False
+        self.is_read = False  # by the script
+        self.is_built = False  # into a model or a loader
         self.replaced: Finding | None = None  # tells of the assignment that a merge has undone with it
 
     def holding(self, value: Value) -> Slot:
         other = Slot(value, self.place, self.key_place, self.overrode)
-        other.is_assigned, other.is_used, other.replaced = self.is_assigned, True, self.replaced
+        other.is_assigned, other.replaced = self.is_assigned, self.replaced
+        other.is_read = other.is_built = True
         return other
 
     def joined(self, machine: Machine, other: Value, why: Opaque) -> Value:
@@ -101,7 +103,7 @@ class Tree(Thing, ABC):
                 self.set_item(machine, key, item(machine, source, key))
 
     def read(self, machine: Machine, key: str) -> Value:
-        self.slots[key].is_used = True
+        self.slots[key].is_read = True
         return self.slots[key].value
 
     def get(self, machine: Machine, name: str) -> Value:
@@ -118,7 +120,7 @@ class Tree(Thing, ABC):
         return machine.unknown(key) if str(key).startswith("_") else self.absent(machine, str(key), raised)
 
     def has(self, name: str) -> bool | None:
-        return self.contains(name)
+        return self.method(name) is not None or self.contains(name)
 
     def contains(self, key: Value) -> bool | None:
         return key in self.slots or (False if self.flags["open"] is None else None)

@@ -8,6 +8,7 @@ from functools import partial
 from typing import Any
 
 from detcheck.pyeval import operations
+from detcheck.pyeval.attributes import attribute
 from detcheck.pyeval.machine import Break, Continue, Machine
 from detcheck.pyeval.objects import Function, Scope
 from detcheck.pyeval.operations import MAX_ITEMS, attempt, bounded, members, weighed
@@ -31,7 +32,7 @@ def _name(machine: Machine, node: ast.Name, scope: Scope) -> Value:
 def _attribute(machine: Machine, node: ast.Attribute, scope: Scope) -> Value:
     owner = evaluate(machine, node.value, scope)
     machine.node = _last_name(node)
-    return operations.attribute(machine, owner, node.attr)
+    return attribute(machine, owner, node.attr)
 
 
 def _last_name(node: ast.Attribute) -> ast.AST:
@@ -76,9 +77,7 @@ def _dict(machine: Machine, node: ast.Dict, scope: Scope) -> Value:
     made: dict[Value, Value] = machine.heap.new({})
     for key, value in zip(node.keys, node.values, strict=True):
         if key is None:
-            machine.call(
-                operations.attribute(machine, made, "update"), _mapping(machine, evaluate(machine, value, scope))
-            )
+            machine.call(attribute(machine, made, "update"), _mapping(machine, evaluate(machine, value, scope)))
         else:
             operations.change_item(machine, made, evaluate(machine, key, scope), evaluate(machine, value, scope))
     return made
@@ -242,7 +241,7 @@ def _comprehension(
             key = evaluate(machine, node.key, inner)
             operations.change_item(machine, made, key, evaluate(machine, node.value, inner))
         else:
-            method = operations.attribute(machine, made, "add" if isinstance(made, set) else "append")
+            method = attribute(machine, made, "add" if isinstance(made, set) else "append")
             machine.call(method, evaluate(machine, node.elt, inner))
 
     def walk(level: int) -> None:

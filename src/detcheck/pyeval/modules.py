@@ -12,10 +12,11 @@ from functools import partial
 from detcheck.config.nodes import ConfigError
 from detcheck.findings import Unknown
 from detcheck.paths import display_path
+from detcheck.pyeval.attributes import attribute
 from detcheck.pyeval.heap import Names
 from detcheck.pyeval.machine import MAX_CALLS, Machine, Raised, Signal
 from detcheck.pyeval.objects import Module, Scope
-from detcheck.pyeval.operations import attribute, members
+from detcheck.pyeval.operations import members
 from detcheck.pyeval.source import Source, read_module
 from detcheck.pyeval.statements import run
 from detcheck.pyeval.values import External, Opaque, Undecided, Value, doubt_in

@@ -1,4 +1,4 @@
-"""Operators, items, attributes and loops over any value. On plain data, Python's own do the work, within limits."""
+"""Operators, items and loops over any value. On plain data, Python's own do the work, within limits."""
 
 from __future__ import annotations
 
@@ -6,14 +6,13 @@ import ast
 import operator
 import re
 import string
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import PurePath
 from typing import Any
 
 from detcheck.pyeval.machine import Machine
 from detcheck.pyeval.values import (
-    CHANGING_METHODS,
     CONTAINERS,
     MAX_WEIGHT,
     PYTHON_ERRORS,
@@ -59,20 +58,6 @@ _OPERATORS: dict[type[ast.AST], Callable[..., Any]] = {
     ast.Gt: operator.gt,
     ast.GtE: operator.ge,
 }
-_READING: dict[type, set[str]] = {
-    list: {"copy", "index", "count"},
-    tuple: {"index", "count"},
-    dict: {"get", "items", "keys", "values", "copy"},
-    set: {"copy", "union", "difference", "intersection", "issubset"},
-}
-_TEXT_METHODS = {name for name in dir(str) if name[0] != "_"} - {
-    "encode",
-    "format_map",
-    "maketrans",
-    "translate",
-    "expandtabs",
-}
-_PATH_PARTS = {"name", "stem", "suffix", "parent", "parents", "parts"}
 
 
 def attempt(machine: Machine, what: str, action: Callable[[], Value]) -> Value:
@@ -137,10 +122,10 @@ def _require_modest(kind: ast.AST, left: Value, right: Value = None) -> None:
     if isinstance(kind, ast.Mod) and isinstance(left, (str, bytes)):
         if isinstance(left, bytes) or _WIDE_FIELD.search(re.sub(r"\([^()]*\)", "", left)):
             raise Undecided
-        _require_short(left.count("%") * len(str(right)))
+        require_short(left.count("%") * len(str(right)))
 
 
-def _require_short(length: int) -> None:
+def require_short(length: int) -> None:
     if length > _MAX_TEXT:
         raise Undecided
 
@@ -200,12 +185,12 @@ def item(machine: Machine, owner: Value, key: Value) -> Value:
         return attempt(machine, "an item", lambda: owner.item(machine, key))
     if isinstance(key, slice):
         return attempt(machine, "a slice", lambda: bounded(machine, owner[key]))
-    if isinstance(owner, dict) and REST in owner and not (is_known(key) and _has_key(owner, key)):
+    if isinstance(owner, dict) and REST in owner and not (is_known(key) and has_key(owner, key)):
         return owner[REST]
     return attempt(machine, "an item", lambda: owner[weighed(machine, key)])
 
 
-def _has_key(owner: Mapping[Value, Value], key: Value) -> bool:
+def has_key(owner: Mapping[Value, Value], key: Value) -> bool:
     return isinstance(key, (str, int)) and key in owner
 
 
@@ -221,10 +206,10 @@ def change_item(machine: Machine, owner: Value, key: Value, *value: Value) -> No
         if isinstance(key, slice):
             machine.heap.forget(owner, machine.unknown("a change of a slice"))
         else:
-            _changing(machine, owner, lambda: change(owner, weighed(machine, key), *value))
+            changing(machine, owner, lambda: change(owner, weighed(machine, key), *value))
 
 
-def _changing(machine: Machine, owner: Value, action: Callable[[], Value]) -> Value:
+def changing(machine: Machine, owner: Value, action: Callable[[], Value]) -> Value:
     machine.heap.touch(owner)
     try:
         result = action()
@@ -235,90 +220,3 @@ def _changing(machine: Machine, owner: Value, action: Callable[[], Value]) -> Va
         machine.heap.forget(owner, result)
     machine.heap.change(owner)
     return result
-
-
-def attribute(machine: Machine, owner: Value, name: str) -> Value:
-    if isinstance(owner, Thing):
-        return settled(owner.get(machine, name))
-    if isinstance(owner, PurePath):
-        if name in _PATH_PARTS:
-            return tuple(owner.parents) if name == "parents" else getattr(owner, name)
-        method = machine.external(f"pathlib.Path.{name}")
-        return Native(lambda _, /, *args, **kwargs: machine.call(method, owner, *args, **kwargs), name)
-    if isinstance(owner, str) and name in _TEXT_METHODS:
-        return Native(partial(_text_method, owner, name), name)
-    kind = dict if isinstance(owner, dict) else type(owner)
-    if name in CHANGING_METHODS.get(kind, ()):
-        return Native(partial(_changing_method, owner, name), name)
-    if name in _READING.get(kind, ()):
-        return Native(partial(_reading_method, owner, name), name)
-    if kind in CHANGING_METHODS and hasattr(kind, name):
-        machine.hand_over([owner], machine.unknown(f"{name}()"))
-    return machine.unknown(f"the attribute {name}")
-
-
-def _text_method(text: str, name: str, machine: Machine, /, *args: Value, **kwargs: Value) -> Value:
-    machine.spend(len(text) // 500)
-    if name == "format":
-        return bounded(machine, _Formatter(machine).vformat(text, args, kwargs))
-    if name == "join":
-        args = (all_members(machine, args[0]),)
-        _require_short(len(text) * len(args[0]))
-    for one in weighed(machine, [*args, *kwargs.values()]):
-        _require_short(one * 500 if isinstance(one, int) and name in ("center", "ljust", "rjust", "zfill") else 0)
-    if name == "replace":
-        _require_short(text.count(args[0]) * len(args[1]))
-    if args and isinstance(args[0], str):
-        _require_short(len(text) * len(args[0]) // 100)  # the time of a search, at worst
-    return bounded(machine, getattr(text, name)(*args, **kwargs))
-
-
-class _Formatter(string.Formatter):
-    def __init__(self, machine: Machine) -> None:
-        self._machine = machine
-
-    def get_field(self, field_name: str, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
-        if "." in field_name:  # it would reach into Python's own objects
-            raise Undecided
-        value, key = super().get_field(field_name, args, kwargs)
-        return weighed(self._machine, value), key
-
-    def format_field(self, value: Any, format_spec: str) -> str:
-        return bounded(self._machine, formatted(self._machine, value, None, format_spec))  # type: ignore[no-any-return]
-
-
-def _changing_method(owner: Value, name: str, machine: Machine, /, *args: Value, **kwargs: Value) -> Value:
-    def action() -> Value:
-        given = args
-        if name in ("extend", "update") and args:
-            is_mapping = isinstance(args[0], dict) and isinstance(owner, dict)
-            if is_mapping and REST in args[0]:
-                raise Undecided(args[0][REST])
-            given = (args[0] if is_mapping else all_members(machine, args[0]),)
-            machine.spend(len(given[0]) // 25)
-            if not is_mapping and not isinstance(owner, list):
-                weighed(machine, given if isinstance(owner, set) else [pair[0] for pair in given[0]])
-        elif name in ("sort", "remove"):
-            weighed(machine, [owner, args, kwargs])
-        elif name != "append":
-            weighed(machine, args[:1])
-            machine.spend(len(owner) // 500)
-        if isinstance(owner, dict) and REST in owner and name in ("pop", "popitem", "setdefault"):
-            raise Undecided(owner[REST])
-        if isinstance(owner, list) and (doubt := doubt_in(owner)) is not None:
-            raise Undecided(doubt)
-        return getattr(owner, name)(*given, **kwargs)
-
-    return _changing(machine, owner, action)
-
-
-def _reading_method(owner: Value, name: str, machine: Machine, /, *args: Value) -> Value:
-    if name == "get":
-        is_there = _has_key(owner, weighed(machine, args[0]))
-        return owner.get(*args) if is_there or REST not in owner else owner[REST]
-    if name == "copy":
-        return bounded(machine, owner.copy())
-    if isinstance(owner, dict):
-        return owner[REST] if REST in owner else bounded(machine, list(getattr(owner, name)()))
-    weighed(machine, [owner, args])
-    return bounded(machine, getattr(owner, name)(*args))

@@ -7,7 +7,8 @@ import os
 import re
 from contextlib import suppress
 
-from detcheck.findings import Place, UsageError
+from detcheck.config.nodes import ConfigError
+from detcheck.findings import INTERNAL_ERROR, Place, UsageError
 from detcheck.plan import Launch
 from detcheck.pyeval.bindings import may_bind
 from detcheck.pyeval.expressions import evaluate
@@ -48,10 +49,16 @@ class Script:
         try:
             for machine.source in self._cells:
                 self._follow_cell(machine.source)
-        except (OutOfSteps, RecursionError):
+        except RecursionError:
+            self.gaps.append(f"it was followed up to {_line(machine.place)}, where it is nested too deep")
+        except OutOfSteps:
             self.gaps.append(f"it was followed up to {_line(machine.place)}, within the limit of {MAX_STEPS:,} steps")
         except WrongCommand as error:
             raise UsageError(str(error)) from None
+        except (ConfigError, UsageError):
+            raise
+        except Exception as error:  # a bug of ours must not cost what has been seen so far
+            self.gaps.insert(0, f"{INTERNAL_ERROR}, please report it: {type(error).__name__} at {_line(machine.place)}")
         machine.steps = 0  # what is asked afterwards has a budget of its own
         return scope.names
 

@@ -9,6 +9,7 @@ from functools import partial
 from typing import Any
 
 from detcheck.pyeval import operations
+from detcheck.pyeval.attributes import attribute
 from detcheck.pyeval.expressions import allowance, assign, evaluate, function, loop
 from detcheck.pyeval.machine import BLANKET, Break, Continue, Machine, Raised, Return, Signal, is_caught
 from detcheck.pyeval.objects import Class, Function, Scope
@@ -35,7 +36,7 @@ def _assign(machine: Machine, node: ast.Assign | ast.AnnAssign, scope: Scope) ->
 def _update(machine: Machine, node: ast.AugAssign, scope: Scope) -> None:
     old, change = evaluate(machine, node.target, scope), evaluate(machine, node.value, scope)
     if isinstance(old, (list, dict, set)) and isinstance(node.op, ast.Add if isinstance(old, list) else ast.BitOr):
-        machine.call(operations.attribute(machine, old, "extend" if isinstance(old, list) else "update"), change)
+        machine.call(attribute(machine, old, "extend" if isinstance(old, list) else "update"), change)
     else:
         machine.heap.change(old)
         assign(machine, node.target, operations.operate(machine, node.op, old, change), scope)

@@ -178,7 +178,11 @@ class Native(Thing):
     """A function of a library, played by one of ours that takes the machine first."""
 
     def __init__(self, action: Callable[..., Value], name: str = "", *, is_harmless: bool = True) -> None:
-        self.action, self.name, self.is_harmless = action, name or action.__name__.strip("_"), is_harmless
+        self.action, self.name, self.is_harmless = (
+            action,
+            name or getattr(action, "__name__", "").strip("_"),
+            is_harmless,
+        )
 
     def call(self, machine: Machine, call: Call) -> Value:
         try:

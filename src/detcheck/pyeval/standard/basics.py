@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import PurePath
 from typing import Any
 
-from detcheck.pyeval import operations
+from detcheck.pyeval.attributes import attribute
 from detcheck.pyeval.machine import Machine, Raised
 from detcheck.pyeval.objects import Class, Descriptor, Function, Instance, Partial
 from detcheck.pyeval.operations import all_members, bounded, members, pure, weighed
@@ -61,7 +61,7 @@ def _dict(machine: Machine, /, *given: Value, **named: Value) -> Value:
         {key: one.item(machine, key) for key in all_members(machine, one)} if isinstance(one, Thing) else one
         for one in given
     ]
-    machine.call(operations.attribute(machine, made, "update"), *sources, **named)
+    machine.call(attribute(machine, made, "update"), *sources, **named)
     return made
 
 
@@ -122,7 +122,7 @@ def _getattr(machine: Machine, owner: Value, name: Value, *default: Value) -> Va
         return why
     if default and isinstance(owner, Thing) and owner.has(name) is False:
         return default[0]
-    return operations.attribute(machine, owner, name)
+    return attribute(machine, owner, name)
 
 
 def _setattr(machine: Machine, owner: Value, name: Value, value: Value) -> None:

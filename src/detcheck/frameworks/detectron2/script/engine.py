@@ -7,12 +7,16 @@ from collections.abc import Callable
 from detcheck.findings import Finding, Place, Related
 from detcheck.frameworks.detectron2.outcomes import crash, wrong
 from detcheck.frameworks.detectron2.script.cfg import Section
-from detcheck.frameworks.detectron2.script.models import Checkpointer, DataLoader, Model, Models, current
+from detcheck.frameworks.detectron2.script.checkpointer import Checkpointer, load_weights
+from detcheck.frameworks.detectron2.script.data_loaders import DataLoaders
+from detcheck.frameworks.detectron2.script.evaluation import Evaluation
+from detcheck.frameworks.detectron2.script.models import DataLoader, Model, Models, current
 from detcheck.frameworks.detectron2.script.record import Fault
+from detcheck.pyeval.attributes import attribute
 from detcheck.pyeval.heap import Names
 from detcheck.pyeval.machine import Machine
 from detcheck.pyeval.objects import Class, Descriptor, Instance
-from detcheck.pyeval.operations import all_members, attribute
+from detcheck.pyeval.operations import all_members
 from detcheck.pyeval.standard.arguments import Parser
 from detcheck.pyeval.values import Native, Opaque, Thing, Value, is_known
 
@@ -44,11 +48,11 @@ def _ask(machine: Machine, owner: Value, method: str, *args: Value) -> Value:
 
 
 class Engine:
-    def __init__(self, models: Models) -> None:
-        self._models, self._record = models, models.record
+    def __init__(self, models: Models, loaders: DataLoaders, evaluation: Evaluation) -> None:
+        self._models, self._record, self._loaders, self._evaluation = models, models.record, loaders, evaluation
 
     def table(self) -> dict[str, Value]:
-        models = self._models
+        models, loaders = self._models, self._loaders
         of_a_trainer: dict[str, Callable[..., Value]] = {
             "__init__": self._build_trainer,
             "resume_or_load": self._resume_or_load,
@@ -59,8 +63,8 @@ class Engine:
             "build_model": lambda machine, _, cfg: models.build(machine, cfg),
             "build_optimizer": lambda machine, _, cfg, model: models.optimizer(machine, cfg, model),
             "build_lr_scheduler": lambda *_: models.stock("build_lr_scheduler"),
-            "build_train_loader": lambda machine, _, cfg: models.train_loader(machine, cfg),
-            "build_test_loader": lambda machine, _, cfg, dataset_name: models.test_loader(machine, cfg, dataset_name),
+            "build_train_loader": lambda machine, _, cfg: loaders.train_loader(machine, cfg),
+            "build_test_loader": lambda machine, _, cfg, dataset_name: loaders.test_loader(machine, cfg, dataset_name),
             "build_evaluator": lambda *_, **__: _NoEvaluator(),
             "auto_scale_workers": lambda _, __, cfg, *___: cfg,
             "test": self._test,
@@ -70,14 +74,13 @@ class Engine:
             "DefaultPredictor": _class(
                 "DefaultPredictor", {"__init__": self._build_predictor, "__call__": self._predict}, {}
             ),
-            "EvalHook": Native(
-                lambda machine, eval_period, eval_function, *_, **__: machine.call(eval_function), "EvalHook"
-            ),
+            "EvalHook": Native(lambda machine, eval_period, eval_function, *_, **__: machine.call(eval_function)),
             "default_setup": Native(lambda *_, **__: setattr(self._record, "saves_config", True)),
+            "DetectionCheckpointer": Native(lambda _, model, *__, **___: Checkpointer(self._record, model)),
             "launch": Native(self._launch, is_harmless=False),
             "default_argument_parser": Native(_argument_parser),
-            "is_main_process": Native(lambda _: True, "is_main_process"),
-            "get_world_size": Native(lambda _: self._record.devices, "get_world_size"),
+            "is_main_process": Native(lambda _: True),
+            "get_world_size": Native(lambda _: self._record.devices),
         }
 
     def _build_trainer(self, machine: Machine, trainer: Instance, cfg: Value) -> None:
@@ -99,7 +102,7 @@ class Engine:
             use.unchecked["annotations"], loader = "the trainer has a build_train_loader of its own", DataLoader([])
         models.start_training(machine, model, loader)
         use.awaits_training, use.may_change = True, False
-        trainer.set(machine, "checkpointer", Checkpointer(models, model))
+        trainer.set(machine, "checkpointer", Checkpointer(self._record, model))
         _ask(machine, trainer, "build_hooks")
 
     def _build_hooks(self, machine: Machine, trainer: Instance) -> Value:
@@ -112,7 +115,7 @@ class Engine:
         if isinstance(model, Model):
             model.use.may_be_loaded = True
             if isinstance(cfg, Section):
-                self._models.load(machine, model, cfg.slot("MODEL.WEIGHTS"), resume)
+                load_weights(self._record, machine, model, cfg.slot("MODEL.WEIGHTS"), resume)
 
     def _train(self, machine: Machine, trainer: Instance, *_: Value) -> Value:
         model, cfg = trainer.attributes.get("model"), trainer.attributes.get("cfg")
@@ -154,7 +157,7 @@ class Engine:
                 else:
                     evaluator = evaluators[index] if isinstance(evaluators, (list, tuple)) else evaluators
                 if not isinstance(evaluator, _NoEvaluator):
-                    self._models.evaluate(machine, model, loader, evaluator)
+                    self._evaluation.evaluate(machine, model, loader, evaluator)
         return machine.unknown("the results of an evaluation")
 
     def _build_predictor(self, machine: Machine, predictor: Instance, cfg: Value) -> None:
@@ -163,7 +166,7 @@ class Engine:
         if isinstance(model, Model):
             model.use.is_predictor = model.use.predicts = True
             predictor.set(machine, "cfg", cfg.copy(machine))
-            self._models.load(machine, model, cfg.slot("MODEL.WEIGHTS"))
+            load_weights(self._record, machine, model, cfg.slot("MODEL.WEIGHTS"))
             colours = current(machine, cfg, "INPUT.FORMAT")
             if isinstance(colours.value, str) and colours.value not in ("RGB", "BGR"):
                 message, outcome = (

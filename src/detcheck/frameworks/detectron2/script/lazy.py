@@ -17,6 +17,7 @@ from detcheck.frameworks.detectron2.package import table
 from detcheck.frameworks.detectron2.resolver import zoo_name_in
 from detcheck.frameworks.detectron2.script.catalogs import Catalogs
 from detcheck.frameworks.detectron2.script.cfg import ZOO_FOLDER, Context
+from detcheck.frameworks.detectron2.script.checkpointer import load_weights
 from detcheck.frameworks.detectron2.script.dict_config import LazyCall, LazyDict
 from detcheck.frameworks.detectron2.script.models import Model, Models
 from detcheck.frameworks.detectron2.script.record import Fault, Use
@@ -52,7 +53,7 @@ class Lazy:
 
     def table(self) -> dict[str, Value]:
         return {
-            "LazyCall": Native(lambda _, target: LazyCall(self._context, target), "LazyCall"),
+            "LazyCall": Native(lambda _, target: LazyCall(self._context, target)),
             "LazyConfig.load": Native(self.load),
             "LazyConfig.load_rel": Native(self._load_beside),
             "LazyConfig.apply_overrides": Native(self._apply_overrides, is_harmless=False),
@@ -183,7 +184,13 @@ class Lazy:
         if self.is_whole_run and (start := config.root.at("train", "init_checkpoint")):
             use.predicts = True
             value = Opaque("a value that is not known", start.place) if start.tag else start.value
-            self._models.load(machine, model, Slot(value, start.place, start.key_place), name="train.init_checkpoint")
+            load_weights(
+                self._context.record,
+                machine,
+                model,
+                Slot(value, start.place, start.key_place),
+                name="train.init_checkpoint",
+            )
         return model
 
     def _instantiate(self, machine: Machine, cfg: Value) -> Value:

@@ -14,7 +14,9 @@ from detcheck.frameworks.detectron2.resolver import Resolver
 from detcheck.frameworks.detectron2.script.arguments import check_call
 from detcheck.frameworks.detectron2.script.catalogs import Catalogs
 from detcheck.frameworks.detectron2.script.cfg import Context, Section
+from detcheck.frameworks.detectron2.script.data_loaders import DataLoaders
 from detcheck.frameworks.detectron2.script.engine import Engine
+from detcheck.frameworks.detectron2.script.evaluation import Evaluation
 from detcheck.frameworks.detectron2.script.lazy import Lazy, refuse_byte_order_mark
 from detcheck.frameworks.detectron2.script.models import Models
 from detcheck.frameworks.detectron2.script.record import Fault, ScriptConfig
@@ -44,16 +46,19 @@ class Reader:
         self._models = Models(self.config.record, self._catalogs)
         self._lazy = Lazy(self._context, self._catalogs, self._models)
         self._cfgs: list[Section] = []
+        loaders, evaluation = DataLoaders(self._models, self._catalogs), Evaluation(self._models, self._catalogs)
         self._table = {
+            **loaders.table(),
+            **evaluation.table(),
             **self._catalogs.table(),
             **self._models.table(),
             **self._lazy.table(),
-            **Engine(self._models).table(),
+            **Engine(self._models, loaders, evaluation).table(),
             "get_cfg": Native(self._get_cfg),
             "CfgNode": Native(self._cfg_node),
             "get_config": Native(self._get_config),
-            "get_config_file": Native(partial(zoo_file, self._context), "get_config_file"),
-            "get_checkpoint_url": Native(partial(zoo_url, self._context), "get_checkpoint_url"),
+            "get_config_file": Native(partial(zoo_file, self._context)),
+            "get_checkpoint_url": Native(partial(zoo_url, self._context)),
         }
         for name, native in self._table.items():
             native.name = name if isinstance(native, Native) else native.name

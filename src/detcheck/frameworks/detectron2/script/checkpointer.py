@@ -1,0 +1,87 @@
+"""`DetectionCheckpointer`, and the weights that a model is given."""
+
+from __future__ import annotations
+
+import os
+import re
+from dataclasses import replace
+
+from detcheck.frameworks.detectron2.script.cfg import may_arrive
+from detcheck.frameworks.detectron2.script.models import Model, current
+from detcheck.frameworks.detectron2.script.record import Load, Record
+from detcheck.frameworks.detectron2.script.trees import Slot
+from detcheck.plan import Setting
+from detcheck.pyeval.machine import Machine
+from detcheck.pyeval.values import Native, Opaque, Thing, Undecided, Value, known
+
+_CHECKPOINT = re.compile(r"model_(final|best|\d+)\.pth")
+_MOST_LOADS = 20
+
+
+class Checkpointer(Thing):
+    name = "a checkpointer"
+
+    def __init__(self, record: Record, model: Value) -> None:
+        self._record, self._model = record, model
+
+    def get(self, machine: Machine, name: str) -> Value:
+        if name == "load":
+            return Native(lambda _, path, *__, **___: self._load(machine, path, False), name)
+        if name == "resume_or_load":
+            return Native(lambda _, path, resume=True: self._load(machine, path, resume), name)
+        if name.startswith("_") and isinstance(self._model, Model):
+            self._model.use.may_be_loaded = True
+        return machine.unknown(f"{name} of the checkpointer")
+
+    def _load(self, machine: Machine, path: Value, resumes: Value) -> Value:
+        for use in () if isinstance(self._model, Model) else self._record.uses:
+            use.may_be_loaded = use.may_change = True
+        if isinstance(self._model, Model):
+            slot = self._model.cfg.slot("MODEL.WEIGHTS") if self._model.cfg else None
+            is_key = slot and slot.value is path
+            load_weights(
+                self._record,
+                machine,
+                self._model,
+                slot if is_key else Slot(path, machine.place_of(path), machine.place),
+                resumes,
+            )
+        return machine.unknown("a checkpoint")
+
+    def forget(self, machine: Machine, why: Opaque) -> list[Value]:
+        return [self._model]
+
+
+def load_weights(
+    record: Record,
+    machine: Machine,
+    model: Model,
+    slot: Slot | None,
+    resumes: Value = False,
+    name: str = "the checkpoint",
+) -> None:
+    use = model.use
+    machine.risks += 1
+    if use.has_trained or slot is None or len(use.loads) == _MOST_LOADS:
+        return
+    slot.is_built = use.may_be_loaded = True
+    is_key = model.cfg is not None and slot is model.cfg.slot("MODEL.WEIGHTS")
+    setting = (
+        current(machine, model.cfg, "MODEL.WEIGHTS") if model.cfg and is_key else Setting(name, slot.value, slot.place)
+    )
+    try:
+        path = machine.system.from_root(setting.value) if known(setting.value) else ""
+    except (Undecided, TypeError) as error:
+        why = machine.because(getattr(error, "value", None), "a value that is no path")
+        use.may_change, use.unchecked["pretrained head"] = True, f"{setting.name} is not known: {why.reason}"
+        return
+    load = Load(replace(setting, value=path), may_arrive(machine, path), resumes is True)
+    folder, file = os.path.split(os.path.abspath(machine.system.launch.locate(path)))
+    for earlier in (one for one in record.uses if one is not use and one.mode.trains):
+        if resumes is not False and earlier.output == use.output:
+            load = Load(Setting("the last checkpoint", "model_final.pth", setting.place), "", trained_by=earlier)
+        elif earlier.output == folder and _CHECKPOINT.fullmatch(file):
+            load.trained_by = earlier
+        elif file.endswith(".pth"):
+            load.may_arrive = f"the training at {earlier.place._replace(column=None)} may write it"
+    use.loads.append(load)

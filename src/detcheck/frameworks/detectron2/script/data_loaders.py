@@ -1,0 +1,101 @@
+"""The loaders that a script builds, and their mappers."""
+
+from __future__ import annotations
+
+import ast
+import re
+from dataclasses import replace
+
+from detcheck.findings import Place
+from detcheck.frameworks.detectron2.script.catalogs import Catalogs
+from detcheck.frameworks.detectron2.script.cfg import Section
+from detcheck.frameworks.detectron2.script.models import DataLoader, Models, Stock, current
+from detcheck.frameworks.detectron2.script.record import Feed
+from detcheck.frameworks.detectron2.splits import Handling
+from detcheck.plan import Role
+from detcheck.pyeval.machine import Machine
+from detcheck.pyeval.objects import Function, Instance, Partial
+from detcheck.pyeval.values import Native, Value, is_known
+
+_LEAVES_THE_MAPPER_STOCK = {"is_train", "augmentations", "image_format", "recompute_boxes"}
+_CLASS_COUNTS = ("MODEL.ROI_HEADS.NUM_CLASSES", "MODEL.RETINANET.NUM_CLASSES")
+
+
+class DataLoaders:
+    def __init__(self, models: Models, catalogs: Catalogs) -> None:
+        self._models, self._record, self._catalogs = models, models.record, catalogs
+
+    def table(self) -> dict[str, Value]:
+        return {
+            "build_detection_train_loader": Native(self.train_loader),
+            "build_detection_test_loader": Native(self.test_loader),
+            "get_detection_dataset_dicts": Native(self._dataset_dicts),
+            "DatasetMapper": Native(_mapper),
+        }
+
+    def _names(self, machine: Machine, names: Value, role: Role, place: Place, handling: Handling) -> list[Feed]:
+        names = [names] if isinstance(names, str) else names
+        if not is_known(names) or not isinstance(names, (list, tuple)):
+            why = machine.because(names, "a value that is no name")
+            self._record.gaps.append(f"the dataset at {place._replace(column=None)} is not known: {why.reason}")
+            self._catalogs.may_load_any(machine)
+            return []
+        return [self._catalogs.load(machine, str(name), role, place, handling) for name in names[:100]]
+
+    def _dataset_dicts(self, machine: Machine, names: Value, *_: Value, **__: Value) -> Value:
+        for name in [names] if not isinstance(names, (list, tuple)) else names:
+            self._catalogs.load_alone(machine, name)
+        return machine.unknown("the dicts of a dataset")
+
+    def train_loader(self, machine: Machine, cfg: Value = None, mapper: Value = None, **named: Value) -> Value:
+        if not isinstance(cfg, Section) or named.get("dataset") is not None:
+            self._catalogs.may_load_any(machine)
+            return machine.unknown("a data loader of the script's own")
+        names = current(machine, cfg, "DATASETS.TRAIN")
+        loader = DataLoader(self._names(machine, names.value, Role.TRAIN, names.place, _handling(machine, mapper)))
+        for name, slot in cfg.leaves():
+            slot.is_built |= name.startswith(("DATASETS.", "INPUT.", "SOLVER.IMS_PER_BATCH"))
+        if _may_relabel(mapper) and self._models.latest:
+            self._models.latest.use.unread |= dict.fromkeys(_CLASS_COUNTS, "a mapper of your own may change the labels")
+        self._list_only(machine, loader)
+        self._models.offer(machine, loader)
+        return loader
+
+    def _list_only(self, machine: Machine, loader: DataLoader) -> None:
+        if machine.doubt is None:
+            listed = Handling(maps=False, scored=False)
+            self._record.listings += (replace(feed, role=Role.TEST, handling=listed) for feed in loader.feeds)
+
+    def test_loader(
+        self, machine: Machine, cfg: Value = None, dataset_name: Value = None, mapper: Value = None, **_: Value
+    ) -> Value:
+        if not isinstance(cfg, Section):
+            self._catalogs.may_load_any(machine)
+            return machine.unknown("a data loader of the script's own")
+        listed = cfg.slot("DATASETS.TEST")
+        is_listed = (
+            listed and isinstance(listed.value, (list, tuple)) and any(one is dataset_name for one in listed.value)
+        )
+        place = listed.place if listed and is_listed else machine.place_of(dataset_name)
+        loader = DataLoader(self._names(machine, dataset_name, Role.EVAL, place, _handling(machine, mapper)))
+        self._list_only(machine, loader)
+        return loader
+
+
+def _mapper(machine: Machine, cfg: Value = None, *_: Value, **named: Value) -> Value:
+    is_stock = isinstance(cfg, Section) and named.keys() <= _LEAVES_THE_MAPPER_STOCK
+    return Stock() if is_stock else machine.unknown("a mapper with settings of its own")
+
+
+def _may_relabel(mapper: Value) -> bool:
+    if isinstance(mapper, Instance):
+        mapper = mapper.kind.names.get("__call__")
+    mapper = mapper.function if isinstance(mapper, Partial) else mapper
+    return isinstance(mapper, Function) and bool(re.search("category_id|gt_classes", ast.unparse(mapper.node)))
+
+
+def _handling(machine: Machine, mapper: Value) -> Handling:
+    is_patched = any(name.startswith(("detectron2.data", "detectron2.structures")) for name in machine.patched)
+    takes_cut_images = any(name.endswith("LOAD_TRUNCATED_IMAGES") for name in machine.patched)
+    is_stock = (mapper is None or isinstance(mapper, Stock)) and not is_patched
+    return Handling(stock_mapper=is_stock, takes_cut_images=takes_cut_images)

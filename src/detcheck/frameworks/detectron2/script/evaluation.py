@@ -1,0 +1,99 @@
+"""The evaluators that a script builds, and `inference_on_dataset`."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+from detcheck.findings import Finding
+from detcheck.frameworks.detectron2.catalog import Loader
+from detcheck.frameworks.detectron2.outcomes import crash
+from detcheck.frameworks.detectron2.script.catalogs import Catalogs
+from detcheck.frameworks.detectron2.script.cfg import Section
+from detcheck.frameworks.detectron2.script.models import DataLoader, Model, Models
+from detcheck.frameworks.detectron2.script.record import Fault
+from detcheck.frameworks.detectron2.script.trees import as_node
+from detcheck.frameworks.detectron2.splits import Handling
+from detcheck.plan import Mode, Role
+from detcheck.pyeval.machine import Machine
+from detcheck.pyeval.values import Native, Opaque, Thing, Value, is_known
+
+
+@dataclass(repr=False, eq=False)
+class Evaluator(Thing):
+    """One of COCO's, or several of any kind."""
+
+    scorings: dict[str, Handling]  # by dataset
+    name: str = "an evaluator"
+
+    def joined(self, machine: Machine, other: Value, why: Opaque) -> Value:
+        return Evaluator({})
+
+
+def together(evaluators: Value) -> Evaluator:
+    if isinstance(evaluators, (list, tuple)):
+        return Evaluator(
+            {name: how for one in evaluators if isinstance(one, Evaluator) for name, how in one.scorings.items()}
+        )
+    return evaluators if isinstance(evaluators, Evaluator) else Evaluator({})
+
+
+class Evaluation:
+    def __init__(self, models: Models, catalogs: Catalogs) -> None:
+        self._models, self._record, self._catalogs = models, models.record, catalogs
+
+    def table(self) -> dict[str, Value]:
+        return {
+            "COCOEvaluator": Native(self._coco_evaluator),
+            "DatasetEvaluators": Native(lambda _, evaluators: together(evaluators)),
+            "inference_on_dataset": Native(self.evaluate),
+        }
+
+    def _coco_evaluator(
+        self,
+        machine: Machine,
+        dataset_name: Value,
+        tasks: Value = None,
+        distributed: Value = True,
+        output_dir: Value = None,
+        **named: Value,
+    ) -> Value:
+        if not isinstance(dataset_name, str):
+            return Evaluator({})
+        sigmas = named.get("kpt_oks_sigmas", ())
+        place = machine.place_of(sigmas)
+        if isinstance(tasks, Section) and (slot := tasks.slot("TEST.KEYPOINT_OKS_SIGMAS")):
+            sigmas, place, tasks = slot.value, slot.place, None
+        entry, held = self._catalogs.entries.get(dataset_name), self._catalogs.metadata_of(machine, dataset_name)
+        if entry is None and "json_file" not in held.values and not held.may_hold_more:
+            self._catalogs.load_alone(machine, dataset_name)
+        is_function = entry and entry.is_certain and entry.loader is not Loader.COCO
+        if is_function and output_dir is None and "json_file" not in held.values and not held.may_hold_more:
+            outcome = crash("ValueError: output_dir must be provided to COCOEvaluator for datasets not in COCO format.")
+            message = f"COCOEvaluator has no output_dir, to which it could convert {dataset_name}"
+            finding = Finding(machine.place, message, outcome, "pass output_dir=cfg.OUTPUT_DIR")
+            self._record.crashes(machine, Fault.EVALUATOR, finding, "ValueError")
+        if is_function:
+            machine.heap.touch(held.values).setdefault("json_file", machine.unknown("a converted dataset"))
+        if not is_known(tasks):
+            return Evaluator({})
+        given = as_node(machine, sigmas, place)
+        return Evaluator({dataset_name: Handling(tasks=None if tasks is None else tuple(tasks), sigmas=given)})
+
+    def evaluate(
+        self, machine: Machine, model: Value, data_loader: Value, evaluator: Value = None, *_: Value, **__: Value
+    ) -> Value:
+        machine.risks += 1
+        if isinstance(model, Model) and isinstance(data_loader, DataLoader):
+            self._models.report_late(machine, model)
+            use, scorings = model.use, together(evaluator).scorings
+            use.predicts = True
+            use.mode = Mode.TRAIN_AND_EVAL if use.mode.trains else Mode.EVAL
+            for feed in data_loader.feeds:
+                scoring = scorings.get(feed.name)
+                handling = feed.handling._replace(scored=False)
+                if scoring:
+                    handling = feed.handling._replace(tasks=scoring.tasks, sigmas=scoring.sigmas)
+                else:
+                    use.unchecked["evaluator"] = f"{feed.name} is not scored by a COCOEvaluator of its own name"
+                use.feeds.append(replace(feed, role=Role.EVAL, handling=handling))
+        return machine.unknown("the results of an evaluation")

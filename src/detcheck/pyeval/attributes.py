@@ -1,0 +1,124 @@
+"""The attributes of any value, and the methods of plain data."""
+
+from __future__ import annotations
+
+import string
+from collections.abc import Mapping, Sequence
+from functools import partial
+from pathlib import PurePath
+from typing import Any
+
+from detcheck.pyeval.machine import Machine
+from detcheck.pyeval.operations import all_members, bounded, changing, formatted, has_key, require_short, weighed
+from detcheck.pyeval.values import (
+    CHANGING_METHODS,
+    REST,
+    Native,
+    Thing,
+    Undecided,
+    Value,
+    doubt_in,
+    settled,
+)
+
+_READING: dict[type, set[str]] = {
+    list: {"copy", "index", "count"},
+    tuple: {"index", "count"},
+    dict: {"get", "items", "keys", "values", "copy"},
+    set: {"copy", "union", "difference", "intersection", "issubset"},
+}
+_TEXT_METHODS = {name for name in dir(str) if name[0] != "_"} - {
+    "encode",
+    "format_map",
+    "maketrans",
+    "translate",
+    "expandtabs",
+}
+_PATH_PARTS = {"name", "stem", "suffix", "parent", "parents", "parts"}
+
+
+def attribute(machine: Machine, owner: Value, name: str) -> Value:
+    if isinstance(owner, Thing):
+        return settled(owner.get(machine, name))
+    if isinstance(owner, PurePath):
+        if name in _PATH_PARTS:
+            return tuple(owner.parents) if name == "parents" else getattr(owner, name)
+        method = machine.external(f"pathlib.Path.{name}")
+        return Native(lambda _, /, *args, **kwargs: machine.call(method, owner, *args, **kwargs), name)
+    if isinstance(owner, str) and name in _TEXT_METHODS:
+        return Native(partial(_text_method, owner, name), name)
+    kind = dict if isinstance(owner, dict) else type(owner)
+    if name in CHANGING_METHODS.get(kind, ()):
+        return Native(partial(_changing_method, owner, name), name)
+    if name in _READING.get(kind, ()):
+        return Native(partial(_reading_method, owner, name), name)
+    if kind in CHANGING_METHODS and hasattr(kind, name):
+        machine.hand_over([owner], machine.unknown(f"{name}()"))
+    return machine.unknown(f"the attribute {name}")
+
+
+def _text_method(text: str, name: str, machine: Machine, /, *args: Value, **kwargs: Value) -> Value:
+    machine.spend(len(text) // 500)
+    if name == "format":
+        return bounded(machine, _Formatter(machine).vformat(text, args, kwargs))
+    if name == "join":
+        args = (all_members(machine, args[0]),)
+        require_short(len(text) * len(args[0]))
+    for one in weighed(machine, [*args, *kwargs.values()]):
+        require_short(one * 500 if isinstance(one, int) and name in ("center", "ljust", "rjust", "zfill") else 0)
+    if name == "replace":
+        require_short(text.count(args[0]) * len(args[1]))
+    if args and isinstance(args[0], str):
+        require_short(len(text) * len(args[0]) // 100)  # the time of a search, at worst
+    return bounded(machine, getattr(text, name)(*args, **kwargs))
+
+
+class _Formatter(string.Formatter):
+    def __init__(self, machine: Machine) -> None:
+        self._machine = machine
+
+    def get_field(self, field_name: str, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
+        if "." in field_name:  # it would reach into Python's own objects
+            raise Undecided
+        value, key = super().get_field(field_name, args, kwargs)
+        return weighed(self._machine, value), key
+
+    def format_field(self, value: Any, format_spec: str) -> str:
+        return bounded(self._machine, formatted(self._machine, value, None, format_spec))  # type: ignore[no-any-return]
+
+
+def _changing_method(owner: Value, name: str, machine: Machine, /, *args: Value, **kwargs: Value) -> Value:
+    def action() -> Value:
+        given = args
+        if name in ("extend", "update") and args:
+            is_mapping = isinstance(args[0], dict) and isinstance(owner, dict)
+            if is_mapping and REST in args[0]:
+                raise Undecided(args[0][REST])
+            given = (args[0] if is_mapping else all_members(machine, args[0]),)
+            machine.spend(len(given[0]) // 25)
+            if not is_mapping and not isinstance(owner, list):
+                weighed(machine, given if isinstance(owner, set) else [pair[0] for pair in given[0]])
+        elif name in ("sort", "remove"):
+            weighed(machine, [owner, args, kwargs])
+        elif name != "append":
+            weighed(machine, args[:1])
+            machine.spend(len(owner) // 500)
+        if isinstance(owner, dict) and REST in owner and name in ("pop", "popitem", "setdefault"):
+            raise Undecided(owner[REST])
+        if isinstance(owner, list) and (doubt := doubt_in(owner)) is not None:
+            raise Undecided(doubt)
+        return getattr(owner, name)(*given, **kwargs)
+
+    return changing(machine, owner, action)
+
+
+def _reading_method(owner: Value, name: str, machine: Machine, /, *args: Value) -> Value:
+    if name == "get":
+        is_there = has_key(owner, weighed(machine, args[0]))
+        return owner.get(*args) if is_there or REST not in owner else owner[REST]
+    if name == "copy":
+        return bounded(machine, owner.copy())
+    if isinstance(owner, dict):
+        return owner[REST] if REST in owner else bounded(machine, list(getattr(owner, name)()))
+    weighed(machine, [owner, args])
+    return bounded(machine, getattr(owner, name)(*args))

@@ -32,6 +32,15 @@ def test_github_annotations_count_from_the_repository_and_stay_text(project):
     assert summary.startswith("1 error, 1 warning")
 
 
+@pytest.mark.parametrize("form", ["text", "concise"])
+def test_a_plain_report_starts_no_command_in_a_ci_log(project, form):
+    Path(project.config('"##[error]x": 1')).rename("::error::x.yml")
+    output = project.run("::error::x.yml", "--format", form)[1]
+    assert "unread-key" in output
+    assert "##[" not in output
+    assert not [line for line in output.splitlines() if line.lstrip().startswith("::")]
+
+
 def test_sarif(project):
     Path(project.config("num_classes: 3")).rename(ODD_NAME)
     status, output, _ = project.run(ODD_NAME, "-o", "epoh=3", "--format", "sarif", "--images", "off")

@@ -3,6 +3,7 @@ import os
 import queue
 import re
 import runpy
+import shutil
 import subprocess
 import sys
 import threading
@@ -63,6 +64,7 @@ def test_absolute_paths(project):
         "// nothing yet",
         "{}",
         '{"tasks": [] /* ] */}',
+        '{"tasks": [/* https://example.com */]}',
         '\ufeff// "tasks": [\r\n{\r\n\t"tasks": [\r\n\t\t{"label": "a // ]", "tasks": [],}, // 最后  \r\n\t],\r\n}',
         '{"inputs": [{"tasks": 1}], "version": "2.0.0" // last\n}',
     ],
@@ -79,6 +81,7 @@ def test_init_only_adds_to_tasks(project, text):
     "text",
     [
         "# none yet",
+        "---\n# none yet\n",
         "repos: []",
         "repos:\n",
         "fail_fast: true",
@@ -105,6 +108,16 @@ def test_init_leaves_what_it_cannot_add_to_and_adds_nothing_twice(project):
     TASKS.unlink(), HOOKS.unlink()
     project.run("init")
     assert {line.split()[0] for line in project.run("init")[1].splitlines()} == {"kept", "next:"}
+
+
+@pytest.mark.parametrize(
+    ("path", "text"),
+    [(HOOKS, "- a"), (TASKS, '{"version": "2.0.0", "tasks": 1}'), (".vscode/settings.json", '{"yaml.schemas": 1}')],
+)
+def test_init_leaves_a_file_of_another_form(project, path, text):
+    project.write(path, text)
+    status, output, _ = project.run("init")
+    assert (status, output.count("alone"), Path(path).read_text()) == (1, 1, text)
 
 
 def test_the_first_test_checks_the_project(project):
@@ -152,6 +165,14 @@ def test_watch_follows_the_chain_the_data_and_the_settings(project):
             until("too-few-classes")
             base.unlink()
             until("invalid-base")
+            project.write(base, sound)
+            until()
+            shutil.copytree(project.bases, "copy")
+            shutil.rmtree(project.bases)
+            os.rename("copy", project.bases)
+            until()
+            project.replace(base, "num_classes: 4", "num_classes: 1")
+            until("too-few-classes")
             project.write(base, sound)
             until()
             project.write(project.data / "images/1.png", b"")

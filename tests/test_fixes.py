@@ -178,6 +178,15 @@ def test_diff_writes_nothing_and_is_the_patch_that_fix_applies(project):
     assert Path("mine.yml").read_bytes().decode() == expected != text
 
 
+@pytest.mark.parametrize("tool", [["git", "apply"], ["patch", "-p1"]])
+@pytest.mark.parametrize("name", ["my 配置.yml", "a\n::error::\tb.yml", 'a"\\b.yml'])
+def test_the_patch_names_the_file_behind_a_link_whatever_it_is_called(project, tool, name):
+    os.rename(project.config("num_classes: 1"), name)
+    Path("link.yml").symlink_to(name)
+    subprocess.run(tool, input=project.run("link.yml", "--diff")[1].encode(), check=True)
+    assert own_lines(Path(name).read_text()) == "num_classes: 4"
+
+
 def test_a_link_and_a_mode_are_kept(project):
     Path("link.yml").symlink_to(project.config("num_classes: 1"))
     os.chmod("mine.yml", 0o640)
@@ -214,6 +223,19 @@ def assign(text, old, new):
         (edited_python, "a = 1\r\n名 = '名'; cfg.N = ^3  # 3\r\n", 3, 14, "a = 1\r\n名 = '名'; cfg.N = 14  # 3\r\n"),
         (edited_python, "cfg.TRAIN = (^'a')", "a", ("a",), "cfg.TRAIN = ('a',)"),
         (edited_python, "^cfg.SOLVER.BASE_RL = BASE_RL", ("BASE_RL", "BASE_LR"), None, "cfg.SOLVER.BASE_LR = BASE_RL"),
+        (edited_python, "cfg.N = cfg.BATCH = ^3", 3, 4, None),
+        (edited_python, "cfg.A.LR = 1\n^cfg.A.RL = 2", ("RL", "LR"), None, None),
+        (edited_python, "cfg.B.LR = 1\n^cfg.A.RL = 2", ("RL", "LR"), None, "cfg.B.LR = 1\ncfg.A.LR = 2"),
+        (edited_python, "f(size=1,\n  ^sise=2)", ("sise", "size"), None, None),
+        (edited_python, "f(g(size=1), ^sise=2)", ("sise", "size"), None, "f(g(size=1), size=2)"),
+        (edited_protobuf, "a { ^sise: 1 b { } size: 2 }", ("sise", "size"), None, None),
+        (
+            edited_protobuf,
+            "a <size: 1> ^sise: 'size' # size",
+            ("sise", "size"),
+            None,
+            "a <size: 1> size: 'size' # size",
+        ),
         (edited_python, "cfg.N = ^3 + 0", 3, 4, None),
         (edited_python, "cfg.N = ^len(names)", 3, 4, None),
         (edited_python, "cfg.N = ^5", 3, 4, None),

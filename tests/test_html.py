@@ -106,3 +106,11 @@ def test_the_page_replaces_no_other_kind_of_file(project):
     before = annotations.read_bytes()
     assert project.run("stats", project.config(), "--html", annotations)[0] == 2
     assert annotations.read_bytes() == before
+
+
+def test_nor_one_behind_a_link(project):
+    annotations = project.data / "coco/val.json"
+    before = annotations.read_bytes()
+    Path("page.html").symlink_to(annotations)
+    assert project.run("stats", annotations, "--html", "page.html")[0] == 2
+    assert annotations.read_bytes() == before

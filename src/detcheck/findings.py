@@ -36,6 +36,10 @@ class Place(NamedTuple):
     def file(self) -> str:
         return self.path if self.cell is None else f"{self.path}:cell {self.cell}"
 
+    @property
+    def is_on_command_line(self) -> bool:
+        return (self.route or "").startswith("-")
+
     def __str__(self) -> str:
         position = ":".join(str(part) for part in (self.file, self.line, self.column) if part is not None)
         return f"{position} ({self.route})" if self.route else position

@@ -16,7 +16,8 @@ from detcheck.paths import is_within, near, repository_of
 from detcheck.plan import Launch
 from detcheck.settings import Settings
 
-TEXT_SUFFIXES = (".yml", ".yaml", ".py", ".ipynb", ".config", ".pbtxt")  # a record file is checked, but is data
+YAML_SUFFIXES = (".yml", ".yaml")
+TEXT_SUFFIXES = (*YAML_SUFFIXES, ".py", ".ipynb", ".config", ".pbtxt")  # a record file is checked, but is data
 MAX_FOLDERS = 20_000
 _NOT_THE_PROJECT = ("site-packages", "node_modules", "__pycache__")
 _ENVIRONMENTS = {"pyvenv.cfg", "conda-meta"}
@@ -66,7 +67,7 @@ class Project:
     def yaml_files(self, configs: Iterable[str]) -> list[str]:
         """Of these configs and their chains."""
         chains = (file for config in configs for file in (config, *self._chain(config)))
-        return [file for file in dict.fromkeys(chains) if file.endswith((".yml", ".yaml"))]
+        return [file for file in dict.fromkeys(chains) if file.endswith(YAML_SUFFIXES)]
 
     def may_be_config(self, path: str) -> bool:
         """Whether it would be checked if only its folder were named."""

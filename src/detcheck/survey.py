@@ -21,7 +21,7 @@ from detcheck.findings import Skipped, Unknown, Unparsable, UsageError
 from detcheck.options import Options
 from detcheck.output.report import CheckError, Report
 from detcheck.output.statistics import Statistics
-from detcheck.paths import join
+from detcheck.paths import join, near
 from detcheck.plan import Plan, Role, Split
 from detcheck.rules.run import Run, Unusable
 from detcheck.shelf import Shelf
@@ -55,8 +55,9 @@ class Survey:
         from detcheck.output.html.page import page
         from detcheck.output.html.pictures import Album
 
-        if os.path.exists(target) and not target.lower().endswith((".html", ".htm")):
-            raise UsageError(f"{target} exists and is not named .html, so it is not replaced")
+        written = near(os.path.realpath(target))  # a link is written through
+        if os.path.exists(written) and not written.lower().endswith((".html", ".htm")):
+            raise UsageError(f"{written} exists and is not named .html, so it is not replaced")
         report = None
         if self._finder.reads(self._path):
             with suppress(NothingChecked):

@@ -101,17 +101,22 @@ def _settings(configs: list[str]) -> str:
     return _SETTINGS.format(configs=safe(json.dumps(tops or ["configs"], ensure_ascii=False)))
 
 
-def _program() -> list[str]:
+def _program() -> str:
     """A task's shell does not activate an environment, so one in the project is named by its path."""
     found = shutil.which("detcheck", path=os.path.dirname(sys.executable))
     if found and is_within(found, os.curdir):
-        return ["${workspaceFolder}/" + Path(os.path.relpath(found)).as_posix()]
-    return ["detcheck"]
+        return "${workspaceFolder}/" + Path(os.path.relpath(found)).as_posix()
+    return "detcheck"
+
+
+def _members(text: str, key: str) -> list[object]:
+    """A value of another kind has none, and adding to it is refused."""
+    value = jsonc.read(text).get(key)
+    return list(value) if isinstance(value, (list, dict)) else []
 
 
 def _with_tasks(text: str) -> str:
-    present = jsonc.read(text).get("tasks", [])
-    labels = [task.get("label") for task in present if isinstance(task, dict)] if isinstance(present, list) else []
+    labels = [task.get("label") for task in _members(text, "tasks") if isinstance(task, dict)]
     if new := [task for task in vscode.tasks(_program()) if task["label"] not in labels]:
         text = text if "version" in jsonc.read(text) else jsonc.added(text, "version", "2.0.0")
         return jsonc.added(text, "tasks", new)
@@ -149,22 +154,22 @@ def _tags(frameworks: dict[str, str]) -> list[str]:
 
 
 def _with_schemas(patterns: dict[str, list[str]], tags: list[str], text: str) -> str:
-    present = jsonc.read(text)
-    if new := {
-        schema: files for schema, files in patterns.items() if schema not in (present.get("yaml.schemas") or {})
-    }:
+    known_schemas, known_tags = _members(text, "yaml.schemas"), _members(text, "yaml.customTags")
+    if new := {schema: files for schema, files in patterns.items() if schema not in known_schemas}:
         text = jsonc.added(text, "yaml.schemas", new)
-    if missing := [tag for tag in tags if tag not in (present.get("yaml.customTags") or [])]:
+    if missing := [tag for tag in tags if tag not in known_tags]:
         text = jsonc.added(text, "yaml.customTags", missing)
     return text
 
 
 def _with_hook(text: str) -> str:
     entry, nowhere = {"repo": "local", "hooks": [HOOK]}, Place("")
-    if all(line.lstrip()[:1] in ("", "#") for line in text.splitlines()):
+    if all(line.partition("#")[0].strip() in ("", "---") for line in text.splitlines()):
         block = dump(tree({"repos": [entry]}, nowhere)) + "\n"
         return text + ("\n" * (text[-1:] not in "\r\n") + block).replace("\n", line_end(text))
     document = YamlText(text, "it")
+    if not document.root.is_plain_mapping:
+        raise Refused("it does not hold a mapping")
     repos = document.root.at("repos")
     if document.routes(lambda node: node.get("id") == "detcheck"):
         return text

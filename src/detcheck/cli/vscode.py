@@ -1,4 +1,4 @@
-"""What VS Code needs: two tasks, and the schemas and tags for its YAML extension."""
+"""What VS Code needs: a task that checks, and one that watches."""
 
 from __future__ import annotations
 
@@ -23,15 +23,13 @@ _MATCHER = {
 }
 
 
-def tasks(program: list[str]) -> list[dict[str, Any]]:
-    """`program` is the words that start detcheck."""
-
+def tasks(program: str) -> list[dict[str, Any]]:
     def task(label: str, *arguments: str) -> dict[str, Any]:
         return {
             "label": label,
             "type": "process",
-            "command": program[0],
-            "args": [*program[1:], *arguments, "--format", "concise"],
+            "command": program,
+            "args": [*arguments, "--format", "concise"],
             "options": {"cwd": "${workspaceFolder}"},
         }
 

@@ -64,7 +64,7 @@ def _spellings(paths: Iterable[str]) -> frozenset[str]:
 
 def _is_among(path: str, folders: frozenset[str], is_of_kind: bool) -> bool:
     name = os.path.basename(path)
-    may_be_folder = "." not in name and name != "__pycache__" and not os.path.isfile(path)
+    may_be_folder = name != "__pycache__" and (os.path.isdir(path) or not ("." in name or os.path.exists(path)))
     return (is_of_kind or may_be_folder) and name[:1] != "." and any(is_within(path, folder) for folder in folders)
 
 
@@ -86,6 +86,8 @@ def watch(check: Callable[[], Iterable[str]], shelf: Shelf, say: Callable[[str],
             changed = [path for _, path in next(batches) if watched.minds(path)]
         if any(map(watched.is_image, changed)):
             shelf.clear()
+        if not folders.isdisjoint(changed):  # a folder that was made anew, as by git, has lost its watch
+            folders = frozenset()
 
 
 def _batches(folders: Iterable[str]) -> Iterator[set[tuple[watchfiles.Change, str]]]:

@@ -48,7 +48,7 @@ def added(text: str, key: str, value: Any) -> str:
     last_text = len(text[: end - 1].rstrip())
     comma = "," * (last_code > start + 1 and text[last_code - 1] != ",")
     closing = "" if re.search(r"[\r\n]", text[last_text:end]) else margin
-    if "//" in text[last_code:last_text]:  # blanks after it belong to the comment's line
+    if not closing:  # blanks at the end of a line stay on it
         last_text += len(re.split(r"[\r\n]", text[last_text:end])[0])
     new = "".join(margin + line for line in lines) + closing
     edited = text[:last_code] + comma + text[last_code:last_text] + new + text[last_text:]

@@ -13,6 +13,7 @@ from detcheck.findings import Assign, Edit, Place, Rename
 
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)?")
 _PROTO_TOKEN = re.compile(r""""(?:[^"\\\r\n]|\\.)*"|'(?:[^'\\\r\n]|\\.)*'|[-+]?[\w.]+(?:(?<=\d[eE])[-+]\d+)?""")
+_PROTO_PIECE = re.compile(rf"#[^\r\n]*|(?P<opens>[{{<])|(?P<closes>[}}>])|(?P<name>{_PROTO_TOKEN.pattern})")
 _TARGET = re.compile(r"""[\w.\[\]"']+""")
 _NOT_PLAIN = "the value is not a plain literal there"
 
@@ -20,6 +21,7 @@ _NOT_PLAIN = "the value is not a plain literal there"
 def edited_python(text: str, edit: Edit) -> str:
     if isinstance(edit, Rename):
         edited = _renamed(text, edit)
+        _require_single(edit, _times_set_in_python(edited, edit))
     else:
         start, end = _python_literal(text, edit)
         edited = text[:start] + _spelt(edit.value, like=text[start:end]) + text[end:]
@@ -29,7 +31,9 @@ def edited_python(text: str, edit: Edit) -> str:
 
 def edited_protobuf(text: str, edit: Edit) -> str:
     if isinstance(edit, Rename):
-        return _renamed(text, edit)
+        edited = _renamed(text, edit)
+        _require_single(edit, _names_in_block(edited, _offset(text, edit.place)).count(edit.new))
+        return edited
     token = _PROTO_TOKEN.match(text, _offset(text, edit.setting.place))
     if token is None or not _means(token[0], edit.setting.value) or isinstance(edit.value, (list, tuple, dict)):
         raise Refused(_NOT_PLAIN)
@@ -60,6 +64,38 @@ def _renamed(text: str, edit: Rename) -> str:
     return text[: starts[0]] + edit.new + text[starts[0] + len(edit.old) :]
 
 
+def _require_single(edit: Rename, times_set: int) -> None:
+    """Or the value under the misspelt name would beat the one that counts today."""
+    if times_set > 1:
+        raise Refused(f"{edit.new} is set there too")
+
+
+def _times_set_in_python(text: str, edit: Rename) -> int:
+    """As a keyword of the call on that line, or as the same attribute anywhere."""
+    nodes, line = list(ast.walk(_parsed(text))), edit.place.line
+    calls = ([one for one in node.keywords if one.arg == edit.new] for node in nodes if isinstance(node, ast.Call))
+    times = [len(keywords) for keywords in calls if any(one.lineno == line for one in keywords)]
+    attributes = (node for node in nodes if isinstance(node, ast.Attribute) and node.attr == edit.new)
+    targets = [(ast.unparse(node), node.end_lineno) for node in attributes if isinstance(node.ctx, ast.Store)]
+    on_line = {name for name, at in targets if at == line}
+    return max([*times, sum(name in on_line for name, _ in targets)])
+
+
+def _names_in_block(text: str, offset: int) -> list[str]:
+    """The fields of the protobuf message that holds this position."""
+    blocks: list[list[str]] = [[]]
+    wanted = blocks[0]
+    for piece in _PROTO_PIECE.finditer(text):
+        if piece["opens"]:
+            blocks.append([])
+        elif piece["closes"] and len(blocks) > 1:
+            blocks.pop()
+        elif piece["name"]:
+            blocks[-1].append(piece["name"])
+            wanted = blocks[-1] if piece.start() == offset else wanted
+    return wanted
+
+
 def _python_literal(text: str, edit: Assign) -> tuple[int, int]:
     lines = _LINE.findall(text)
 
@@ -68,9 +104,12 @@ def _python_literal(text: str, edit: Assign) -> tuple[int, int]:
 
     place = edit.setting.place
     start = _offset(text, place)
-    on_line = (node for node in ast.walk(_parsed(text)) if isinstance(node, ast.expr) and node.lineno == place.line)
+    nodes = list(ast.walk(_parsed(text)))
+    on_line = (node for node in nodes if isinstance(node, ast.expr) and node.lineno == place.line)
     # The outermost comes first, so that the 3 of `3 + extra` is not taken for the value.
     node = next((node for node in on_line if offset(node.lineno, node.col_offset) == start), None)
+    if any(isinstance(one, ast.Assign) and one.value is node and len(one.targets) > 1 for one in nodes):
+        raise Refused("the same statement gives the value to other names too")
     with suppress(ValueError, TypeError):
         if node and node.end_lineno and _as_lists(ast.literal_eval(node)) == _as_lists(edit.setting.value):
             end = offset(node.end_lineno, node.end_col_offset or 0)

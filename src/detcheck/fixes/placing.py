@@ -14,9 +14,7 @@ from detcheck.editing.files import TextFile
 from detcheck.editing.literals import edited_protobuf, edited_python, tuple_text
 from detcheck.editing.yaml_text import Route, YamlText
 from detcheck.findings import Assign, Edit, Place, Rename, Unknown
-from detcheck.project import Project
-
-_YAML = (".yml", ".yaml")
+from detcheck.project import YAML_SUFFIXES, Project
 
 
 class Step(NamedTuple):
@@ -37,15 +35,15 @@ class Placer:
     def step(self, edit: Edit, config: str) -> Step:
         """Raises `Refused`."""
         place = place_of(edit)
-        if (place.route or "").startswith("-"):
+        if place.is_on_command_line:
             raise Refused("it is set on the command line")
         if not (os.path.isfile(place.path) and os.path.isfile(config)):
             raise Refused("it is not set in a file")
         if place.path.endswith((".ipynb", ".pbtxt")):
             raise Refused("notebooks and label maps are not edited")
-        if not place.path.endswith(_YAML):
+        if not place.path.endswith(YAML_SUFFIXES):
             if place.route:
-                raise Refused("the file does not set it")
+                raise Refused("no plain assignment in the file sets it")
             if place.path != config:
                 raise Refused(f"it is set in {place.path}, which other configs may use")
             edited = edited_python if config.endswith(".py") else edited_protobuf
@@ -66,12 +64,11 @@ class Placer:
         value = tree(tuple_text(edit.value) if isinstance(edit.value, tuple) else edit.value, setting.place)
         routes = owner.routes(lambda node: node.place == setting.place and _holds(node, setting.value))
         named = tuple(setting.name.split("."))
-        if not routes and not _may_be_added(named, setting.place, owner):
+        takes_overrides = config.endswith(YAML_SUFFIXES)
+        if not (routes or (takes_overrides and _may_be_added(named, setting.place, owner))):
             raise Refused("the value is not written out there")
         route = named if named in routes or not routes else routes[0]
-        if not routes or (path != config and config.endswith(_YAML) and (len(routes) == 1 or named in routes)):
-            if not config.endswith(_YAML):
-                raise Refused("the value is not written out there")
+        if not routes or (path != config and takes_overrides and (len(routes) == 1 or named in routes)):
             whole, section = (route, value) if path == config else _as_override(owner.root, route, value)
             return Step(config, route, lambda text: _overridden(YamlText(text, config), route, value, whole, section))
         if len(routes) > 1 and (value.items or len({one[-1] for one in routes}) > 1):

@@ -2,21 +2,19 @@
 
 from __future__ import annotations
 
-import difflib
-import io
 import os
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 
 from detcheck.config.nodes import LOADING_RULES
 from detcheck.editing import Refused
 from detcheck.editing.files import TextFile
+from detcheck.editing.patches import patch_lines
 from detcheck.findings import Assign, Edit, Finding, Rename
 from detcheck.fixes.placing import Placer, Step, place_of
 from detcheck.output.report import Report
-from detcheck.project import Project
+from detcheck.project import YAML_SUFFIXES, Project
 from detcheck.words import count, listed, shown
 
 _MOST_ROUNDS = 10
@@ -33,12 +31,8 @@ class Repair:
         self.left[_identity(finding), finding.place.path] = f"not fixed: {finding.place}: {finding.rule}: {reason}"
 
     def diff(self) -> Iterator[str]:
-        """As `git apply` and `patch -p1` take it."""
         for file in self.files.values():
-            name = Path(os.path.relpath(file.path)).as_posix()
-            before, after = (list(io.StringIO(data.decode(), newline="\n")) for data in (file.saved or b"", file.data))
-            for line in difflib.unified_diff(before, after, f"a/{name}", f"b/{name}"):
-                yield line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n"
+            yield from patch_lines(file)
 
     def story(self, verb: str) -> list[str]:
         done = [f"{verb} {file.path}: {_described(finding.edit)}" for finding, file in self.made if finding.edit]
@@ -89,7 +83,7 @@ def _in_order(findings: Sequence[Finding]) -> list[tuple[Finding, Edit]]:
 
     def order(pair: tuple[Finding, Edit]) -> tuple[bool, int, int]:
         place = place_of(pair[1])
-        is_late = isinstance(pair[1], Assign) and place.path.endswith((".yml", ".yaml"))
+        is_late = isinstance(pair[1], Assign) and place.path.endswith(YAML_SUFFIXES)
         return is_late, -(place.line or 0), -(place.column or 0)
 
     return sorted((pair for pair in edits if is_needed(*pair)), key=order)

@@ -46,6 +46,7 @@ def remarks(finding: Finding, configs: Sequence[str]) -> list[str]:
 def concise(finding: Finding, paint: Painter) -> str:
     place, severity = finding.place, finding.severity.value
     position = f"{place.file}:{place.line or 1}:{place.column or 1}"
+    position = "./" * position.lstrip().startswith("::") + position  # or GitHub Actions reads the line as a command
     aside = place.route or (place.cell and f"cell {place.cell}")  # an editor's matcher has no field for a cell
     message = f"{finding.message} ({aside})" if aside else finding.message
     return f"{safe(position)}: {paint(f'{severity}[{finding.rule}]', severity)}: {safe(message)}"

@@ -24,6 +24,17 @@ def test_a_bare_command_checks_the_project_from_any_of_its_folders(project, monk
     assert project.run("--no-settings")[0] == 2
 
 
+def test_a_bare_command_follows_links_to_folders_and_says_what_it_did_not_search(project, monkeypatch):
+    project.write("../shared/linked.yml", f"_BASE_: [{Path(project.config()).absolute()}]\nnum_classes: 1")
+    project.write("detcheck.toml", "")
+    for name, target in {"configs": "../shared", "twin": "../shared", "up": "..", "here": "."}.items():
+        Path(name).symlink_to(target)
+    found = [config for config in detcheck.check(data=False).configs if not config.startswith("sample_configs")]
+    assert found == ["mine.yml", "configs/linked.yml"]
+    monkeypatch.setattr("detcheck.project.MAX_FOLDERS", 1)
+    assert "of its folders were searched" in project.run("--no-data")[1]
+
+
 def test_without_settings_a_bare_command_shows_the_help(project):
     project.write("pyproject.toml", '[project]\ndependencies = ["detcheck"]\nnot toml')
     assert "Usage:" in "".join(project.run()[1:])

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -27,12 +27,14 @@ class Listing(NamedTuple):
     folders: list[str]
     files: list[str]
     is_whole: bool
+    links: list[str]  # to folders, which are not entered
+    errors: list[OSError]  # of folders that cannot be listed
 
 
 def listing(folder: str) -> Listing:
     """What is under a folder, without what is hidden or installed, and up to a limit."""
-    found = Listing([], [], True)
-    for parent, folders, names in os.walk(folder):
+    found = Listing([], [], True, [], [])
+    for parent, folders, names in os.walk(folder, onerror=found.errors.append):
         if len(found.folders) == MAX_FOLDERS:
             return found._replace(is_whole=False)
         if parent != folder and not _ENVIRONMENTS.isdisjoint([*names, *folders]):
@@ -40,6 +42,7 @@ def listing(folder: str) -> Listing:
             continue
         folders[:] = sorted(name for name in folders if not name.startswith(".") and name not in _NOT_THE_PROJECT)
         found.folders.append(parent)
+        found.links.extend(filter(os.path.islink, (f"{parent}{os.sep}{name}" for name in folders)))
         found.files.extend(f"{parent}{os.sep}{name}" for name in sorted(names) if not name.startswith("."))
     return found
 
@@ -60,9 +63,25 @@ class Project:
         """What the settings name; else what may be a config in their folder or, without settings, in this one."""
         if not self._settings.configs:
             folder = self._settings.folder if self._settings.file else otherwise
-            return list(filter(self.may_be_config, self._listing(folder).files))
+            return list(filter(self.may_be_config, self._files_through_links(folder)))
         paths = self._settings.config_paths()
         return self._finder.configs_in(path for path in paths if os.path.isdir(path) or self._finder.reads(path))
+
+    def _files_through_links(self, top: str) -> Iterator[str]:
+        """What cannot be searched is noted, so that it does not pass for checked."""
+        waiting, searched = [top], list[str]()
+        for folder in waiting:
+            real = os.path.realpath(folder)
+            if any(is_within(real, other) for other in searched) or (searched and is_within(searched[0], real)):
+                continue
+            searched.append(real)
+            found = self._listing(folder)
+            waiting += found.links
+            for error in found.errors:
+                self._finder.note_unlisted(error)
+            if not found.is_whole:
+                self._finder.unlisted[near(folder)] = f"only {MAX_FOLDERS:,} of its folders were searched"
+            yield from found.files
 
     def yaml_files(self, configs: Iterable[str]) -> list[str]:
         """Of these configs and their chains."""

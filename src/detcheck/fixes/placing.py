@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Callable
 from functools import cache
 from typing import NamedTuple
@@ -41,6 +42,8 @@ class Placer:
             raise Refused("it is not set in a file")
         if place.path.endswith((".ipynb", ".pbtxt")):
             raise Refused("notebooks and label maps are not edited")
+        if isinstance(edit, Rename) and re.fullmatch(rf"{re.escape(edit.new)}_?\d+", edit.old):
+            raise Refused(f"{edit.old} may be a second {edit.new}, and no slip")
         if not place.path.endswith(YAML_SUFFIXES):
             if place.route:
                 raise Refused("no plain assignment in the file sets it")

@@ -88,6 +88,8 @@ def test_a_sound_script_leaves_nothing_unchecked(project):
         ("cfg.INPUT.CROP = CN({'ENABLED': False})\ncfg.INPUT.CROP.TYPE = 'absolute'", ""),
         ("try:\n    cfg.MODEL.SWIN.DEPTH = 4\nexcept Exception:\n    raise", "error unknown-key"),
         ("register_coco_instances('test', 'test.json', 'images')", "error invalid-argument"),
+        ("MetadataCatalog.get(None)", "error invalid-argument"),
+        ("cfg.OUTPUT_DIR = os.path.join('runs', 3)", "error invalid-argument"),
         ("print(later)\nlater = 1", "error undefined-name"),
         ("if os.path.exists('.'):\n    pass\nelse:\n    other = 1\nprint(other)", ""),
         ("exec('made = 1')\nprint(made)", ""),

@@ -16,6 +16,8 @@ from detcheck.findings import Place, Unknown
 from detcheck.pyeval.magics import as_python
 
 MAX_CODE_BYTES = 500_000
+_MOST_OPERATORS = 20_000  # Python 3.10 overflows the C stack on a longer chain of them
+_OPERATOR = re.compile(r"[-+*/.(\[%@&|^<>]")
 _NEWER_SYNTAX = re.compile(r"""\b[rR]?[fFt][rR]?["']|^\s*type \w|^\s*(def|class) \w+\[|except\*""")
 
 
@@ -82,6 +84,8 @@ def read_module(path: str) -> Source:
 
 
 def _parse(text: str, whole: Place) -> ast.Module:
+    if sys.version_info < (3, 11) and len(_OPERATOR.findall(text)) > _MOST_OPERATORS:
+        raise Unknown(f"{whole.file} may be nested too deep for the parser of Python 3.10")
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # about escapes in a Windows path

@@ -17,6 +17,9 @@ from detcheck.words import listed, near_miss, shown
 _SIGNATURES = {
     "register_coco_instances": ["name", "metadata", "json_file", "image_root"],
     "get_config_file": ["config_path"],
+    "get_config": ["config_path", "trained"],
+    "MetadataCatalog.get": ["name"],
+    "ShapeSpec": ["channels", "height", "width", "stride"],
     "get_checkpoint_url": ["config_path"],
     "merge_from_file": ["cfg_filename", "allow_unsafe"],
     "resume_or_load": ["path", "resume"],
@@ -27,10 +30,15 @@ _SAME_WITH_A_CFG = ("COCOEvaluator", "DatasetMapper")  # any other takes further
 
 def check_call(record: Record, machine: Machine, callee: Thing, call: Call) -> None:
     function = callee.function if isinstance(callee, Partial) else callee
+    if not isinstance(function, (External, Native)):
+        return
+    if function is callee and function.name == "os.path.join":
+        _check_path(record, machine, function.name, call)
     is_stock = (
         isinstance(function, External) and function.name.startswith("detectron2.") and ".projects." not in function.name
     )
     name = function.name.rpartition(".")[2] if is_stock or isinstance(function, Native) else ""
+    name = function.name if function.name in _SIGNATURES else name
     accepted = _SIGNATURES.get(name) or (table("arguments").get(name) if name and call.kwargs else None)
     if accepted is None or (name not in (*_SAME_WITH_A_CFG, *_SIGNATURES) and _may_have_cfg(call)):
         return
@@ -64,6 +72,14 @@ def check_call(record: Record, machine: Machine, callee: Thing, call: Call) -> N
             message = f"{key} of {name} is {shown(value)}, but must be text"
             finding = Finding(machine.place_of(value), message, crash("TypeError or AssertionError"))
             record.crashes(machine, Fault.ARGUMENT, finding, "Exception")
+
+
+def _check_path(record: Record, machine: Machine, name: str, call: Call) -> None:
+    for value in call.args:
+        if is_known(value) and not isinstance(value, (str, bytes, PurePath)):
+            outcome = crash("TypeError: expected str, bytes or os.PathLike object")
+            finding = Finding(machine.place_of(value), f"{name} is given {shown(value)}, which is no path", outcome)
+            record.crashes(machine, Fault.ARGUMENT, finding, "TypeError")
 
 
 def _may_have_cfg(call: Call) -> bool:

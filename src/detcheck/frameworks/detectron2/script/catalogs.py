@@ -360,7 +360,8 @@ class _Facade(Thing):
             **self._methods,
         }
         if name in methods:
-            return Native(methods[name], name, is_harmless=name != "register")
+            catalog = "MetadataCatalog" if self._table is self._catalogs.metadata else "DatasetCatalog"
+            return Native(methods[name], f"{catalog}.{name}", is_harmless=name != "register")
         if name in ("data", "_REGISTERED"):
             return self
         self.forget(machine, why := machine.unknown(f"{name} of a catalog"))

@@ -61,6 +61,7 @@ _RATIOS = _list_of(_either(_POSITIVE, _POSITIVES), "a list of numbers above 0, o
 _ANCHORS = _list_of(_list_of(_NUMBER, "", range(2, 3)), "a list of pairs of width and height")
 _MASKS = _list_of(_WHOLES, "a list of lists of whole numbers")
 _TARGET = _either(_SIZE, _list_of(_either(_POSITIVE, _RATIOS), "a list of sizes above 0"))
+_BLOCKS = Form("a list of numbers", lambda value: isinstance(value, list) and any(map(_is_number, value)))
 _ACTIVATION = Form("the name of an activation, or null", lambda value: isinstance(value, (str, dict, type(None))))
 
 _TOWER = {"num_convs": _WHOLE}
@@ -78,8 +79,8 @@ _ALWAYS: Table = {
     # Backbones and necks
     "ResNet": {"return_idx": _either(_WHOLE, _WHOLES), "num_stages": _SIZE, "freeze_at": _NUMBER},
     "CSPResNet": {"layers": _NUMBERS, "channels": _POSITIVES, "return_idx": _WHOLES, **_SCALED},
-    "MobileNet": {"scale": _POSITIVE, "feature_maps": _either(_WHOLE, _list_of(Form("", bool), "a list of blocks"))},
-    "LCNet": {"scale": _NUMBER, "feature_maps": _list_of(Form("", lambda _: True), "a list of stages")},
+    "MobileNet": {"scale": _POSITIVE, "feature_maps": _either(_WHOLE, _BLOCKS)},
+    "LCNet": {"scale": _NUMBER, "feature_maps": _BLOCKS},
     "FPN": {"out_channel": _SIZE, "extra_stage": _NUMBER},
     "LCPAN": {"out_channels": _SIZE},
     "CSPPAN": {"out_channels": _SIZE},

@@ -60,6 +60,8 @@ def _csp_stages(part: Part, _: DynamicPlan) -> Iterator[Breach]:
         yield Breach(layers, f"have a count for each of {stages} stages", channels)
     elif max(outputs.value, default=0) >= stages:
         yield Breach(outputs, f"stay below {stages}", channels)
+    elif round(channels.value[0] * (width := part.setting("width_mult", float)).value) < 2:
+        yield Breach(width, "leave the stem two channels or more", channels)
 
 
 @_of("ResNet", "CSPResNet")
@@ -74,7 +76,9 @@ def _outputs_rise(part: Part, plan: DynamicPlan) -> Iterator[Breach]:
 @_of("CSPResNet", "CustomCSPPAN")
 def _activation(part: Part, _: DynamicPlan) -> Iterator[Breach]:
     act = part.setting("act", str)
-    if act.value not in _ACTIVATIONS and (meant := near_miss(act.value, _ACTIVATIONS)):
+    if act.value == "leaky":  # the default of CustomCSPPAN, which paddle does not have
+        yield Breach(act, "be another activation, such as swish")
+    elif act.value not in _ACTIVATIONS and (meant := near_miss(act.value, _ACTIVATIONS)):
         yield Breach(act, f"be {meant}")
 
 

@@ -78,7 +78,10 @@ def invalid_optimizer(run: Run[DynamicPlan]) -> Iterator[Finding]:
         return
     for key, names in _TYPES.items():
         node = section.at(key, "type")
-        if node and node.value not in names and (meant := near_miss(str(node.value), names)):
+        meant = node and near_miss(str(node.value), names)
+        if node and key == "regularizer" and isinstance(node.value, str):  # paddle has no others
+            meant = meant or "L2"
+        if node and node.value not in names and meant:
             raised = crash("AttributeError or TypeError, on looking it up in paddle")
             edit = respell_value(node.setting(f"OptimizerBuilder.{key}.type"), names)
             yield Finding(node.place, f"paddle has no {key} {node.value}", raised, f"did you mean {meant}?", edit=edit)

@@ -115,6 +115,9 @@ def test_keypoint_metadata(live):
     live.expect("", mode="train")
     live.metadata["shapes_train"].keypoint_flip_map = [("left", "rihgt")]
     live.expect("error keypoint-metadata", mode="train")
+    for flips in (None, [None]):
+        live.metadata["shapes_train"].keypoint_flip_map = flips
+        live.expect("error keypoint-metadata", mode="train")
 
 
 def test_another_mapping_is_refused():

@@ -106,3 +106,16 @@ def test_steps_that_depend_on_their_place(project, steps, expected):
 def test_a_mosaic_gives_one_size_while_it_lasts(project, until, expected):
     steps = "[Decode: {}, Mosaic: {prob: 1.0, input_dim: [128, 128]}]"
     project.expect(expected, f"TrainReader: {{mosaic_epoch: {until}, sample_transforms: {steps}}}")
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("BBoxAssigner: {batch_size_per_im: '16'}", "warning number-as-text"),
+        ("BBoxAssigner: {fg_thresh: 5e-1}", "warning number-as-text"),
+        ("TwoFCHead: {out_channel: '16'}", "error number-as-text"),
+        ("OptimizerBuilder: {regularizer: {type: 2L, factor: 0.1}}", "error invalid-optimizer"),
+    ],
+)
+def test_text_is_an_error_only_where_nothing_converts_it(project, text, expected):
+    project.expect(expected, text, "rcnn")

@@ -20,7 +20,7 @@ from .outcomes import outcome
 
 
 def check(mutant: Mutant, folder: Path, oracle: Oracle) -> tuple[bool, str]:
-    """Whether detcheck reports an error, and what it says."""
+    """Whether detcheck reports an error, and what it says. A refusal counts as one only if the config is lost."""
     mutant.write(folder)
     os.chdir(folder)
     try:
@@ -29,7 +29,8 @@ def check(mutant: Mutant, folder: Path, oracle: Oracle) -> tuple[bool, str]:
         return mutant.entry not in mutant.files, f"refused: {refusal}"
     finally:
         os.chdir(folder.parent)
-    return bool(report.errors), report.to_text(concise=True)
+    said = [report.to_text(concise=True), *(error.consequence for error in report.errors)]
+    return bool(report.errors), "\n".join(said)
 
 
 def compare(oracle: Oracle, seed: int, count: int, work: Path) -> Counter[tuple[str, bool]]:

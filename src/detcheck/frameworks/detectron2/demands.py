@@ -231,6 +231,7 @@ OF_THE_MODEL = (
         "AssertionError: Strides 16 16 are not log2 contiguous",
         "MODEL.FPN.IN_FEATURES",
     ),
+    Demand("MODEL.FPN.IN_FEATURES", "name a stage", lambda v, _: v, lambda s: parts.fpn(s) and not _pools_top_level(s)),
     Demand("MODEL.FPN.IN_FEATURES", "end in res5", lambda v, _: v[-1:] == ["res5"], _pools_top_level, "IndexError"),
     Demand(
         "MODEL.RESNETS.OUT_FEATURES",

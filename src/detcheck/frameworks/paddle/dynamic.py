@@ -90,7 +90,7 @@ class DynamicPlan(PaddlePlan):
     def readers(self) -> dict[Role, Reader]:
         return {role: read_reader(self.builder, f"{PREFIXES[role]}Reader", role) for role in Role}
 
-    @property
+    @cached_property
     def opened_readers(self) -> list[Reader]:
         return [self.readers[role] for role in self.roles]
 

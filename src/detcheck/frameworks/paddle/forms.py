@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from detcheck.plan import Role
@@ -30,6 +31,19 @@ def _either(*forms: Form) -> Form:
     return Form(", or ".join(form.words for form in forms), lambda value: any(form.fits(value) for form in forms))
 
 
+def _cast(form: Form) -> Form:
+    """For a value that goes straight into an operation on tensors, which converts text to a number."""
+
+    def converted(value: Any) -> Any:
+        if isinstance(value, list):
+            return [converted(item) for item in value]
+        with suppress(ValueError):
+            return float(value) if isinstance(value, str) else value
+        return value
+
+    return Form(form.words, lambda value: form.fits(converted(value)))
+
+
 def _one_of(*words: str) -> Form:
     return Form(f"one of {listed(words)}", lambda value: value in words)
 
@@ -51,7 +65,7 @@ _TEXT = Form("text", lambda value: isinstance(value, str))
 _MAPPING = Form("a mapping of arguments", lambda value: isinstance(value, (dict, str)))
 _MODULE = Form("the name of a module, or a mapping with a name", _is_module)
 _NUMBERS = _list_of(_NUMBER, "a list of numbers")
-_FACTOR = Form("a number", lambda value: _is_number(value) or _NUMBERS.fits(value))  # a tensor takes a list too
+_FACTOR = _cast(Form("a number", _either(_NUMBER, _NUMBERS).fits))  # a tensor takes a list too
 _ANY_NUMBERS = _list_of(_NUMBER, "a list of numbers", range(1 << 20))
 _POSITIVES = _list_of(_POSITIVE, "a list of numbers above 0")
 _WHOLES = _list_of(_WHOLE, "a list of whole numbers")
@@ -91,8 +105,14 @@ _ALWAYS: Table = {
     "RPNHead": {"anchor_generator": _MAPPING},
     "AnchorGenerator": {"anchor_sizes": _PER_LEVEL, "aspect_ratios": _RATIOS, "strides": _POSITIVES},
     "RetinaAnchorGenerator": {"aspect_ratios": _RATIOS, "strides": _POSITIVES, "scales_per_octave": _SIZE},
-    "AnchorGeneratorSSD": {"steps": _NUMBERS, "aspect_ratios": _list_of(_ANY_NUMBERS, "a list of lists of numbers")}
-    | {key: _list_of(_either(_NUMBER, _ANY_NUMBERS), "a list", range(1 << 20)) for key in ("min_sizes", "max_sizes")},
+    "AnchorGeneratorSSD": {
+        "steps": _cast(_NUMBERS),
+        "aspect_ratios": _list_of(_ANY_NUMBERS, "a list of lists of numbers"),
+    }
+    | {
+        key: _cast(_list_of(_either(_NUMBER, _ANY_NUMBERS), "a list", range(1 << 20)))
+        for key in ("min_sizes", "max_sizes")
+    },
     "ProposalGenerator": {"pre_nms_top_n": _NUMBER, "post_nms_top_n": _SIZE},
     "BBoxHead": {"roi_extractor": _MAPPING},
     "MaskHead": {"roi_extractor": _MAPPING},
@@ -133,15 +153,15 @@ _ALWAYS: Table = {
 _IN_TRAINING: Table = {
     "RPNHead": {"train_proposal": _MAPPING, "rpn_target_assign": _MAPPING},
     "BBoxHead": {"bbox_assigner": _MODULE},
-    "BBoxAssigner": {"batch_size_per_im": _NUMBER, "fg_fraction": _NUMBER},
+    "BBoxAssigner": {"batch_size_per_im": _cast(_NUMBER), "fg_fraction": _NUMBER},
     "MaskHead": {"mask_assigner": _MODULE},
     "MaskAssigner": {"mask_resolution": _POSITIVE},
     "YOLOv3Head": {"loss": _MODULE},
-    "YOLOv3Loss": {"ignore_thresh": _FACTOR, "downsample": _NUMBERS},
+    "YOLOv3Loss": {"ignore_thresh": _FACTOR, "downsample": _cast(_NUMBERS)},
     "PPYOLOEHead": {"loss_weight": _numbers_for("class", "iou", "dfl"), "static_assigner_epoch": _NUMBER},
     "PicoHeadV2": {**_LOSSES, "static_assigner_epoch": _NUMBER},
     "GFLHead": _LOSSES,
-    **{name: {"topk": _POSITIVE} for name in ("ATSSAssigner", "TaskAlignedAssigner")},
+    **{name: {"topk": _cast(_POSITIVE)} for name in ("ATSSAssigner", "TaskAlignedAssigner")},
     "FCOSHead": {"fcos_loss": _MODULE},
     "FCOSLoss": {
         "iou_loss_type": Form("iou, giou or linear_iou", lambda one: str(one).lower() in ("iou", "giou", "linear_iou"))
@@ -172,8 +192,13 @@ _IN_PREDICTION: Table = {
     "BBoxPostProcess": {"decode": _MODULE},
     "MultiClassNMS": dict.fromkeys(("score_threshold", "nms_threshold", "keep_top_k", "nms_top_k"), _NUMBER),
     "YOLOBox": {"conf_thresh": _NUMBER, "downsample_ratio": _NUMBER},
-    "TTFBox": {"max_per_img": _POSITIVE, "down_ratio": _FACTOR},
+    "TTFBox": {"max_per_img": _cast(_POSITIVE), "down_ratio": _FACTOR},
     "DETRBBoxPostProcess": {"num_top_queries": _SIZE},
 }
 
 FORMS: dict[Role | None, Table] = {None: _ALWAYS, Role.TRAIN: _IN_TRAINING, Role.EVAL: _IN_PREDICTION}
+
+
+def refuses(name: str, key: str, value: object) -> bool:
+    """Whether the class is known to fail on this value."""
+    return any(not table[name][key].fits(value) for table in FORMS.values() if key in table.get(name, ()))

@@ -17,8 +17,10 @@ from detcheck.plan import Setting
 
 def typed(setting: Setting[Any], kind: Any) -> Setting[Any]:
     """The setting, if its value is of this type. Another rule reports one that is not."""
+    if kind is Any:
+        return setting
     try:
-        return replace(setting, value=msgspec.convert(setting.value, kind))
+        return Setting(setting.name, msgspec.convert(setting.value, kind), setting.place, setting.overridden)
     except (msgspec.ValidationError, UnicodeEncodeError):
         raise Unknown(f"{setting}, which is not of the usual form") from None
 

@@ -35,7 +35,7 @@ class PaddlePlan(Plan):
         tracks = self.metric in TRACKING_METRICS and launch.mode is Mode.TRAIN_AND_EVAL
         self.launch = replace(launch, mode=Mode.TRAIN) if tracks else launch
 
-    @property
+    @cached_property
     def roles(self) -> list[Role]:
         """The datasets and readers that the run opens."""
         mode = self.launch.mode

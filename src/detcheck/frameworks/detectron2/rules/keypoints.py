@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sized
 
 from detcheck.defects import Table
 from detcheck.findings import Finding, Related, Unknown
@@ -16,6 +16,11 @@ from detcheck.words import count, listed, shown
 
 _COUNT = "MODEL.ROI_KEYPOINT_HEAD.NUM_KEYPOINTS"
 _COCO_SIGMAS = 17
+_NEEDED = ("keypoint_names", "keypoint_flip_map")
+
+
+def _is_pair(value: object) -> bool:
+    return isinstance(value, Sized) and len(value) == 2
 
 
 def _keypoint_splits(run: Run[YacsPlan]) -> list[NamedSplit]:
@@ -59,14 +64,18 @@ def keypoint_metadata(run: Run[YacsPlan], split: NamedSplit) -> Iterator[Finding
     if registration.metadata is None and not registration.built_in:
         raise Unknown(f"your code must set keypoint_names and keypoint_flip_map of {split.name}")
     metadata = registration.metadata or {}
-    if absent := [key for key in ("keypoint_names", "keypoint_flip_map") if key not in metadata]:
+    if absent := [key for key in _NEEDED if key not in metadata]:
         outcome = crash(f"AttributeError: Attribute '{absent[0]}' does not exist in the metadata")
         fix = f"set {listed(absent)} on MetadataCatalog.get({shown(split.name)})"
         yield Finding(split.place, f"{split.name} has no {listed(absent)}", outcome, fix)
         return
+    if bare := [key for key in _NEEDED if not isinstance(metadata[key], Iterable)]:
+        message = f"{bare[0]} of {split.name} is {shown(metadata[bare[0]])}, but must be a list"
+        yield Finding(split.place, message, crash("TypeError, in create_keypoint_hflip_indices"))
+        return
     names, flips = list(metadata["keypoint_names"]), metadata["keypoint_flip_map"]
     pairs = list(flips.items() if isinstance(flips, dict) else flips)
-    if odd := [pair for pair in pairs if len(pair) != 2 or (pair[0] in names) != (pair[1] in names)]:
+    if odd := [pair for pair in pairs if not _is_pair(pair) or (pair[0] in names) != (pair[1] in names)]:
         message = f"keypoint_flip_map of {split.name} has {shown(odd[0])}, which is not two of keypoint_names"
         yield Finding(split.place, message, crash("ValueError, in create_keypoint_hflip_indices"))
     found = int(run.dataset(split).keypoint_counts.max(initial=0))

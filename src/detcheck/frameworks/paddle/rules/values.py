@@ -12,7 +12,8 @@ from detcheck.findings import Assign, Finding, Place, Rename
 from detcheck.frameworks.paddle import downloads
 from detcheck.frameworks.paddle.checkpoints import SUFFIXES
 from detcheck.frameworks.paddle.dynamic import DynamicPlan
-from detcheck.frameworks.paddle.outcomes import crash
+from detcheck.frameworks.paddle.forms import refuses
+from detcheck.frameworks.paddle.outcomes import crash, loss
 from detcheck.frameworks.paddle.parts import Part
 from detcheck.frameworks.paddle.plan import PREFIXES
 from detcheck.frameworks.paddle.rules.arguments import unusable_arguments
@@ -86,11 +87,12 @@ def invalid_value(run: Run[DynamicPlan]) -> Iterator[Finding]:
         if finding.place not in places:
             yield finding
         places.add(finding.place)
-    places.update(node.place for _, node in _numeric_settings(plan))
-    # An argument is left alone if any value inside it has been reported.
-    arguments = [node for part in plan.parts for node in _with_shared(part).values()]
-    places.update([node.place for node in arguments if any(inner.place in places for _, inner in node.walk(""))])
-    yield from (finding for finding in unusable_arguments(plan) if finding.place not in places)
+    if unusable := list(unusable_arguments(plan)):
+        places.update(node.place for _, node, _ in _numeric_settings(plan))
+        # An argument is left alone if any value inside it has been reported.
+        arguments = [node for part in plan.parts for node in _with_shared(part).values()]
+        places.update([node.place for node in arguments if any(inner.place in places for _, inner in node.walk(""))])
+        yield from (finding for finding in unusable if finding.place not in places)
     yield from _unusable_datasets(plan)
     yield from _test_normalisation_without_values(plan)
     for weights in plan.weights:
@@ -107,7 +109,7 @@ def invalid_value(run: Run[DynamicPlan]) -> Iterator[Finding]:
 def _text_for_numbers(plan: DynamicPlan) -> Iterator[Finding]:
     """An argument whose default is a number, or a list of numbers, takes no text."""
     for part in plan.parts:
-        for key, argument in _with_shared(part).items():
+        for key, argument in _textual(part):
             default = part.spec.defaults.get(key) if part.spec else None
             node = next((item for item in argument.items if isinstance(item.value, str)), argument)
             first = default[0] if isinstance(default, list) and default else default
@@ -171,22 +173,28 @@ def _number_in(node: Node) -> re.Match[str] | None:
     return _NUMBER.fullmatch(node.value) if isinstance(node.value, str) and not node.tag else None
 
 
-def _numeric_settings(plan: DynamicPlan) -> Iterator[tuple[str, Node]]:
-    """Text that looks like a number, in a place where only a number can be meant."""
+def _numeric_settings(plan: DynamicPlan) -> Iterator[tuple[str, Node, bool]]:
+    """Text that looks like a number, where only a number can be meant, and whether the run is known to fail on it."""
     for key in (*_required(plan), *_TRAINING_SECTIONS * plan.launch.mode.trains):
         if key in ("num_classes", "epoch", "snapshot_epoch", "worker_num", "log_iter", "ema_decay") and plan.root.at(
             key
         ):
-            yield key, plan.root.entries[key]
+            yield key, plan.root.entries[key], True
     for part in plan.parts:
-        for key, argument in _with_shared(part).items():
+        for key, argument in _textual(part):
             default = part.spec.defaults.get(key) if part.spec else ""
             if isinstance(default, str) or (part.kind in ("dataset", "tag") and default is None):
                 continue
             for name, node in argument.walk(f"{part.label}.{key}" if key in part.arguments else key):
                 number = _number_in(node)
                 if number and (number["exponent"] or type(default) in (int, float)):
-                    yield name, node
+                    in_model = part.is_nested or bool(part.route and part.kind == "module")
+                    yield name, node, not in_model or key == "num_classes" or refuses(part.name, key, argument.plain())
+
+
+def _textual(part: Part) -> list[tuple[str, Node]]:
+    """The arguments that may hold text."""
+    return [(key, node) for key, node in _with_shared(part).items() if isinstance(node.value, (str, list, dict))]
 
 
 def _with_shared(part: Part) -> dict[str, Node]:
@@ -200,15 +208,17 @@ def _with_shared(part: Part) -> dict[str, Node]:
 def number_as_text(run: Run[DynamicPlan]) -> Iterator[Finding]:
     """A number is read as text.
 
-    YAML 1.1 takes `1e-3` for text: a number with an exponent needs a point and a sign, as in `1.0e-3`.
+    YAML 1.1 takes `1e-3` for text: a number with an exponent needs a point and a sign, as in `1.0e-3`. Paddle's
+    operations on tensors convert such text, so for a module it is a warning, unless the module is known to fail.
     """
     seen = set()
-    for name, node in _numeric_settings(run.plan):
+    for name, node, fails in sorted(_numeric_settings(run.plan), key=lambda found: not found[2]):
         if (number := _number_in(node)) and node.place not in seen:
             seen.add(node.place)
             reason = "YAML 1.1 reads as text" if number["exponent"] else "is in quotes"
             meant = f"{float(node.value):.12f}".rstrip("0").rstrip(".") if number["exponent"] else node.value
             raised = crash("TypeError, such as: can't multiply sequence by non-int of type 'float'")
+            raised = raised if fails else loss("only where the value goes straight into an operation on tensors")
             edit = Assign(node.setting(name), int(meant) if meant.lstrip("+-0").isdecimal() else _as_number(node.value))
             yield Finding(node.place, f"{name} is {node.value}, which {reason}", raised, f"write {meant}", edit=edit)
 

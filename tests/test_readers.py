@@ -4,6 +4,7 @@ RESIZE = "Resize: {target_size: [128, 128], keep_ratio: false}"
 NORMALISE = "NormalizeImage: {mean: [0.5, 0.5, 0.5], std: [0.25, 0.25, 0.25]}"
 PPYOLOE = f"""
 YOLOv3: {{backbone: CSPResNet, neck: CustomCSPPAN, yolo_head: PPYOLOEHead, post_process: null}}
+CustomCSPPAN: {{act: swish}}
 eval_size: [128, 128]
 TrainReader: {{batch_transforms: [{NORMALISE}, Permute: {{}}, PadGT: {{}}]}}
 """

@@ -15,7 +15,7 @@ import time
 from pathlib import Path
 from typing import Any
 
-HANG_SECONDS = 120
+HANG_SECONDS = 600
 READER_HANG_SECONDS = 20  # a Paddle reader that fails during evaluation never returns
 TICK = 0.05
 

@@ -4,7 +4,7 @@ import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-_MANY_OBJECTS = 200_000  # more than the imports or a chunk of rows make, so that only true garbage is looked for
+_MANY_OBJECTS = 700_000  # more than the imports and a folder of configs make, so that only true garbage is looked for
 
 
 def tune_memory() -> None:

@@ -39,9 +39,14 @@ def mapped(path: str, path_map: Mapping[str, str]) -> str | None:
 def display_path(path: str) -> str:
     """The shortest spelling that still names the file: `a/../b` is not `b` if `a` is a link."""
     short = os.path.normpath(path)
-    if ".." in Path(path).parts and os.path.realpath(short) != os.path.realpath(path):
+    if ".." in path and _leaves_a_link(path) and os.path.realpath(short) != os.path.realpath(path):
         return os.path.realpath(path)
     return short
+
+
+def _leaves_a_link(path: str) -> bool:
+    ups = re.finditer(r"[\\/]\.\.(?![^\\/])", path)
+    return any(os.path.islink(os.path.normpath(path[: up.start()])) for up in ups)
 
 
 def is_within(path: str | os.PathLike[str], folder: str | os.PathLike[str]) -> bool:

@@ -6,6 +6,7 @@ import os
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any
 
 import yaml
@@ -16,6 +17,7 @@ from detcheck.findings import Place
 MAX_BYTES = 2_000_000
 MAX_WRITTEN = 100_000  # keys and values of one file, for which PyYAML's own parser needs a second or two
 _LONGEST_NUMBER = 300
+_SCALARS_KEPT = 4096  # configs are made of the same few keys and numbers
 _TEXT_PER_VALUE = 50  # characters that count as one more value, since aliases multiply text too
 
 _STANDARD = "tag:yaml.org,2002:"
@@ -130,6 +132,16 @@ def _events(text: str, loader: Any) -> Iterator[Any]:
         raise yaml.scanner.ScannerError(None, None, "found an escape that is no character", parser.get_mark()) from None
 
 
+@lru_cache(_SCALARS_KEPT)
+def _implied_tag(text: str, implicit: tuple[bool, bool]) -> Any:
+    return _RESOLVER.resolve(yaml.ScalarNode, text, implicit)
+
+
+@lru_cache(_SCALARS_KEPT)
+def _constructed(tag: str, text: str) -> Any:
+    return _CONSTRUCTOR.yaml_constructors[tag](_CONSTRUCTOR, yaml.ScalarNode(tag, text))
+
+
 class _Composer:
     """Works on the parser's events, since libyaml's own composer overflows the C stack on deep nesting."""
 
@@ -146,7 +158,8 @@ class _Composer:
             self.result.root = self.node(next(self.events), 0)
         if second := next(starts, None):
             raise self.error("expected a single document in the stream, but found another", second)
-        self.result.root.plain()  # refuses what aliases make too deep
+        if self.anchors:
+            self.result.root.plain()  # refuses what aliases make too deep
         return self.result
 
     def error(self, problem: str, event: Any) -> yaml.YAMLError:
@@ -201,7 +214,7 @@ class _Composer:
         if "?" in event.value and not (event.style or self.is_reference):
             raise self.error("inside [] and {}, only libyaml reads on past a question mark", event)
         self.values += len(event.value) // _TEXT_PER_VALUE
-        tag = _SYNONYMS.get(tag, tag) if tag else _RESOLVER.resolve(yaml.ScalarNode, event.value, event.implicit)
+        tag = _SYNONYMS.get(tag, tag) if tag else _implied_tag(event.value, event.implicit)
         if tag in (_MERGE, _EQUALS):
             if not is_key:
                 problem = f"could not determine a constructor for the tag {tag!r}"
@@ -212,7 +225,7 @@ class _Composer:
         if len(event.value) > _LONGEST_NUMBER:
             raise self.error(f"a number is past the limit of {_LONGEST_NUMBER} characters", event)
         try:
-            return _CONSTRUCTOR.yaml_constructors[tag](_CONSTRUCTOR, yaml.ScalarNode(tag, event.value)), None
+            return _constructed(tag, event.value), None
         except (ValueError, LookupError, AttributeError):
             raise self.error(f"{event.value[:40]!r} is not a valid {tag.removeprefix(_STANDARD)}", event) from None
 

@@ -11,6 +11,7 @@ from detcheck.plan import Setting
 
 MAX_DEPTH = 64
 MAX_VALUES = 200_000  # with every alias written out
+_NESTING = frozenset({dict, list})
 
 # The findings of a config that does not resolve. They stop its check, so they cannot be ignored.
 LOADING_RULES = {
@@ -78,16 +79,20 @@ class Node:
             node = node.overrode
 
     def setting(self, name: str) -> Setting[Any]:
+        if self.overrode is None:
+            return Setting(name, self.plain(), self.place, [])
         _, *earlier = self.history()
         return Setting(name, self.plain(), self.place, [Setting(name, node.plain(), node.place) for node in earlier])
 
     def walk(self, name: str) -> Iterator[tuple[str, Node]]:
         """This node and all below it, under dotted names."""
         yield name, self
-        for key, child in self.entries.items():
-            yield from child.walk(f"{name}.{key}")
-        for child in self.items:
-            yield from child.walk(name)
+        if isinstance(self.value, dict):
+            for key, child in self.value.items():
+                yield from child.walk(f"{name}.{key}")
+        elif isinstance(self.value, list):
+            for child in self.value:
+                yield from child.walk(name)
 
     def plain(self) -> Any:
         """As JSON would hold it. A tagged node is a mapping with its tag under "!"."""
@@ -98,14 +103,16 @@ class Node:
         def convert(node: Node, depth: int) -> Any:
             nonlocal budget
             value = node.value
-            if isinstance(value, (dict, list)):
+            if type(value) in _NESTING:
                 budget -= len(value)
                 if budget < 0 or depth > MAX_DEPTH:
                     raise too_large(node.place)
-                if isinstance(value, list):
-                    value = [convert(item, depth + 1) for item in value]
-                else:
-                    value = {str(key): convert(item, depth + 1) for key, item in value.items()}
+                # Most items are bare scalars, which are not worth a call.
+                items = [
+                    convert(item, depth + 1) if item.tag is not None or type(item.value) in _NESTING else item.value
+                    for item in (value if type(value) is list else value.values())
+                ]
+                value = items if type(value) is list else dict(zip(map(str, value), items, strict=True))
             if node.tag is None:
                 return value
             return {"!": node.tag, **(value if isinstance(value, dict) else {"value": value})}
@@ -119,9 +126,11 @@ class Node:
         copies = {} if copies is None else copies
         if id(self.value) not in copies:
             copies[id(self.value)] = (
-                [item.copy(copies) for item in self.value]
+                [item.copy(copies) if type(item.value) in _NESTING else item for item in self.value]
                 if isinstance(self.value, list)
-                else {key: item.copy(copies) for key, item in self.value.items()}
+                else {
+                    key: item.copy(copies) if type(item.value) in _NESTING else item for key, item in self.value.items()
+                }
             )
         return Node(copies[id(self.value)], self.place, self.key_place, self.tag, self.anchored, self.overrode)
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 
 from detcheck.config.documents import MAX_BYTES
@@ -27,7 +27,7 @@ class Bases:
 
     @contextmanager
     def inside(self, path: str) -> Iterator[None]:
-        self.open_files.append(os.path.realpath(path))
+        self.open_files.append(path)
         yield
         self.open_files.pop()
 
@@ -39,7 +39,7 @@ class Bases:
         written = os.path.expanduser(base.value)
         path = self.launch.locate(written) if is_absolute(written) else os.path.join(folder, written)
         self.require(path, base.place, written, folder)
-        if os.path.realpath(path) in self.open_files:
+        if any(_is_same(path, open_file) for open_file in self.open_files):
             message = f"{display_path(path)} includes itself, through this line"
             raise ConfigError("invalid-base", base.place, message, "RecursionError: maximum recursion depth exceeded")
         self._files += 1
@@ -60,3 +60,10 @@ class Bases:
             if folder is not None and not fix:
                 fix = f"the path counts from {folder or '.'}, the folder of the file that names it"
             raise ConfigError("invalid-base", named, f"there is no file {display_path(path)}", raised, fix or "")
+
+
+def _is_same(path: str, other: str) -> bool:
+    """Nearly always, a look at each file spares the walk along both paths."""
+    with suppress(OSError):
+        return os.path.samefile(path, other) and os.path.realpath(path) == os.path.realpath(other)
+    return False

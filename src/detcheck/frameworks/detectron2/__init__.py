@@ -57,10 +57,11 @@ class Detectron2(Framework):
             return True
         for _ in range(_LONGEST_CHAIN):
             text = first_bytes(path).replace(b"\r", b"\n")
-            other_keys = len(_OTHER_KEY.findall(text))
-            if len(self.telltale.findall(text.replace(b"_BASE_", b""))) > other_keys:
+            may_have_sections = any(map(text.__contains__, _SECTIONS.split(b"|")))
+            sections = len(self.telltale.findall(text.replace(b"_BASE_", b""))) if may_have_sections else 0
+            if sections and sections > len(_OTHER_KEY.findall(text)):
                 return True
-            if other_keys or not (base := _ONLY_A_BASE.search(text)):
+            if _OTHER_KEY.search(text) or not (base := _ONLY_A_BASE.search(text)):
                 break
             if b"facebookresearch/detectron2" in base[1]:
                 return True

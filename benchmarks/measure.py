@@ -19,6 +19,10 @@ class Command(NamedTuple):
     statuses: tuple = (0,)  # that mean it has done its work
     less: "Command | None" = None  # whose time does not count
 
+    @property
+    def is_cached(self):
+        return self.words[0] == "detcheck" and "--no-cache" not in self.words
+
 
 def _start(command, cache):
     search = os.pathsep.join([os.path.dirname(sys.executable), os.environ["PATH"]])
@@ -53,7 +57,8 @@ def peak_megabytes(command, cache):
 
 
 def compare(commands, rounds, cache):
-    """The median time and the peak memory of each. The runs for memory come first, and warm all caches."""
+    """The median time and the peak memory of each. A first run of each warms all caches."""
     memory = [peak_megabytes(command, cache) for command in commands]
+    memory = [peak_megabytes(one, cache) if one.is_cached else peak for one, peak in zip(commands, memory, strict=True)]
     times = [[seconds(command, cache) for command in commands] for _ in range(rounds)]
     return list(zip(map(statistics.median, zip(*times, strict=True)), memory, strict=True))

@@ -7,16 +7,17 @@ from __future__ import annotations
 
 import os
 import struct
+import threading
 import time
 import zlib
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import cache
+from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import msgspec
-import numpy as np
 
 from detcheck import __version__
 from detcheck.datasets.stamps import fingerprint
@@ -28,6 +29,7 @@ WORTH_KEEPING = 0.05  # seconds that it took to read
 _SUFFIX = ".facts"
 _START = struct.Struct("<QQ")  # the checksum of all that follows, and the length of the table of contents
 _ALIGNMENT = 16
+_FAILURES = (OSError, ValueError, TypeError, RuntimeError, struct.error, msgspec.DecodeError)
 
 
 class _Contents(msgspec.Struct):
@@ -57,7 +59,7 @@ class Slot:
 
 def load(key: object, state: bytes = b"") -> Entry | None:
     path = _path(key)
-    with suppress(OSError, ValueError, TypeError, struct.error, msgspec.DecodeError), open(path, "rb") as file:
+    with suppress(*_FAILURES), open(path, "rb", buffering=0) as file:
         checksum, length = _START.unpack(file.read(_START.size))
         size = os.fstat(file.fileno()).st_size
         if not length < size <= MOST_BYTES:
@@ -66,9 +68,9 @@ def load(key: object, state: bytes = b"") -> Entry | None:
         contents = msgspec.msgpack.decode(table, type=_Contents)
         if contents.identity != _identity(key, state):
             return None
-        data = np.fromfile(file, np.uint8)
-        if _checksum([table, data]) != checksum:
-            return None
+        data = _read_checked(file, size - file.tell(), zlib.crc32(table), checksum)
+        import numpy as np
+
         entry, offset = contents.values, 0
         for name, (kind, shape) in contents.arrays.items():
             entry[name] = np.frombuffer(data, kind, int(np.prod(shape)), offset).reshape(shape)
@@ -79,7 +81,28 @@ def load(key: object, state: bytes = b"") -> Entry | None:
     return None
 
 
+def _read_checked(file: BinaryIO, size: int, start: int, checksum: int) -> bytes:
+    """On a thread, since the import of NumPy lies ahead and takes as long."""
+    sound: list[bytes] = []
+
+    def read() -> None:
+        with suppress(OSError):
+            data = file.read(size)
+            if zlib.crc32(data, start) == checksum:
+                sound.append(data)
+
+    thread = threading.Thread(target=read)
+    thread.start()
+    import_module("numpy")
+    thread.join()
+    if not sound:
+        raise ValueError("the entry is corrupt")
+    return sound[0]
+
+
 def save(key: object, entry: Entry, state: bytes = b"") -> None:
+    import numpy as np
+
     arrays = {name: value for name, value in entry.items() if isinstance(value, np.ndarray)}
     values = {name: value for name, value in entry.items() if name not in arrays}
     shapes = {name: (array.dtype.str, list(array.shape)) for name, array in arrays.items()}

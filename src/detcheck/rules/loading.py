@@ -15,6 +15,7 @@ from detcheck.findings import Severity
 from detcheck.plan import Reaction, Split
 
 _MOST_SIZES = 100
+_NO_ANNOTATION_LEFT = (Defect.NO_OBJECTS, Defect.NOTHING_LEFT)
 
 
 class Hit(NamedTuple):
@@ -96,7 +97,7 @@ def _fold(dataset: Dataset, reactions: Sequence[Reaction], past_limit: Column) -
         hits.append(Hit(reaction, np.flatnonzero(affected)))
         if reaction.drops:
             kept[table] &= ~affected
-        if table is Table.IMAGE and (reaction.drops or reaction.empties):
+        if table is Table.IMAGE and (reaction.drops or reaction.empties) and defect not in _NO_ANNOTATION_LEFT:
             kept[Table.ANNOTATION] &= ~dataset.of_image(affected, False)
         if reaction.outcome and reaction.outcome.severity is Severity.ERROR and table is not Table.FILE:
             unreported[table] &= ~affected

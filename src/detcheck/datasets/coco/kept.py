@@ -1,4 +1,4 @@
-"""A COCO file's facts, from the cache if they are there. The reader is imported only if they are not."""
+"""A COCO file's facts, from the cache if they are there. The imports wait, so that NumPy's overlaps the loading."""
 
 from __future__ import annotations
 
@@ -6,15 +6,16 @@ import json
 import os
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from detcheck.datasets import cache
-from detcheck.datasets.coco.finder import CocoRows
-from detcheck.datasets.coco.lines import Lines
-from detcheck.datasets.facts import Dataset
 from detcheck.defects import Table
 from detcheck.findings import Progress
 from detcheck.plan import Category, Format
+
+if TYPE_CHECKING:
+    from detcheck.datasets.coco.finder import CocoRows
+    from detcheck.datasets.facts import Dataset
 
 _COLUMNS = ("sizes", "image_ids", "image", "category", "boxes", "keypoint_counts")
 
@@ -24,6 +25,7 @@ def read_coco(path: str, use_cache: bool, progress: Progress) -> Dataset:
     slot = cache.Slot(("coco", os.path.abspath(path)), [path], use_cache)
     if entry := slot.load():
         return _dataset(path, entry)
+    from detcheck.datasets.coco.finder import CocoRows
     from detcheck.datasets.coco.reader import read_file
 
     finder = CocoRows(path)
@@ -44,6 +46,10 @@ def _entry(dataset: Dataset, finder: CocoRows) -> cache.Entry:
 
 
 def _dataset(path: str, entry: cache.Entry) -> Dataset:
+    from detcheck.datasets.coco.finder import CocoRows
+    from detcheck.datasets.coco.lines import Lines
+    from detcheck.datasets.facts import Dataset
+
     categories, lines, chunks = json.loads(entry["rest"])
     return Dataset(
         format=Format.COCO,

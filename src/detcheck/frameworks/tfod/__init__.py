@@ -14,7 +14,6 @@ from detcheck.findings import Outcome, Place, Unknown
 from detcheck.frameworks.base import Framework
 from detcheck.frameworks.packages import find_package
 from detcheck.frameworks.tfod import command, outcomes
-from detcheck.frameworks.tfod.rules import LABEL_MAP_RULES, PIPELINE_RULES, RECORD_RULES, RULES
 from detcheck.plan import Launch, Plan
 from detcheck.rules.engine import Rule
 
@@ -27,17 +26,22 @@ _LABEL_MAP = rb"\bitem\s*:?\s*[{<]\s*(?:id|name|display_name)\s*:"
 
 
 class ObjectDetection(Framework):
-    """Its plans and its parser are imported on first use, so that the other frameworks do not wait for them."""
+    """Its parser, plans and rules are imported on first use, so that the other frameworks do not wait for them."""
 
     name = "TF Object Detection"
     suffixes = (".config", ".pbtxt", ".record", ".tfrecord")
     telltale = re.compile(_PIPELINE + b"|" + _LABEL_MAP)
-    rules = RULES
 
     def __init__(self) -> None:
         self._schemas: dict[tuple[str, str | None], Schema] = {}
         self._listed_records: set[str] = set()
         self._lists_a_pipeline = False
+
+    @property
+    def rules(self) -> Sequence[Rule]:
+        from detcheck.frameworks.tfod.rules import RULES
+
+        return RULES
 
     def reads(self, path: str) -> bool:
         return path.lower().endswith(self.suffixes) or _is_record_file(path)
@@ -69,6 +73,7 @@ class ObjectDetection(Framework):
 
     def plans(self, config: Config, launch: Launch) -> Sequence[tuple[Plan, Sequence[Rule]]]:
         from detcheck.frameworks.tfod.plan import PipelinePlan, TextPlan
+        from detcheck.frameworks.tfod.rules import LABEL_MAP_RULES, PIPELINE_RULES, RECORD_RULES
 
         plan = self.datasets(config, launch)
         if isinstance(plan, TextPlan):

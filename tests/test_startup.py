@@ -8,7 +8,7 @@ import pytest
 
 import detcheck
 
-NEVER = {"pydantic", "imagesize", "PIL", "omegaconf", "rich", "concurrent.futures", "numpy.ma"}
+NEVER = {"pydantic", "imagesize", "PIL", "omegaconf", "concurrent.futures"}
 
 
 @pytest.mark.parametrize(

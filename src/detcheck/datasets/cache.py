@@ -5,6 +5,7 @@ An entry is a checksum, a MessagePack table of contents, and the bytes of its ar
 
 from __future__ import annotations
 
+import mmap
 import os
 import struct
 import threading
@@ -14,8 +15,9 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import cache
 from importlib import import_module
+from io import BufferedReader
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 import msgspec
 
@@ -59,7 +61,7 @@ class Slot:
 
 def load(key: object, state: bytes = b"") -> Entry | None:
     path = _path(key)
-    with suppress(*_FAILURES), open(path, "rb", buffering=0) as file:
+    with suppress(*_FAILURES), open(path, "rb") as file:
         checksum, length = _START.unpack(file.read(_START.size))
         size = os.fstat(file.fileno()).st_size
         if not length < size <= MOST_BYTES:
@@ -81,23 +83,23 @@ def load(key: object, state: bytes = b"") -> Entry | None:
     return None
 
 
-def _read_checked(file: BinaryIO, size: int, start: int, checksum: int) -> bytes:
+def _read_checked(file: BufferedReader, size: int, start: int, checksum: int) -> memoryview:
     """On a thread, since the import of NumPy lies ahead and takes as long."""
-    sound: list[bytes] = []
+    data = memoryview(mmap.mmap(-1, size + 1, access=mmap.ACCESS_COPY))[:size]  # unlike a bytearray, not filled first
+    is_sound = threading.Event()
 
     def read() -> None:
         with suppress(OSError):
-            data = file.read(size)
-            if zlib.crc32(data, start) == checksum:
-                sound.append(data)
+            if file.readinto(data) == size and zlib.crc32(data, start) == checksum:
+                is_sound.set()
 
     thread = threading.Thread(target=read)
     thread.start()
     import_module("numpy")
     thread.join()
-    if not sound:
+    if not is_sound.is_set():
         raise ValueError("the entry is corrupt")
-    return sound[0]
+    return data
 
 
 def save(key: object, entry: Entry, state: bytes = b"") -> None:

@@ -2,6 +2,7 @@
 
 import json
 import re
+import sys
 from collections import Counter
 
 import numpy as np
@@ -136,3 +137,15 @@ def test_run_length_masks_are_judged_as_pycocotools_made_them(project, masks, co
 def test_the_last_of_two_equal_keys_counts(project, earlier):
     project.replace(project.data / "coco/train.json", "{", f'{{"images": {earlier}, "annotations": {earlier}, ')
     project.expect("")
+
+
+@pytest.mark.skipif(not hasattr(sys, "get_int_max_str_digits"), reason="this Python has no such limit")
+@pytest.mark.parametrize("field", ['"note": %s', '"ignore": %s', '"segmentation": {"size": %s}'])
+@pytest.mark.parametrize(
+    ("digits", "expected"),
+    [("9" * 4301, "error unreadable-annotations"), (f'"{"9" * 4301}"', "")],
+    ids=["number", "text"],
+)
+def test_an_integer_that_python_refuses_is_refused(project, field, digits, expected):
+    project.replace(project.data / "coco/train.json", '"area"', f'{field % digits}, "area"')
+    project.expect(expected, ignore=["left-out", "invalid-mask"])

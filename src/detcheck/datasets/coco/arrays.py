@@ -26,6 +26,9 @@ CHUNK = 1 << 19
 _CHUNKS_PER_JOB = 4
 _FIRST_KEY = re.compile(rb'\{\s*("\w+")')
 _CLOSING = re.compile(rb"\}\s*\]")
+# Python refuses an integer of over 4,300 digits, which msgspec would skip. A sample of the bytes shows where one may be.
+_STRIDE = 61
+_LONG_NUMBER, _DIGITS_ALIKE = b"0" * (4300 // _STRIDE), bytes.maketrans(b"123456789", b"0" * 9)
 
 
 class Layout(NamedTuple):
@@ -104,7 +107,10 @@ def _read_chunk(text: JsonText, start: int, boundary: re.Pattern[bytes], layout:
     separator, after = text.expect(end, ",]", "Expecting ',' delimiter")
     after = after if separator == "]" else text.peek(after)[1]
     data = text.utf8(start, after)
-    rows = _decode_quickly(data, end - start, layout.row) or _decode_leniently(data[: end - start], layout.row)
+    try:
+        rows = _decode_quickly(data, end - start, layout.row) or _decode_leniently(data[: end - start], layout.row)
+    except RecursionError as error:
+        raise Fault(start, error) from None
     return Chunk(start, after, separator == "]", len(rows), layout.reduce(rows), extent_of(data))
 
 
@@ -134,6 +140,8 @@ def _decoder(row: type) -> msgspec.json.Decoder[list[Any]]:
 
 def _decode_quickly(data: bytes, length: int, *kinds: type | None) -> list[Any] | None:
     """The rows in the first bytes, as the first kind that they fit."""
+    if _LONG_NUMBER in data[::_STRIDE].translate(_DIGITS_ALIKE):
+        return None
     array = b"".join([b"[", memoryview(data)[:length], b"]"])
     for kind in filter(None, kinds):
         with suppress(msgspec.DecodeError, RecursionError):

@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 import detcheck
+from detcheck import checker
 from detcheck.datasets import images, parallel, processes
 from detcheck.datasets.coco import arrays, reader
 from detcheck.datasets.voc import reader as voc
@@ -82,6 +83,14 @@ def test_they_read_images_and_xml_files(project, answers):
     assert answers == [True] * 4
 
 
+def test_they_check_a_folder_of_configs_as_one_process_does(project, answers, monkeypatch):
+    project.write("sample_configs/paddle/broken.yml", "_BASE_: [sound.yml")
+    alone = detcheck.check("sample_configs", data=False)
+    monkeypatch.setattr(checker, "WORTH_WORKERS", 0)
+    shared = detcheck.check("sample_configs", data=False)
+    assert (shared.to_json(), shared.to_sarif(), answers) == (alone.to_json(), alone.to_sarif(), [True, True])
+
+
 @each_kind
 def test_they_do_not_run_a_script_that_has_no_main_guard(project, large_file, start):
     script = f"{start}import multiprocessing\nmultiprocessing.set_start_method('spawn')\nprint('once')\nprint({COUNT})"
@@ -138,6 +147,20 @@ def test_the_work_goes_on_when_they_are_killed(large_file, answers, monkeypatch)
     assert detcheck.stats(large_file, progress=kill_workers).datasets[0]["annotations"] == 5_000
     assert set(answers) == {True, False}
     assert set(children(os.getpid())) == others
+
+
+@on_linux
+def test_a_ctrl_c_while_they_start_is_not_lost(project, large_file):
+    script = f"""{START}
+import signal
+signal.signal(signal.SIGINT, signal.default_int_handler)
+os.register_at_fork(after_in_parent=lambda: os.kill(os.getpid(), signal.SIGINT))
+try:
+    {COUNT}
+except KeyboardInterrupt:
+    print("interrupted, with the children", open(f"/proc/self/task/{{os.getpid()}}/children").read().split())
+"""
+    assert python(project, script, "-W", "ignore::ResourceWarning") == ("interrupted, with the children []\n", "")
 
 
 @on_linux

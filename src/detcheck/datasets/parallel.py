@@ -76,9 +76,9 @@ class Workers:
     def _start(self) -> None:
         from concurrent.futures import ThreadPoolExecutor
 
-        from detcheck.datasets.processes import Forked, Spawned, can_fork
+        from detcheck.datasets.processes import Forked, Spawned, can_fork, interrupts_held
 
-        with suppress(OSError):  # no more processes are allowed
+        with interrupts_held(), suppress(OSError):  # no more processes are allowed
             while len(self._all) < self._wanted:
                 self._all.append(Forked(self._all) if can_fork() else Spawned())
         self._idle += self._all

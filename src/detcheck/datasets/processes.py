@@ -9,9 +9,10 @@ from __future__ import annotations
 import gc
 import os
 import pickle
+import signal
 import sys
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from typing import IO, Any, TypeVar
 
 from detcheck.memory import tune_memory
@@ -26,7 +27,7 @@ _PROGRAM = (
 
 
 class Worker:
-    """It ends on an exception, on Ctrl-C, and with its parent, whose pipes then close."""
+    """It ends on an exception, when it is stopped, and with its parent, whose pipes then close."""
 
     jobs: IO[bytes]
     answers: IO[bytes]
@@ -72,8 +73,6 @@ class Forked(Worker):
     """A copy of this process, which saves the imports. Only where `can_fork`."""
 
     def __init__(self, others: Sequence[Worker]) -> None:
-        from signal import SIGKILL
-
         (their_jobs, jobs), (answers, their_answers) = os.pipe(), os.pipe()
         parent = os.getpid()
         try:
@@ -99,7 +98,20 @@ class Forked(Worker):
             os.close(their_jobs)
             os.close(their_answers)
         self.jobs, self.answers = os.fdopen(jobs, "wb"), os.fdopen(answers, "rb")
-        self.kill, self.wait = lambda: os.kill(child, SIGKILL), lambda: os.waitpid(child, 0)
+        self.kill, self.wait = lambda: os.kill(child, signal.SIGKILL), lambda: os.waitpid(child, 0)
+
+
+@contextmanager
+def interrupts_held() -> Iterator[None]:
+    """Python would drop a Ctrl-C that falls into the hooks of a fork. Workers inherit this."""
+    if not hasattr(signal, "pthread_sigmask"):
+        yield
+        return
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 def can_fork() -> bool:

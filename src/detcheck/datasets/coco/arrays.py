@@ -26,7 +26,7 @@ CHUNK = 1 << 19
 _CHUNKS_PER_JOB = 4
 _FIRST_KEY = re.compile(rb'\{\s*("\w+")')
 _CLOSING = re.compile(rb"\}\s*\]")
-# Python refuses an integer of over 4,300 digits, which msgspec would skip. A sample of the bytes shows where one may be.
+# Python refuses an integer of over 4,300 digits, which msgspec would skip. A sample shows where one may be.
 _STRIDE = 61
 _LONG_NUMBER, _DIGITS_ALIKE = b"0" * (4300 // _STRIDE), bytes.maketrans(b"123456789", b"0" * 9)
 

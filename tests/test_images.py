@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from detcheck.datasets import store
-from detcheck.datasets.headers import header_of
+from detcheck.datasets.decoding import header_of
 from detcheck.datasets.orientation import BY_BOTH
 
 SIZE = (160, 96)  # of 1.png

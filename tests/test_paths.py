@@ -20,6 +20,7 @@ COCO_FOLDER = "{dataset_dir: dataset/coco, image_dir: val2017, anno_path: annota
         ('anno_path: "coco\\train.json"', "coco/train.json exists: between double quotes a backslash"),
         ('anno_path: "elsewhere\\new.json"', "a backslash starts an escape"),
         ("dataset_dir: 'E:\\elsewhere'", "--path-map 'E:=FOLDER'"),
+        pytest.param(f"anno_path: {'a/' * 5000}b.json", "longer than a file system allows", id="endless"),
         ("dataset_dir: null", "set TrainDataset.dataset_dir"),
     ],
 )

@@ -8,8 +8,9 @@ import time
 from collections.abc import Sequence
 from stat import S_ISREG
 
+from detcheck.datasets.decoding import header_of
 from detcheck.datasets.files import READING, read_at
-from detcheck.datasets.headers import HEAD, TAIL, Header, header_of, usual_header
+from detcheck.datasets.headers import HEAD, TAIL, Header, usual_header
 from detcheck.datasets.stamps import Stamp, stamp_of
 from detcheck.defects import Defect
 

@@ -15,6 +15,7 @@ from detcheck.plan import Launch
 from detcheck.words import near_miss
 
 _MOST_ENTRIES = 20_000  # looked at in one folder
+_LONGEST_PATH = 4096
 _ESCAPED = str.maketrans({code: f"/{letter}" for code, letter in zip("\a\b\t\n\v\f\r\x1b\0", "abtnvfre0", strict=True)})
 _ESCAPE = "between double quotes a backslash starts an escape, such as \\t for a tab; write /"
 
@@ -24,6 +25,8 @@ def what_was_meant(written: str, launch: Launch, config: str | None) -> str | No
 
     For a path that `config` names, raises `Unknown` if this process cannot even ask for it.
     """
+    if len(written) > _LONGEST_PATH:
+        return "the path is longer than a file system allows"
     if obstacle := _unspellable(written):
         if config:
             raise Unknown(obstacle)

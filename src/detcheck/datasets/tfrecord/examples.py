@@ -9,7 +9,8 @@ from typing import Any
 from google.protobuf.message import DecodeError
 
 from detcheck.config.binary import message_classes
-from detcheck.datasets.headers import Header, header_of
+from detcheck.datasets.decoding import header_of
+from detcheck.datasets.headers import Header
 from detcheck.defects import Defect as D
 from detcheck.words import count, listed
 

@@ -108,9 +108,14 @@ def test_the_page_replaces_no_other_kind_of_file(project):
     assert annotations.read_bytes() == before
 
 
-def test_nor_one_behind_a_link(project):
+def test_the_page_replaces_no_other_kind_of_file_behind_a_link(project):
     annotations = project.data / "coco/val.json"
     before = annotations.read_bytes()
     Path("page.html").symlink_to(annotations)
     assert project.run("stats", annotations, "--html", "page.html")[0] == 2
     assert annotations.read_bytes() == before
+
+
+def test_bare_annotations_past_a_limit_are_refused(project):
+    status, _, told = project.run("stats", project.write("large.xml", b" " * 20_000_001))
+    assert (status, "past the limit" in told) == (2, True)

@@ -76,6 +76,8 @@ class Survey:
             dataset = self._shelf.facts(self._options, launch).store.bare(self._path)
         except Unparsable as error:
             raise UsageError(f"{error.place}: the file {error.message}") from None
+        except Unknown as unknown:
+            raise UsageError(str(unknown)) from None
         return _Counted(self._path, dataset, partial(_beside, self._path, launch.root), partial(_defects, dataset))
 
     def _splits(self) -> Iterator[_Counted]:

@@ -13,7 +13,7 @@ from detcheck.frameworks.detectron2.package import table
 from detcheck.frameworks.detectron2.plan import YacsPlan
 from detcheck.rules.engine import rule
 from detcheck.rules.run import Run
-from detcheck.words import near_miss
+from detcheck.words import near_miss, sole_near_miss
 
 _OF_TRAINING = (("dataloader", "train"), ("optimizer",), ("lr_multiplier",))
 _OF_TESTING = (("dataloader", "test"), ("dataloader", "evaluator"))
@@ -47,7 +47,7 @@ def unknown_key(run: Run[YacsPlan]) -> Iterator[Finding]:
                     f"{'.'.join(map(str, route))} sets {key}, which {node.get(TARGET)} does not take",
                     crash(f"TypeError: got an unexpected keyword argument '{key}'"),
                     f"did you mean {meant}?" if meant else "remove it",
-                    edit=Rename(place, key, meant) if meant else None,
+                    edit=Rename(place, key, meant) if meant and sole_near_miss(str(key), accepted or ()) else None,
                 )
     for key, node in train.entries.items() if (train := root.at("train")) else ():
         if key not in _READ_UNDER_TRAIN and (meant := near_miss(str(key), _READ_UNDER_TRAIN)):

@@ -12,7 +12,7 @@ from detcheck.frameworks.detectron2.script.record import Fault, Record
 from detcheck.pyeval.machine import Machine
 from detcheck.pyeval.objects import Partial
 from detcheck.pyeval.values import Call, External, Native, Thing, is_known
-from detcheck.words import listed, near_miss, shown
+from detcheck.words import listed, near_miss, shown, sole_near_miss
 
 _SIGNATURES = {
     "register_coco_instances": ["name", "metadata", "json_file", "image_root"],
@@ -45,7 +45,8 @@ def check_call(record: Record, machine: Machine, callee: Thing, call: Call) -> N
     for key in (key for key in call.kwargs if key not in (*accepted, "cfg")):
         meant, place = near_miss(key, accepted), machine.keyword_place(key)
         outcome = crash(f"TypeError: got an unexpected keyword argument '{key}'")
-        fix, edit = (f"did you mean {meant}?", Rename(place, key, meant)) if meant else ("remove it", None)
+        fix = f"did you mean {meant}?" if meant else "remove it"
+        edit = Rename(place, key, meant) if meant and sole_near_miss(key, accepted) else None
         record.crashes(
             machine, Fault.ARGUMENT, Finding(place, f"{name} takes no {key}", outcome, fix, edit=edit), "TypeError"
         )

@@ -43,26 +43,36 @@ def apply(
     findings: dict[object, Finding] = {}
     skipped: list[Skipped] = []
     for run, rules in runs:
-        skipped += (Skipped(run.plan.config, *blind_spot) for blind_spot in run.plan.unchecked)
+        undecided = dict.fromkeys(run.plan.unchecked)
         for current in (one for one in rules if one.name not in ignored):
-            for finding in _findings(current, run, skipped):
+            for finding in _findings(current, run, undecided):
                 # Two splits of one file, or two readers with one step, show the same fault: the worse outcome stays.
                 key = (current.name, finding.place, finding.message)
                 if key not in findings or finding.severity.rank < findings[key].severity.rank:
                     related = (*run.plan.included_via(finding.place.path), *finding.related)
                     findings[key] = replace(finding, rule=current.name, config=run.plan.config, related=related)
+        skipped += (Skipped(run.plan.config, *pair) for pair in undecided)
     return sorted(findings.values(), key=lambda finding: finding.severity.rank), list(dict.fromkeys(skipped))
 
 
-def _findings(current: Rule, run: Run[Any], skipped: list[Skipped]) -> Iterator[Finding]:
-    def attempt(produce: Callable[..., Iterable[Any]], *subject: object) -> Iterator[Any]:
+def _findings(current: Rule, run: Run[Any], undecided: dict[tuple[str, str], None]) -> list[Finding]:
+    """Notes the topic and the reason of what cannot be decided."""
+    found: list[Finding] = []
+    subjects: list[tuple[object, ...]] = [] if current.each else [()]
+    if current.each:
         try:
-            yield from produce(run, *subject)
-        except Unknown as unknown:
-            skipped.append(Skipped(run.plan.config, current.topic, str(unknown)))
+            subjects += zip(current.each(run))
+        except Exception as error:
+            undecided[current.topic, _reason(error)] = None
+    for subject in subjects:
+        try:
+            found += current.check(run, *subject)
         except Exception as error:  # one rule's bug must not cost the findings of the others
-            reason = f"{INTERNAL_ERROR}, please report it: {type(error).__name__}: {error!s:.200}"
-            skipped.append(Skipped(run.plan.config, current.topic, reason))
+            undecided[current.topic, _reason(error)] = None
+    return found
 
-    for subject in [(one,) for one in attempt(current.each)] if current.each else [()]:
-        yield from attempt(current.check, *subject)
+
+def _reason(error: Exception) -> str:
+    if isinstance(error, Unknown):
+        return str(error)
+    return f"{INTERNAL_ERROR}, please report it: {type(error).__name__}: {error!s:.200}"

@@ -88,7 +88,7 @@ def test_they_check_a_folder_of_configs_as_one_process_does(project, answers, mo
     alone = detcheck.check("sample_configs", data=False)
     monkeypatch.setattr(checker, "WORTH_WORKERS", 0)
     shared = detcheck.check("sample_configs", data=False)
-    assert (shared.to_json(), shared.to_sarif(), answers) == (alone.to_json(), alone.to_sarif(), [True, True])
+    assert (shared.to_json(), shared.to_sarif(), set(answers)) == (alone.to_json(), alone.to_sarif(), {True})
 
 
 @each_kind

@@ -5,7 +5,8 @@ from __future__ import annotations
 import os
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from detcheck.config.nodes import LOADING_RULES, ConfigError
@@ -28,7 +29,7 @@ from detcheck.words import listed
 Target = AnyPath | Mapping[Any, Any]  # a config, a folder, or a live cfg
 
 WORTH_WORKERS = 150  # configs
-_RUN = 20
+_CONFIGS_PER_JOB = 16
 
 
 class NothingChecked(UsageError):
@@ -153,14 +154,11 @@ class Checker:
         with Workers(large=len(paths) > WORTH_WORKERS) as workers:
             if not workers.count:
                 return {}
-            options = replace(self.options, progress=None)
-            # Neighbours share their bases, so each worker gets runs of them.
-            shares = [
-                [path for at, path in enumerate(paths) if at // _RUN % workers.count == one]
-                for one in range(workers.count)
-            ]
-            judged = workers.map(_judge_all, ((options, self.launch, share) for share in shares))
-            return {verdict.path: verdict for verdicts in judged for verdict in verdicts}
+            check = _Check(os.urandom(16), replace(self.options, progress=None), self.launch)
+            jobs = (
+                (check, paths[start : start + _CONFIGS_PER_JOB]) for start in range(0, len(paths), _CONFIGS_PER_JOB)
+            )
+            return {verdict.path: verdict for verdicts in workers.map(_judge_all, jobs) for verdict in verdicts}
 
     def _judge(self, framework: Framework, given: Config | str) -> _Verdict:
         path = given if isinstance(given, str) else given.path
@@ -218,10 +216,26 @@ class Checker:
         )
 
 
-def _judge_all(options: Options, launch: Launch, paths: list[str]) -> list[_Verdict]:
-    checker = Checker(options, Shelf())
-    checker.launch = launch
+@dataclass(frozen=True)
+class _Check:
+    """What the jobs of one check share."""
+
+    identity: bytes
+    options: Options = field(compare=False)
+    launch: Launch = field(compare=False)
+
+
+def _judge_all(check: _Check, paths: list[str]) -> list[_Verdict]:
+    checker = _checker_of(check)
     return [checker._judge(checker.finder.framework_of(path), path) for path in paths]
+
+
+@lru_cache(1)
+def _checker_of(check: _Check) -> Checker:
+    """A worker keeps it from job to job, with the bases that it has read."""
+    checker = Checker(check.options, Shelf())
+    checker.launch = check.launch
+    return checker
 
 
 def as_finding(error: ConfigError, config: str, framework: Framework) -> Finding:

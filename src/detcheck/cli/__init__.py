@@ -16,6 +16,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     if arguments is not None:
         return _run(list(arguments))
     os.environ["OPENBLAS_NUM_THREADS"] = "1"  # its threads would only spin, and keep workers from being forked
+    os.environ.setdefault("NUMPY_MADVISE_HUGEPAGE", "0")  # in a virtual machine, a fresh huge page can take 2 ms
     tune_memory()
     try:
         _run(sys.argv[1:])

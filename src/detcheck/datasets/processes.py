@@ -73,7 +73,11 @@ class Forked(Worker):
     """A copy of this process, which saves the imports. Only where `can_fork`."""
 
     def __init__(self, others: Sequence[Worker]) -> None:
+        import fcntl
+
         (their_jobs, jobs), (answers, their_answers) = os.pipe(), os.pipe()
+        with suppress(OSError):  # so that an answer goes through in one piece
+            fcntl.fcntl(answers, fcntl.F_SETPIPE_SZ, 1 << 20)
         parent = os.getpid()
         try:
             child = os.fork()
@@ -126,5 +130,5 @@ def serve(jobs: IO[bytes], answers: IO[bytes]) -> None:
     while True:
         work, job = pickle.load(jobs)
         result = work(*job)
-        answers.write(b"\n" + _MARK + pickle.dumps(result, pickle.HIGHEST_PROTOCOL))
+        answers.writelines([b"\n", _MARK, pickle.dumps(result, pickle.HIGHEST_PROTOCOL)])
         answers.flush()

@@ -12,28 +12,35 @@ from detcheck.datasets.facts import Column, Dataset, Rows, blocks, marked, no_de
 from detcheck.defects import Defect, Table
 from detcheck.plan import Category, Format
 
+_MOST_EXPECTED = 1 << 24  # rows
+
 
 class Columns:
-    """Those of one list. They grow in place, since joining parts would need their memory twice."""
+    """Those of one list. They are filled in place, since joining parts would need their memory twice."""
 
     def __init__(self) -> None:
         self.rows = 0
-        self._grown: dict[str, Any] = {}
-        self._first: dict[str, Any] = {}
+        self._columns: dict[str, Any] = {}
+        self._lengths: dict[str, int] = {}
 
-    def add(self, rows: int, columns: dict[str, Any]) -> None:
+    def add(self, rows: int, columns: dict[str, Any], expected: int = 0) -> None:
+        """`expected` is a guess at the count of all rows. Room that is never written to takes no memory."""
         if "mask_size" in columns:
             columns["mask_size"][:, 0] += self.rows
-        self._first = self._first or columns
         for name, part in columns.items():
-            is_list = isinstance(part, list)
-            self._grown.setdefault(name, [] if is_list else bytearray()).extend(part if is_list else part.ravel().data)
+            start = self._lengths.get(name, 0)
+            end = self._lengths[name] = start + len(part)
+            whole = self._columns.setdefault(name, part[:0])
+            if not isinstance(part, list) and len(whole) < end:
+                room = max(2 * end, min(expected, _MOST_EXPECTED))
+                self._columns[name] = np.empty((room, *part.shape[1:]), part.dtype)
+                self._columns[name][:start] = whole[:start]
+            self._columns[name][start:end] = part
         self.rows += rows
 
     def take(self, name: str) -> Any:
         """A whole column, which is let go here, to keep the peak of memory low."""
-        whole, like = self._grown.pop(name), self._first[name]
-        return whole if isinstance(whole, list) else np.frombuffer(whole, like.dtype).reshape(-1, *like.shape[1:])
+        return self._columns.pop(name)[: self._lengths[name]]
 
 
 def _last_rows(wanted: Column, ids: Column) -> Column:

@@ -71,7 +71,7 @@ def _read_lists(
             for chunk in read_array(text, offset, LAYOUTS.get(key, UNREAD), workers):
                 finder.chunks[key].append([lists[key].rows, chunk.start, chunk.end])
                 finder.lines.note(text, chunk.start, chunk.end, chunk.extent)
-                lists[key].add(chunk.rows, chunk.columns)
+                lists[key].add(chunk.rows, chunk.columns, 2 * chunk.rows * text.size // (chunk.end - chunk.start))
                 offset = chunk.end
                 progress(f"reading {os.path.basename(text.path)}", offset, text.size)
         else:

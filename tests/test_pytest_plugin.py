@@ -111,3 +111,7 @@ def test_a_run_that_does_not_use_it_loads_only_the_hooks(repository):
             assert {name for name in sys.modules if "detcheck" in name} == {"detcheck", "detcheck.pytest_plugin"}
     """)
     repository.runpytest_subprocess(test).assert_outcomes(passed=1)
+
+
+def test_paths_without_a_config_do_not_pass(repository):
+    assert repository.runpytest_subprocess("--detcheck", "tests").ret == pytest.ExitCode.USAGE_ERROR

@@ -19,7 +19,7 @@ from detcheck.memory import rare_collections
 from detcheck.options import Options
 from detcheck.output.report import Report
 from detcheck.plan import Launch
-from detcheck.project import TEXT_SUFFIXES, Project, files_of
+from detcheck.project import TEXT_SUFFIXES, YAML_SUFFIXES, Project, files_of
 from detcheck.rules import SHARED_RULES, engine
 from detcheck.rules.run import Run
 from detcheck.shelf import Shelf
@@ -150,7 +150,7 @@ class Checker:
 
     def _judged_by_workers(self, paths: list[str]) -> dict[str, _Verdict]:
         """Only YAML, which is judged whatever lies beside it, and only without data, which configs would share."""
-        paths = [] if self.options.data else [path for path in paths if path.endswith((".yml", ".yaml"))]
+        paths = [] if self.options.data else [path for path in paths if path.endswith(YAML_SUFFIXES)]
         with Workers(large=len(paths) > WORTH_WORKERS) as workers:
             if not workers.count:
                 return {}

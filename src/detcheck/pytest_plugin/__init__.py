@@ -5,7 +5,10 @@ pytest loads this in every run, so it imports nothing more, and uses nothing tha
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, cast
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any, cast
 
 import pytest
 
@@ -26,7 +29,8 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "detcheck: the test of a training config.")
     if config.getoption("detcheck") or config.getini("detcheck_configs"):
-        from detcheck.pytest_plugin.collection import Collection
+        with plain_imports(config):
+            from detcheck.pytest_plugin.collection import Collection
 
         config.pluginmanager.register(Collection(config, _shared(config)), "detcheck-collection")
 
@@ -37,9 +41,28 @@ def detcheck(request: pytest.FixtureRequest) -> Detcheck:
     return _shared(request.config)
 
 
+@contextmanager
+def plain_imports(config: pytest.Config) -> Iterator[None]:
+    """pytest would compile each module of a plugin anew to rewrite its asserts, and looks at every other import too."""
+    from detcheck.memory import rare_collections
+
+    hook: Any = getattr(config.pluginmanager, "rewrite_hook", None)
+    if hook not in sys.meta_path:
+        yield
+        return
+    position = sys.meta_path.index(hook)
+    del sys.meta_path[position]
+    try:
+        with rare_collections():
+            yield
+    finally:
+        sys.meta_path.insert(position, hook)
+
+
 def _shared(config: pytest.Config) -> Detcheck:
     if not config.pluginmanager.has_plugin(_FIXTURE):
-        from detcheck.pytest_plugin.fixture import Detcheck
+        with plain_imports(config):
+            from detcheck.pytest_plugin.fixture import Detcheck
 
         config.pluginmanager.register(Detcheck(config), _FIXTURE)
     return cast("Detcheck", config.pluginmanager.get_plugin(_FIXTURE))

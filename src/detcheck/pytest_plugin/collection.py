@@ -13,6 +13,7 @@ import pytest
 
 from detcheck.checker import Checker
 from detcheck.findings import CheckWarning, UsageError
+from detcheck.output.terminal import safe
 from detcheck.paths import is_within, near
 from detcheck.pytest_plugin.fixture import Detcheck
 
@@ -25,6 +26,7 @@ class Collection:
         folder = config.inipath.parent if config.inipath else config.rootpath
         self._listed = [Path(os.path.normpath(folder / name)) for name in config.getini("detcheck_configs")]
         self._has_paths = bool(config.getoption("file_or_dir"))
+        self._has_configs = False
 
     @cached_property
     def _checker(self) -> Checker:
@@ -45,11 +47,15 @@ class Collection:
             return
         is_named_script = file_path.suffix == ".py" and parent.session.isinitpath(file_path)
         if self._is_config(file_path) or (is_named_script and not self._is_test(file_path)):
+            self._has_configs = True
             outcome.force_result([self._file(parent, file_path)])
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection_modifyitems(self, session: pytest.Session, items: list[pytest.Item]) -> None:
         if self._has_paths:
+            # In addopts, the option also meets the paths of ordinary tests.
+            if not self._has_configs and "--detcheck" in self._config.invocation_params.args:
+                raise pytest.UsageError("detcheck: no training config was found in these paths")
             return
         with _as_usage_error():
             project, top = self._checker.project, str(self._config.rootpath)
@@ -94,7 +100,7 @@ class ConfigTest(pytest.Item):
         return super().repr_failure(excinfo, style)
 
     def reportinfo(self) -> tuple[Path, int, str]:
-        return self.path, 0, f"detcheck {near(self.path)}"
+        return self.path, 0, f"detcheck {safe(near(self.path))}"
 
 
 @contextmanager

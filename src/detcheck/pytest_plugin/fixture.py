@@ -15,6 +15,7 @@ from detcheck.options import Options
 from detcheck.output import text
 from detcheck.output.report import Report
 from detcheck.output.terminal import safe
+from detcheck.pytest_plugin import plain_imports
 from detcheck.settings import find_settings
 from detcheck.shelf import Shelf
 
@@ -30,7 +31,8 @@ class Detcheck:
     def check(self, *paths: Target, **keywords: Any) -> Report:
         """A report to assert on. It neither fails nor warns."""
         targets = [path if isinstance(path, Mapping) else self._located(path) for path in paths]
-        return self.checker(**keywords).check(targets)
+        with plain_imports(self._config):
+            return self.checker(**keywords).check(targets)
 
     def assert_clean(self, *paths: Target, strict: bool | None = None, **keywords: Any) -> Report:
         """Fail the test on an error or, under `strict`, on a warning. Other warnings go to pytest's summary."""

@@ -30,7 +30,7 @@ class Columns:
         for name, part in columns.items():
             start = self._lengths.get(name, 0)
             end = self._lengths[name] = start + len(part)
-            whole = self._columns.setdefault(name, part[:0])
+            whole = self._columns.setdefault(name, part[:0].copy())
             if not isinstance(part, list) and len(whole) < end:
                 room = max(2 * end, min(expected, _MOST_EXPECTED))
                 self._columns[name] = np.empty((room, *part.shape[1:]), part.dtype)

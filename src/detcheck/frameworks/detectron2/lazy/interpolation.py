@@ -16,6 +16,7 @@ from detcheck.words import shown
 
 _MOST_EXPANSIONS = 10_000  # values that all references together may stand for
 _RESOLVER = re.compile(r"\$\{[^}]*:")  # a function that somebody has registered
+_LAST_NAME = re.compile(r"([\w-]+)\]?\}")  # of a reference
 _NOT_KNOWN = "\0"  # stands in for an unknown value, so that it shows in whatever refers to it
 Route = tuple[Any, ...]
 
@@ -68,10 +69,11 @@ class Interpolator:
     def _config(self) -> Any:
         from omegaconf import OmegaConf
 
-        counts = (node.value.count("${") for _, node in self._root.walk("") if has_reference(node.value))
-        if sum(map(math.log, counts)) > math.log(_MOST_EXPANSIONS):
+        texts = [node.value for _, node in self._root.walk("") if has_reference(node.value)]
+        if sum(math.log(text.count("${")) for text in texts) > math.log(_MOST_EXPANSIONS):
             raise too_large(self._root.place)
-        return OmegaConf.create(_data(self._root))
+        targets = {name for text in texts for name in _LAST_NAME.findall(text)}
+        return OmegaConf.create(_reachable(_data(self._root), targets))
 
     def resolved(self, route: Route = ()) -> Node:
         node = self._root.at(*route)
@@ -107,6 +109,18 @@ def _data(node: Node) -> Any:
     if isinstance(node.value, dict):
         return {key: _data(inner) for key, inner in node.value.items() if isinstance(key, (str, int))}
     return [_data(inner) for inner in node.value] if isinstance(node.value, list) else node.value
+
+
+def _reachable(data: Any, targets: set[str]) -> Any:
+    """Without the entries that hold no reference and no name that one ends in: omegaconf is slow to take each in."""
+    if not isinstance(data, dict):
+        return data
+    kept = {key: inner if str(key) in targets else _reachable(inner, targets) for key, inner in data.items()}
+    return {key: inner for key, inner in kept.items() if str(key) in targets or _may_lead_on(inner)}
+
+
+def _may_lead_on(data: Any) -> bool:
+    return bool(data) if isinstance(data, (dict, list)) else has_reference(data)
 
 
 def _is_well_formed(text: str) -> bool:

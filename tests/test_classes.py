@@ -1,5 +1,7 @@
 import pytest
 
+import detcheck
+
 SPARE = {"id": 0, "name": "shapes"}
 
 
@@ -116,3 +118,11 @@ def test_test_labels_matter_only_to_inference(project):
 )
 def test_the_metric_suits_the_dataset(project, expected, text, model):
     project.expect(expected, text, model)
+
+
+def test_a_count_is_not_written_for_data_of_the_command_line(project):
+    paddle = [f"{name}Dataset.anno_path=coco/train_nested_polygon.json" for name in ("Train", "Eval")]
+    yacs = ['DATASETS.TRAIN=("one_class_train",)', "DATASETS.TEST=()"]
+    for path, overrides in ((project.config("num_classes: 4"), paddle), (project.yacs(), yacs)):
+        report = detcheck.check(path, overrides=overrides, datasets=project.datasets)
+        assert [finding.edit for finding in report.findings if finding.rule == "too-many-classes"] == [None]

@@ -90,7 +90,10 @@ def _is_only_answer(run: Run[Plan], head: Head, needed: int) -> bool:
     with suppress(Unknown):
         if needed < head.classes.value and not all(weights.fine_tunes for weights in run.plan.weights):
             return False
-    others = (other for other in opened_splits(run) if run.is_readable(other))
+    others = [other for other in opened_splits(run) if run.is_readable(other)]
+    places = (place for other in others for place in (other.place, *(one.setting.place for one in other.inputs)))
+    if any(place.is_on_command_line for place in places):  # the file's count may be right for the file's data
+        return False
     return run.plan.launch.mode.trains and all(run.class_count(other) == needed for other in others)
 
 

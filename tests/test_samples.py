@@ -82,7 +82,7 @@ def test_each_tfod_sample_shows_its_mistake(project, path):
     ("name", "expected", "route"),
     [
         ("val", "note sound-records", None),
-        ("latin1_name", "note sound-records, note text-not-utf8", "record 2, byte 779"),
+        ("latin1_name", "note sound-records, note undecodable-text", "record 2, byte 779"),
         ("corrupt", "error unreadable-annotations", "record 2, byte 779"),
     ],
 )

@@ -43,7 +43,7 @@ def setup(project):
         ({XMAX: [1.3]}, "error box-outside-image", "1.100000"),
         ({XMAX: [1.08]}, "note box-outside-image", "1.08"),
         ({TEXT: [b"cat "]}, "warning unlisted-category", 'the label map has "cat"'),
-        ({TEXT: [b"f\xf6x"]}, "warning text-not-utf8", "class/text"),
+        ({TEXT: [b"f\xf6x"]}, "warning undecodable-text", "class/text"),
         ({TEXT: [], LABEL: [0]}, "error unlisted-category", "background"),
         ({TEXT: [], LABEL: [9]}, "error too-few-classes", "id 9"),
     ],

@@ -193,8 +193,8 @@ invalid_record = _rule(
     *(D.NOT_AN_EXAMPLE, D.MISTYPED_FEATURE, D.UNEVEN_CORNERS, D.TOO_FEW_LABELS, D.TOO_MANY_LABELS, D.UNEVEN_FLAGS),
 )
 
-text_not_utf8 = _rule(
-    "text_not_utf8",
+undecodable_text = _rule(
+    "undecodable_text",
     """A string in a record is not UTF-8.
 
     TensorFlow takes strings as bytes, so this raises nothing. A class text then matches no entry of the label map.

@@ -64,7 +64,7 @@ rules:
   box-outside-image: *too_large
   unlisted-category: &no_score
     - "Average Precision (AP) @[ IoU=0.50:0.95 | area= all | maxDets=100 ] = -1.000"
-  text-not-utf8: *no_score
+  undecodable-text: *no_score
   empty-split: &no_batch
     - ["TypeError: 'NoneType' object is not iterable", eager_eval_loop]
   no-full-batch: *no_batch

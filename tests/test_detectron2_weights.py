@@ -122,3 +122,9 @@ def test_resuming_loads_the_last_checkpoint(project, save):
     project.write("output/last_checkpoint", "last.pth\n")
     save("output/last.pth", "zip", shapes(80))
     assert "error[head-mismatch]" in project.run("--", *command.split())[1]
+
+
+@pytest.mark.parametrize(("width", "expected"), [(16, ""), (1024, "error model-size-mismatch")])
+def test_a_box_head_of_another_width(project, save, width, expected):
+    tensors = shapes(4) | {"roi_heads.box_head.fc1.weight": (width, 2)}
+    expect(project, expected, save("w.pkl", "arrays", tensors), mode="eval")

@@ -119,3 +119,7 @@ def test_a_mosaic_gives_one_size_while_it_lasts(project, until, expected):
 )
 def test_text_is_an_error_only_where_nothing_converts_it(project, text, expected):
     project.expect(expected, text, "rcnn")
+
+
+def test_a_second_decay_is_no_warm_up(project):
+    project.expect("error invalid-schedule", "LearningRate: {schedulers: [!CosineDecay {}, !PiecewiseDecay {}]}")

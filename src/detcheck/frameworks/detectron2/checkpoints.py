@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 
 from detcheck.findings import Outcome, Unknown
+from detcheck.frameworks.detectron2 import parts
 from detcheck.frameworks.detectron2.outcomes import crash, expected, loss, wrong
 from detcheck.frameworks.detectron2.resolver import YacsConfig
 from detcheck.frameworks.detectron2.settings import Settings
@@ -25,6 +26,10 @@ _OWN_NAMES = re.compile(
     r"|head\.(cls|bbox)_)|stem\.|res\d[._]|conv1_w$|(cls_score|bbox_pred)_w$"
 )
 _HEURISTICS = "?matching_heuristics=True"  # the main branch takes this after a path
+_WIDTHS = (
+    ("backbone.fpn_output5.weight", "MODEL.FPN.OUT_CHANNELS", parts.fpn),
+    ("roi_heads.box_head.fc1.weight", "MODEL.ROI_BOX_HEAD.FC_DIM", parts.box_layers("FC")),
+)
 _KEYPOINT_SCORES = "roi_heads.keypoint_head.score_lowres.weight"
 
 
@@ -117,6 +122,10 @@ def _landmarks(settings: Settings) -> Iterator[Landmark]:
             yield Landmark("head.bbox_pred.weight", 0, 4 * anchors, ratios)
         elif settings.has_rpn:
             yield Landmark("proposal_generator.rpn_head.objectness_logits.weight", 0, anchors, ratios)
+    for name, key, is_built in _WIDTHS:
+        with suppress(Unknown):
+            if is_built(settings):
+                yield Landmark(name, 0, (width := settings.setting(key, int)).value, width)
 
 
 def _published(url: str, zoo: Zoo) -> Shapes | None:

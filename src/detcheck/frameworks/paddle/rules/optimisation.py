@@ -39,14 +39,18 @@ def invalid_schedule(run: Run[DynamicPlan]) -> Iterator[Finding]:
         plan.launch.mode.trains and node and node.items and (first := plan.builder.named(node.items[0], "scheduler"))
     ):
         return
+    second = plan.builder.named(node.items[1], "scheduler") if node.items[1:] else None
+    if node.items[1:] and second is None:
+        return  # invalid-value reports it
     if first.name in _WARM_UPS:
         raised = crash(f"AttributeError: {first.name!r} object has no attribute 'use_warmup'")
         yield Finding(first.place, f"{first.name} is the first scheduler", raised, "list the decay first")
     elif first.name == "PiecewiseDecay" and (finding := _too_few_steps(first, has_warm_up=len(node.items) > 1)):
         yield finding
-    elif first.name in _DECAYS and len(node.items) == 1 and first.get("use_warmup"):
+    elif first.name in _DECAYS and (second is None or second.name in _DECAYS) and first.get("use_warmup"):
         message, fix = f"{first.name} expects a warm-up after it", "add a !LinearWarmup, or set use_warmup: false"
-        yield Finding(first.place, message, crash("IndexError: list index out of range"), fix)
+        error = "AttributeError, as a decay is called for it" if second else "IndexError: list index out of range"
+        yield Finding(first.place, message, crash(error), fix)
 
 
 def _too_few_steps(decay: Part, has_warm_up: bool) -> Finding | None:

@@ -109,8 +109,9 @@ def test_a_predictor_needs_the_mask_head_too(project, save):
 
 def test_zoo_urls_are_known_without_a_file(project):
     expect(project, "note head-mismatch", ZOO, R50)
-    expect(project, "error head-mismatch", ZOO, R50, mode="infer")
-    expect(project, "", ZOO, R50, "MODEL.ROI_HEADS.NUM_CLASSES=80", mode="infer")
+    sizes = R50, "MODEL.FPN.OUT_CHANNELS=256", "MODEL.ROI_BOX_HEAD.FC_DIM=1024"
+    expect(project, "error head-mismatch", ZOO, *sizes, mode="infer")
+    expect(project, "", ZOO, *sizes, "MODEL.ROI_HEADS.NUM_CLASSES=80", mode="infer")
     expect(project, "warning missing-layers", "detectron2://ImageNetPretrained/MSRA/R-101.pkl", R50)
     expect(project, "error head-mismatch", "detectron2://ImageNetPretrained/MSRA/R-50.pkl", R50, mode="eval")
     assert "never fetched" in expect(project, "", "https://example.org/w.pth").skipped[0].reason

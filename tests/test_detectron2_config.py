@@ -160,3 +160,8 @@ def test_the_dataset_option(project):
     assert project.run(path, "--dataset", supplied)[0] == 1
     assert "8 annotations" in project.run("stats", path, "--dataset", supplied)[1]
     assert project.run(path, "--dataset", "shapes_train")[0] == 2
+
+
+def test_a_slip_between_two_keys_has_no_edit(project):
+    (finding,) = project.expect_yacs("error unknown-key", "INPUT: {MIX_SIZE_TEST: 1333}").findings
+    assert (finding.fix, finding.edit) == ("did you mean INPUT.MAX_SIZE_TEST or INPUT.MIN_SIZE_TEST?", None)

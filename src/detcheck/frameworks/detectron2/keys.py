@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from detcheck.words import near_miss
+from detcheck.words import near_miss, sole_near_miss
 
 RENAMED = {
     "MODEL.WEIGHT": "MODEL.WEIGHTS",
@@ -36,8 +36,10 @@ def meant(name: str, defaults: Mapping[str, Any]) -> str | None:
         return known
     section, dot, leaf = name.rpartition(".")
     all_keys = [key.rpartition(".") for key in _dotted(defaults)]
-    if sibling := near_miss(leaf, (key for parent, _, key in all_keys if parent == section)):
-        return f"{section}{dot}{sibling}"
+    siblings = {key for parent, _, key in all_keys if parent == section}
+    if sibling := near_miss(leaf, siblings):
+        rival = None if sole_near_miss(leaf, siblings) else near_miss(leaf, siblings - {sibling})
+        return " or ".join(f"{section}{dot}{key}" for key in (sibling, rival) if key)
     return next(("".join(parts) for parts in all_keys if parts[2] == leaf), None)
 
 

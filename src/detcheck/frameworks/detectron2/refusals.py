@@ -20,7 +20,7 @@ _KINDS = {bool: "True or False", int: "an integer", float: "a float", str: "text
 def no_such_key(name: str, place: Place, meant: str | None, outcome: Outcome, owner: str = "Detectron2") -> Finding:
     fix = f"it is now {meant}" if name in keys.RENAMED else f"did you mean {meant}?" if meant else "remove it"
     (section, _, key), (meant_section, _, meant_key) = name.rpartition("."), (meant or "").rpartition(".")
-    edit = Rename(place, key, meant_key) if meant and section == meant_section else None
+    edit = Rename(place, key, meant_key) if meant and section == meant_section and " or " not in meant else None
     return Finding(place, f"{owner} has no key {name}", outcome, fix, edit=edit)
 
 

@@ -10,7 +10,7 @@ from detcheck.findings import Assign, Finding, Related, Rename
 from detcheck.frameworks.tfod.outcomes import crash, loss
 from detcheck.plan import Setting
 from detcheck.rules.engine import rule
-from detcheck.words import listed, near_miss, shown
+from detcheck.words import listed, near_miss, shown, sole_near_miss
 
 if TYPE_CHECKING:
     from detcheck.frameworks.tfod.plan import TextPlan
@@ -45,7 +45,7 @@ def unknown_field(run: Run[TextPlan], file: TextConfig) -> Iterator[Finding]:
             f"{message} has no field {name}",
             crash(file.text.raised(node.key_place, error)),
             f"did you mean {meant}?" if meant else fix,
-            edit=Rename(node.key_place, name, meant) if meant else None,
+            edit=Rename(node.key_place, name, meant) if meant and sole_near_miss(name, messages[message]) else None,
         )
 
 

@@ -54,6 +54,7 @@ EVAL_TAG = "MODEL: {ANCHOR_GENERATOR: {SIZES: !!python/object/apply:eval [%s]}}"
         ("INPUT: {FORMAT: RGBA}", "error invalid-value"),
         ("INPUT: {FORMAT: L}", ""),
         ("INPUT: {FORMAT: None}", ""),
+        ("SOLVER: {CLIP_GRADIENTS: {ENABLED: True, CLIP_TYPE: nrm}}", "error invalid-value"),
         ("MODEL: {SEM_SEG_HEAD: {NAME: SemSegFpnHead}}", ""),
         ("MODEL: {ROI_HEADS: {NAME: StandardROIHeadsV2}}", ""),
         ("SOLVER: {STEPS: None}", "error type-mismatch"),

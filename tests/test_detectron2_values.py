@@ -43,6 +43,7 @@ def test_a_value_assigned_before_training(project, line, expected):
         ("cfg.SOLVER.BASE_LR = '0.001'", ""),
         ("cfg.MODEL.ROI_HEADS.SCORE_THRESH_TEST = '0.5'", "error type-mismatch"),
         ("cfg.MODEL.ROI_HEADS.NUM_CLASSES = '4'", "error type-mismatch"),
+        ("cfg.INPUT.FORMAT = None", "error invalid-value"),
         ("cfg.INPUT.MIN_SIZE_TEST = (640, 800)", "error invalid-value"),
     ],
 )

@@ -48,7 +48,7 @@ def compare(oracle: Oracle, seed: int, count: int, work: Path) -> Counter[tuple[
         if has_error == (real != "fine"):
             shutil.rmtree(folder)
         else:
-            print(f"{'FALSE ERROR' if has_error else 'MISSED'} {mutant.digest} {mutant.change}")
+            print(f"{'ERROR ON A FINE RUN' if has_error else 'MISSED'} {mutant.digest} {mutant.change}")
             print(f"  real: {real}, {verdict.get('stage')}, {verdict.get('error')!r}")
             print("  " + said.replace("\n", "\n  "), flush=True)
     return totals

@@ -175,6 +175,7 @@ OF_TESTING = (
 )
 
 OF_PREDICTORS = (
+    Demand("INPUT.FORMAT", "be RGB or BGR", lambda v, _: v is not None, error="AssertionError: None"),
     Demand(
         "INPUT.MIN_SIZE_TEST",
         "be one number",

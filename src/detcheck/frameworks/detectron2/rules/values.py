@@ -106,6 +106,7 @@ def _no_choice(setting: Setting[Any], choice: Choice) -> Iterator[Finding]:
     if setting.value in choice.words or (setting.value is None and choice.key.endswith((".NORM", ".FORMAT"))):
         return
     meant = near_miss(str(setting.value), filter(None, choice.words))
+    meant = meant or next((word for word in choice.words if near_miss(word, [str(setting.value)])), None)  # if short
     if choice.is_open and not meant:
         raise Unknown(f"{setting}, which your code may add")
     fix = f'write "{meant}"' if meant else f"the choices are {listed(map(shown, choice.words), 15)}"

@@ -40,7 +40,7 @@ def slip_of(key: str, name: str) -> str | None:
     if name in REGISTERED[key]:
         return None
     meant = near_miss(name, filter(None, REGISTERED[key]))
-    return None if meant and meant in name else meant
+    return None if meant and meant in name and name != f"{meant}s" else meant
 
 
 class Settings:

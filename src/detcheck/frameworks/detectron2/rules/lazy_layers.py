@@ -56,7 +56,8 @@ def unknown_argument(run: Run[YacsPlan]) -> Iterator[Finding]:
     for key, target, call in _calls(run):
         usual = _USUAL_KEYWORDS.get(target, ())
         for name, node in call.entries.items():
-            if name not in usual and (meant := near_miss(str(name), usual)):
+            meant = next((one for one in usual if name == f"{one}s"), None) or near_miss(str(name), usual)
+            if name not in usual and meant:
                 outcome = crash(f"TypeError: got an unexpected keyword argument '{name}'")
                 yield refusals.no_such_key(f"{key}.{name}", node.key_place, f"{key}.{meant}", outcome, target)
 

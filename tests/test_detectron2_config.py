@@ -166,3 +166,11 @@ def test_the_dataset_option(project):
 def test_a_slip_between_two_keys_has_no_edit(project):
     (finding,) = project.expect_yacs("error unknown-key", "INPUT: {MIX_SIZE_TEST: 1333}").findings
     assert (finding.fix, finding.edit) == ("did you mean INPUT.MAX_SIZE_TEST or INPUT.MIN_SIZE_TEST?", None)
+
+
+def test_a_list_among_the_names_of_datasets(project):
+    project.expect_yacs("error unregistered-dataset", "DATASETS: {TRAIN: [[shapes_train]]}")
+
+
+def test_a_stock_name_with_a_stray_letter_is_a_slip(project):
+    project.expect_yacs("error unknown-name", "MODEL: {META_ARCHITECTURE: GeneralizedRCNNs}")

@@ -90,6 +90,10 @@ def test_a_sound_script_leaves_nothing_unchecked(project):
         ("register_coco_instances('test', 'test.json', 'images')", "error invalid-argument"),
         ("MetadataCatalog.get(None)", "error invalid-argument"),
         ("cfg.OUTPUT_DIR = os.path.join('runs', 3)", "error invalid-argument"),
+        ("def f(early): pass\nprint(early)", "error undefined-name"),
+        ("def f():\n    global made\n    made = 1\nimport hooks\nhooks.all(locals_of=[f])\nprint(made)", ""),
+        ("cfg.merge_from_list(['SOLVER.MAX_ITER'])", "error invalid-argument"),
+        ("cfg.MODEL.WEIGHTS = ['a.pth']", "error type-mismatch"),
         ("print(later)\nlater = 1", "error undefined-name"),
         ("if os.path.exists('.'):\n    pass\nelse:\n    other = 1\nprint(other)", ""),
         ("exec('made = 1')\nprint(made)", ""),
@@ -365,6 +369,17 @@ def test_data_may_arrive(project, fetch):
 def test_a_file_that_the_script_writes_is_not_read_as_it_is_now(project):
     project.write(project.data / "coco/train.json", "{")
     project.expect("", path=script(project, "import json\njson.dump({}, open(f'{DATA}/coco/train.json', 'w'))"))
+
+
+def test_a_checkpoint_that_the_training_does_not_write(project):
+    predict = "cfg.MODEL.WEIGHTS = 'output/{}.pth'\nDefaultPredictor(cfg)"
+    start = ("!nvidia-smi", IMPORTS, REGISTER, CONFIG)
+    project.expect("error missing-weights", path=notebook(project, *start, TRAIN, predict.format("final")))
+    untrained = TRAIN.replace("trainer.train()", "")
+    project.expect("error missing-weights", path=notebook(project, *start, untrained, predict.format("model_final")))
+    project.expect(
+        "", path=notebook(project, *start, TRAIN, "trainer.checkpointer.save('final')", predict.format("final"))
+    )
 
 
 def test_names_in_a_notebook(project):

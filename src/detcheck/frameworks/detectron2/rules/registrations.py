@@ -9,7 +9,7 @@ from contextlib import suppress
 from detcheck.findings import Finding, Related, Unknown
 from detcheck.frameworks.detectron2.catalog import Loader, Unregistered
 from detcheck.frameworks.detectron2.outcomes import crash, expected, loss
-from detcheck.frameworks.detectron2.plan import YacsPlan
+from detcheck.frameworks.detectron2.plan import DATASET_KEYS, YacsPlan
 from detcheck.frameworks.detectron2.splits import NamedSplit
 from detcheck.plan import Role
 from detcheck.rules.engine import rule
@@ -27,6 +27,17 @@ def unregistered_dataset(run: Run[YacsPlan]) -> Iterator[Finding]:
         if plan.is_assigned and plan.uses(Role.TRAIN) and not (names := plan.settings.setting("DATASETS.TRAIN")).value:
             fix = "name a dataset" + ' or, if the cfg is for a predictor, pass mode="infer"' * plan.is_live
             yield Finding(names.place, "DATASETS.TRAIN is empty", crash("AssertionError: ()"), fix)
+    opened = {split.name for split in plan.splits if split.opened}
+    for key in DATASET_KEYS.values():
+        with suppress(Unknown):
+            names = plan.settings.setting(key, list)
+            if any(str(name) in opened for name in names.value if isinstance(name, list)):
+                yield Finding(
+                    names.place,
+                    f"{names}, which holds a list",
+                    crash("TypeError: unhashable type"),
+                    "list the names alone",
+                )
     for split in (split for split in plan.splits if split.opened):
         try:
             _ = split.registration

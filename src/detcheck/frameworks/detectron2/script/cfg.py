@@ -263,6 +263,15 @@ class Section(Tree):
                     new.replaced = finding
 
     def _merge_list(self, machine: Machine, cfg_list: Value) -> None:
+        is_pairs = (
+            isinstance(cfg_list, (list, tuple))
+            and not len(cfg_list) % 2
+            and all(isinstance(key, str) for key in cfg_list[::2])
+        )
+        if is_known(cfg_list) and not is_pairs and cfg_list != "":
+            message = f"merge_from_list is given {shown(cfg_list)}, which is not pairs of a key and a value"
+            finding = Finding(machine.place_of(cfg_list), message, crash("AssertionError or TypeError"))
+            self.context.record.crashes(machine, Fault.ARGUMENT, finding, "Exception")
         words = all_members(machine, cfg_list)
         if len(words) % 2 or not all(isinstance(key, str) for key in words[::2]):
             raise Undecided

@@ -6,15 +6,25 @@ import os
 import re
 from dataclasses import replace
 
+from detcheck.frameworks.detectron2 import refusals
+from detcheck.frameworks.detectron2.outcomes import crash
 from detcheck.frameworks.detectron2.script.cfg import may_arrive
 from detcheck.frameworks.detectron2.script.models import Model, current
-from detcheck.frameworks.detectron2.script.record import Load, Record
+from detcheck.frameworks.detectron2.script.record import Fault, Load, Record
 from detcheck.frameworks.detectron2.script.trees import Slot
 from detcheck.plan import Setting
+from detcheck.pyeval.bindings import words_in
 from detcheck.pyeval.machine import Machine
-from detcheck.pyeval.values import Native, Opaque, Thing, Undecided, Value, known
+from detcheck.pyeval.values import Native, Opaque, Thing, Undecided, Value, is_known, known
 
 _CHECKPOINT = re.compile(r"model_(final|best|\d+)\.pth")
+_NAMES_CHECKPOINTS = {
+    ".save",
+    ".BestCheckpointer",
+    "<BestCheckpointer>",
+    ".PeriodicCheckpointer",
+    "<PeriodicCheckpointer>",
+}
 _MOST_LOADS = 20
 
 
@@ -69,6 +79,9 @@ def load_weights(
     setting = (
         current(machine, model.cfg, "MODEL.WEIGHTS") if model.cfg and is_key else Setting(name, slot.value, slot.place)
     )
+    if is_known(setting.value) and setting.value and not isinstance(setting.value, (str, os.PathLike)):
+        outcome = crash("TypeError: stat: path should be string, bytes, os.PathLike or integer")
+        record.crashes(machine, Fault.WRONG_TYPE, refusals.mistyped(setting, "", outcome), "Exception")
     try:
         path = machine.system.from_root(setting.value) if known(setting.value) else ""
     except (Undecided, TypeError) as error:
@@ -80,8 +93,16 @@ def load_weights(
     for earlier in (one for one in record.uses if one is not use and one.mode.trains):
         if resumes is not False and earlier.output == use.output:
             load = Load(Setting("the last checkpoint", "model_final.pth", setting.place), "", trained_by=earlier)
+        elif earlier.output == folder and earlier.awaits_training and ".train" not in words_in(machine.sources):
+            load.may_arrive = machine.system.delivery
         elif earlier.output == folder and _CHECKPOINT.fullmatch(file):
             load.trained_by = earlier
+        elif (
+            earlier.output == folder
+            and _NAMES_CHECKPOINTS.isdisjoint(words_in(machine.sources))
+            and machine.doubt is None
+        ):
+            load.may_arrive = machine.system.delivery  # a shell line that brings no data brings no checkpoint
         elif file.endswith(".pth"):
             load.may_arrive = f"the training at {earlier.place._replace(column=None)} may write it"
     use.loads.append(load)

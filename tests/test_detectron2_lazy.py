@@ -41,6 +41,7 @@ def test_a_sound_file_leaves_nothing_unchecked(project):
         ("model.roi_heads.num_classes = 80\ndel dataloader.evaluator", "warning too-many-classes"),
         ("model.roi_heads.box_predictor.num_classes = 2", "error conflicting-class-counts"),
         ("model.roi_heads.mask_head.num_classes = 1", ""),
+        ("model.roi_heads.mask_head.conv_dim = [8]", "error unknown-key"),
         ("model.roi_heads.num_class = 4", "error unknown-key"),
         ("model.roi_head.num_classes = 4", "error unknown-key"),
         ("dataloader.train.batch = 2", "error unknown-key"),

@@ -382,6 +382,17 @@ def test_a_checkpoint_that_the_training_does_not_write(project):
     )
 
 
+def test_a_cfg_that_is_never_made(project):
+    text = Path(script(project)).read_text("utf-8").replace("cfg = get_cfg()", "")
+    project.expect("error undefined-name", path=project.write("train.py", text))
+
+
+def test_a_notebook_with_a_byte_order_mark(project):
+    text = Path(notebook(project, IMPORTS, REGISTER, CONFIG, f"{COUNT} = 3", TRAIN)).read_text("utf-8")
+    path = project.write("train.ipynb", text.encode("utf-8-sig"))
+    project.expect("error byte-order-mark, error too-few-classes", path=path)
+
+
 def test_names_in_a_notebook(project):
     cells = (IMPORTS, REGISTER, "display(later)", CONFIG, TRAIN)
     project.expect("error undefined-name", path=notebook(project, *cells))

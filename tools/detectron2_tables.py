@@ -96,7 +96,7 @@ def arguments(package):
         if function and not function.args.kwarg:
             return names
         bases = getattr(node, "bases", [])
-        inherited = of(found.get(ast.unparse(bases[0]))) if len(bases) == 1 else None
+        inherited = of(found.get(ast.unparse(bases[0]))) if bases else None
         return None if inherited is None else [*names, *inherited]
 
     return {

@@ -107,6 +107,12 @@ def notebook_syntax(run: Run[ScriptPlan]) -> Iterator[Finding]:
     yield from _seen(run, Fault.SYNTAX)
 
 
+@rule("config")
+def byte_order_mark(run: Run[ScriptPlan]) -> Iterator[Finding]:
+    """A notebook starts with a byte order mark, and Jupyter does not open it."""
+    yield from _seen(run, Fault.MARK)
+
+
 @rule("annotations")
 def registered_twice(run: Run[ScriptPlan]) -> Iterator[Finding]:
     """A dataset is registered under a name that is taken, by an earlier line or by a built-in dataset.

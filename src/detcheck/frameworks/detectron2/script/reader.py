@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import codecs
 import re
 from functools import partial
 
-from detcheck.config.documents import Document
+from detcheck.config.documents import Document, first_bytes
 from detcheck.config.nodes import Node, too_large
-from detcheck.findings import Finding, Place, Unknown
+from detcheck.findings import Finding, Outcome, Place, Severity, Unknown
 from detcheck.frameworks.detectron2.outcomes import crash
 from detcheck.frameworks.detectron2.package import Package
 from detcheck.frameworks.detectron2.resolver import Resolver
@@ -107,6 +108,15 @@ class Reader:
         name = "detectron2._cfg_loader" if may_be_lazy and has_parts else "__main__"
         names = script.follow(name, partial(self._lazy.imports, machine) if may_be_lazy else None)
         config.record.gaps += script.gaps
+        for name, place in script.undefined_names().items():
+            outcome, fix = crash(f"NameError: name '{name}' is not defined"), "import it, or set it above this line"
+            config.record.faults.append((Fault.UNDEFINED, Finding(place, f"{name} is not defined", outcome, fix)))
+        if config.path.endswith(".ipynb") and first_bytes(config.path).startswith(codecs.BOM_UTF8):
+            outcome = Outcome(Severity.ERROR, "Jupyter fails with: NotJSONError: Notebook does not appear to be JSON")
+            finding = Finding(
+                Place(config.path), "the notebook starts with a byte order mark", outcome, "save it without one"
+            )
+            config.record.faults.append((Fault.MARK, finding))
         try:
             config.root = self._values(names if may_be_lazy else {})
         except (OutOfSteps, RecursionError):
@@ -116,9 +126,6 @@ class Reader:
             if (fault := source.fault) and not source.cell:
                 finding = Finding(fault.place, fault.message, crash(fault.error), fault.fix)
                 config.record.faults.append((Fault.SYNTAX, finding))
-        for name, place in script.undefined_names().items():
-            outcome, fix = crash(f"NameError: name '{name}' is not defined"), "import it, or set it above this line"
-            config.record.faults.append((Fault.UNDEFINED, Finding(place, f"{name} is not defined", outcome, fix)))
         if config.record.added_keys or any(fault is Fault.NEVER_LOADED for fault, _ in config.record.faults):
             config.words_read = frozenset(words_in(machine.sources))
             self._doubt_unloaded_weights()

@@ -32,6 +32,7 @@ class Fault(Enum):
     NEVER_LOADED = auto()
     EVALUATOR = auto()
     SYNTAX = auto()
+    MARK = auto()
     UNDEFINED = auto()
     ARGUMENT = auto()
 

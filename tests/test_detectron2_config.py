@@ -174,3 +174,10 @@ def test_a_list_among_the_names_of_datasets(project):
 
 def test_a_stock_name_with_a_stray_letter_is_a_slip(project):
     project.expect_yacs("error unknown-name", "MODEL: {META_ARCHITECTURE: GeneralizedRCNNs}")
+
+
+@pytest.mark.parametrize(("deviations", "expected"), [("[57.0, 57.0]", "error invalid-value"), ("[57.0]", "")])
+def test_the_deviations_of_a_retinanet(project, deviations, expected):
+    zoo = "https://raw.githubusercontent.com/facebookresearch/detectron2/main/configs/Base-RetinaNet.yaml"
+    path = project.write("mine.yaml", f"_BASE_: {zoo}\nMODEL: {{PIXEL_STD: {deviations}}}")
+    project.expect(expected, path=path, data=False)

@@ -86,6 +86,11 @@ def test_relative_imports_interpolation_and_overrides(project):
     project.expect("error too-few-classes", path=path, overrides=["model.roi_heads.num_classes=2"])
 
 
+def test_a_reference_into_a_list(project):
+    change = "train.sizes = [1, [2, 3], dict(a=4)]\ntrain.picked = ['${train.sizes[1][0]}', 5, '${train.sizes.2.a}']"
+    assert detcheck.resolve(lazy(project, change)).values["train"]["picked"] == [2, 5, 4]
+
+
 def test_interpolations_that_multiply_or_call_are_not_worked_out(project):
     doubling = "train.a0 = 'x'\nfor i in range(60):\n    train[f'a{i + 1}'] = '${.a%d}${.a%d}' % (i, i)"
     project.expect("error unreadable-config", path=lazy(project, doubling))

@@ -193,8 +193,11 @@ OF_THE_MODEL = (
     Demand(
         "MODEL.PIXEL_STD",
         "be as long as MODEL.PIXEL_MEAN",
-        lambda v, s: len(v) == len(s["MODEL.PIXEL_MEAN"]),
-        lambda s: s.has_roi_heads,
+        # Only the R-CNNs compare the two. Elsewhere a single value is spread over the channels.
+        lambda v, s: (
+            len(v) == len(s["MODEL.PIXEL_MEAN"]) or (not s.has_roi_heads and 1 in (len(v), len(s["MODEL.PIXEL_MEAN"])))
+        ),
+        error="AssertionError or RuntimeError",
         cause="MODEL.PIXEL_MEAN",
     ),
     Demand("MODEL.PIXEL_STD", "hold no 0", lambda v, _: all(v), error="FloatingPointError, or detections that are NaN"),

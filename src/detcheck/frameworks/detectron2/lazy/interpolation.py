@@ -73,7 +73,7 @@ class Interpolator:
         if sum(math.log(text.count("${")) for text in texts) > math.log(_MOST_EXPANSIONS):
             raise too_large(self._root.place)
         targets = {name for text in texts for name in _LAST_NAME.findall(text)}
-        return OmegaConf.create(_reachable(_data(self._root), targets))
+        return OmegaConf.create(_reachable(_data(self._root), targets) or {})
 
     def resolved(self, route: Route = ()) -> Node:
         node = self._root.at(*route)
@@ -112,15 +112,14 @@ def _data(node: Node) -> Any:
 
 
 def _reachable(data: Any, targets: set[str]) -> Any:
-    """Without the entries that hold no reference and no name that one ends in: omegaconf is slow to take each in."""
-    if not isinstance(data, dict):
-        return data
-    kept = {key: inner if str(key) in targets else _reachable(inner, targets) for key, inner in data.items()}
-    return {key: inner for key, inner in kept.items() if str(key) in targets or _may_lead_on(inner)}
-
-
-def _may_lead_on(data: Any) -> bool:
-    return bool(data) if isinstance(data, (dict, list)) else has_reference(data)
+    """Without what holds no reference and no name that one ends in: omegaconf is slow to take each value in."""
+    if isinstance(data, list):
+        kept = [one if str(index) in targets else _reachable(one, targets) for index, one in enumerate(data)]
+        return kept if any(one is not None for one in kept) else None
+    if isinstance(data, dict):
+        inner = {key: one if str(key) in targets else _reachable(one, targets) for key, one in data.items()}
+        return {key: one for key, one in inner.items() if one is not None or str(key) in targets} or None
+    return data if has_reference(data) else None
 
 
 def _is_well_formed(text: str) -> bool:

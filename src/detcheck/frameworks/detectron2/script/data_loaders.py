@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import ast
 import re
-from dataclasses import replace
 
 from detcheck.findings import Place
 from detcheck.frameworks.detectron2.script.catalogs import Catalogs
@@ -64,7 +63,7 @@ class DataLoaders:
     def _list_only(self, machine: Machine, loader: DataLoader) -> None:
         if machine.doubt is None:
             listed = Handling(maps=False, scored=False)
-            self._record.listings += (replace(feed, role=Role.TEST, handling=listed) for feed in loader.feeds)
+            self._record.listings += (feed._replace(role=Role.TEST, handling=listed) for feed in loader.feeds)
 
     def test_loader(
         self, machine: Machine, cfg: Value = None, dataset_name: Value = None, mapper: Value = None, **_: Value

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from detcheck.findings import Finding
 from detcheck.frameworks.detectron2.catalog import Loader
@@ -95,5 +95,5 @@ class Evaluation:
                     handling = feed.handling._replace(tasks=scoring.tasks, sigmas=scoring.sigmas)
                 else:
                     use.unchecked["evaluator"] = f"{feed.name} is not scored by a COCOEvaluator of its own name"
-                use.feeds.append(replace(feed, role=Role.EVAL, handling=handling))
+                use.feeds.append(feed._replace(role=Role.EVAL, handling=handling))
         return machine.unknown("the results of an evaluation")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from detcheck.config.resolved import Config
 from detcheck.findings import Finding, Outcome, Place, Related, Severity
@@ -37,8 +37,7 @@ class Fault(Enum):
     ARGUMENT = auto()
 
 
-@dataclass
-class Feed:
+class Feed(NamedTuple):
     """A dataset as a loader gets it."""
 
     name: str

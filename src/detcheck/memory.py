@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 _MANY_OBJECTS = 700_000  # more than the imports and a folder of configs make, so that only true garbage is looked for
+_AFTER_IMPORTS = 10_000  # new objects, which are then mostly modules and their classes
 
 
 def tune_memory() -> None:
@@ -24,4 +25,7 @@ def rare_collections() -> Iterator[None]:
     try:
         yield
     finally:
+        if gc.get_count()[0] > _AFTER_IMPORTS and not gc.get_freeze_count():
+            gc.freeze()  # and unfreezing puts them in the oldest generation, which spares two collections of them all
+            gc.unfreeze()
         gc.set_threshold(*before)

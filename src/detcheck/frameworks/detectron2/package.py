@@ -8,16 +8,31 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
 from detcheck.config.documents import first_bytes
 from detcheck.config.expressions import work_out
 from detcheck.findings import Unknown
 
+_TABLES = Path(__file__).parent / "tables"
 _PUBLISHER = "https://dl.fbaipublicfiles.com/detectron2/"
 
 
 @cache
 def table(name: str) -> dict[str, Any]:
-    return json.loads((Path(__file__).parent / "tables" / f"{name}.json").read_bytes())  # type: ignore[no-any-return]
+    return json.loads((_TABLES / f"{name}.json").read_bytes())  # type: ignore[no-any-return]
+
+
+@cache
+def _zoo_rows(name: str) -> dict[str, msgspec.Raw]:
+    """Each is decoded when it is asked for, since a check needs one or two of them."""
+    return msgspec.json.decode((_TABLES / f"{name}.json").read_bytes(), type=dict[str, msgspec.Raw])
+
+
+def zoo_values(config: str) -> dict[str, Any] | None:
+    """What an upstream config sets, by its path under `configs/`."""
+    row = _zoo_rows("lazy_zoo" if config.endswith(".py") else "zoo").get(config)
+    return None if row is None else msgspec.json.decode(row, type=dict[str, Any])
 
 
 class Package:
@@ -47,7 +62,7 @@ class Package:
 
     @property
     def zoo_names(self) -> list[str]:
-        return [*table("zoo"), *table("lazy_zoo")]
+        return [*_zoo_rows("zoo"), *_zoo_rows("lazy_zoo")]
 
     @property
     def checkpoints(self) -> dict[str, str]:

@@ -15,7 +15,7 @@ from detcheck.config.nodes import MAX_DEPTH, ConfigError, Node, merge, too_large
 from detcheck.config.resolved import Config
 from detcheck.findings import Place, Unknown, UsageError
 from detcheck.frameworks.bases import Bases
-from detcheck.frameworks.detectron2.package import Package, table
+from detcheck.frameworks.detectron2.package import Package, zoo_values
 from detcheck.paths import display_path
 from detcheck.plan import Launch
 from detcheck.words import shown
@@ -102,9 +102,9 @@ class _Chain:
     def zoo(self, name: str, named: Place) -> Node:
         if file := self.package.zoo_file(name):
             return self.load(self.bases.admit("", Node(os.path.abspath(file), named, named)))
-        if name not in table("zoo"):
+        if name.endswith(".py") or (values := zoo_values(name)) is None:
             raise Unknown(f"the model zoo has no {name}")
-        return tree(table("zoo")[name], named)
+        return tree(values, named)
 
     def _base(self, folder: str, base: Node) -> Node:
         if not str(base.value).startswith(("http://", "https://")):

@@ -13,7 +13,7 @@ from detcheck.findings import Finding, Place, Related, UsageError
 from detcheck.frameworks.detectron2.lazy.interpolation import with_overrides
 from detcheck.frameworks.detectron2.lazy.settings import LazyTree, feeds_of
 from detcheck.frameworks.detectron2.outcomes import crash
-from detcheck.frameworks.detectron2.package import table
+from detcheck.frameworks.detectron2.package import zoo_values
 from detcheck.frameworks.detectron2.resolver import zoo_name_in
 from detcheck.frameworks.detectron2.script.catalogs import Catalogs
 from detcheck.frameworks.detectron2.script.cfg import ZOO_FOLDER, Context
@@ -105,8 +105,8 @@ class Lazy:
                 )
             if not self.modules.execute(path, scope):
                 return machine.unknown(f"{path}, which is not read")
-        elif zoo_name in table("lazy_zoo"):
-            values = tree(table("lazy_zoo")[zoo_name], machine.place._replace(route=zoo_name))
+        elif zoo_name and (row := zoo_values(zoo_name)) is not None:
+            values = tree(row, machine.place._replace(route=zoo_name))
             for _, node in values.walk(""):
                 node.tag = UNKNOWN if node.value == UNKNOWN_IN_TABLE else None
             held = LazyDict(machine, self._context).fill(machine, values)

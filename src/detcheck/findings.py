@@ -40,6 +40,10 @@ class Place(NamedTuple):
     def is_on_command_line(self) -> bool:
         return (self.route or "").startswith("-")
 
+    @property
+    def whole_line(self) -> Place:
+        return self._replace(column=None)
+
     def __str__(self) -> str:
         position = ":".join(str(part) for part in (self.file, self.line, self.column) if part is not None)
         return f"{position} ({self.route})" if self.route else position

@@ -2,17 +2,10 @@
 
 from __future__ import annotations
 
-import argparse
 from collections.abc import Iterable, Sequence
-from typing import NoReturn
 
 from detcheck.findings import UsageError
 from detcheck.words import near_miss
-
-
-class CommandParser(argparse.ArgumentParser):
-    def error(self, message: str) -> NoReturn:
-        raise UsageError(f"the training command: {message}")
 
 
 def refuse_slips(options: Iterable[str], flags: Sequence[str]) -> None:

@@ -52,22 +52,10 @@ def _binds(node: ast.AST, name: str) -> bool:
     return getattr(node, "name", None) == name
 
 
-def _nodes(sources: Iterable[Source]) -> Iterator[ast.AST]:
-    return (node for source in sources for node in ast.walk(source.tree))
-
-
 def words_in(sources: Iterable[Source]) -> set[str]:
-    """`a.b` and `.b` for a reading of `x.a.b`, `<x>` for a name, and each text that could be a key."""
-    found = set()
-    for node in _nodes(sources):
-        if isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Load):
-            found |= {f".{node.attr}", f"{getattr(node.value, 'attr', '')}.{node.attr}"}
-        elif isinstance(node, (ast.Name, ast.alias)):
-            found.add(f"<{node.id if isinstance(node, ast.Name) else node.asname or node.name}>")
-        elif isinstance(node, ast.Constant) and isinstance(node.value, str) and node.value.isidentifier():
-            found.add(node.value)
-    return found
+    return {word for source in sources for word in source.words}
 
 
 def names_defined(sources: Iterable[Source]) -> set[str]:
-    return {node.name for node in _nodes(sources) if isinstance(node, (ast.ClassDef, ast.FunctionDef))}
+    nodes = (node for source in sources for node in ast.walk(source.tree))
+    return {node.name for node in nodes if isinstance(node, (ast.ClassDef, ast.FunctionDef))}

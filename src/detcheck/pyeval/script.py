@@ -50,15 +50,19 @@ class Script:
             for machine.source in self._cells:
                 self._follow_cell(machine.source)
         except RecursionError:
-            self.gaps.append(f"it was followed up to {_line(machine.place)}, where it is nested too deep")
+            self.gaps.append(f"it was followed up to {machine.place.whole_line}, where it is nested too deep")
         except OutOfSteps:
-            self.gaps.append(f"it was followed up to {_line(machine.place)}, within the limit of {MAX_STEPS:,} steps")
+            self.gaps.append(
+                f"it was followed up to {machine.place.whole_line}, within the limit of {MAX_STEPS:,} steps"
+            )
         except WrongCommand as error:
             raise UsageError(str(error)) from None
         except (ConfigError, UsageError):
             raise
         except Exception as error:  # a bug of ours must not cost what has been seen so far
-            self.gaps.insert(0, f"{INTERNAL_ERROR}, please report it: {type(error).__name__} at {_line(machine.place)}")
+            self.gaps.insert(
+                0, f"{INTERNAL_ERROR}, please report it: {type(error).__name__} at {machine.place.whole_line}"
+            )
         machine.steps = 0  # what is asked afterwards has a budget of its own
         return scope.names
 
@@ -66,7 +70,7 @@ class Script:
         machine = self.machine
         if source.fault and source.cell:
             machine.node = source.tree
-            self.gaps.append(f"{_line(source.fault.place)} is {source.fault.message}")
+            self.gaps.append(f"{source.fault.place.whole_line} is {source.fault.message}")
             machine.library.on_foreign_code(why := machine.unknown("a cell that does not parse"))
             for name in (
                 set(re.findall(r"(?m)^[ \t]*(\w+)[\w.\[\]]* *=", "\n".join(source.lines))) & self._scope.names.keys()
@@ -76,7 +80,7 @@ class Script:
             run(machine, source.tree.body, self._scope)
         except Signal as end:
             if isinstance(end, Raised) and end.name != "SystemExit":
-                self.gaps.append(f"it raises {end.name} at {_line(end.place)}")
+                self.gaps.append(f"it raises {end.name} at {end.place.whole_line}")
 
     def _magic(self, machine: Machine, name: str, rest: str) -> Opaque | None:
         if name in ("cd", "pushd", "popd"):
@@ -130,7 +134,3 @@ class Script:
             ):
                 found[name] = place
         return found
-
-
-def _line(place: Place) -> Place:
-    return place._replace(column=None)

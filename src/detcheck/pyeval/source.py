@@ -8,6 +8,7 @@ import re
 import sys
 import warnings
 from dataclasses import dataclass
+from functools import cached_property
 from importlib.util import decode_source
 
 from detcheck.config.nodes import ConfigError
@@ -28,6 +29,19 @@ class Source:
     tree: ast.Module
     cell: int | None = None
     fault: ConfigError | None = None  # why Python would not take it as it stands
+
+    @cached_property
+    def words(self) -> set[str]:
+        """`a.b` and `.b` for a reading of `x.a.b`, `<x>` for a name, and each text that could be a key."""
+        found = set()
+        for node in ast.walk(self.tree):
+            if isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Load):
+                found |= {f".{node.attr}", f"{getattr(node.value, 'attr', '')}.{node.attr}"}
+            elif isinstance(node, (ast.Name, ast.alias)):
+                found.add(f"<{node.id if isinstance(node, ast.Name) else node.asname or node.name}>")
+            elif isinstance(node, ast.Constant) and isinstance(node.value, str) and node.value.isidentifier():
+                found.add(node.value)
+        return found
 
     def place(self, node: ast.AST) -> Place:
         line = getattr(node, "lineno", None)

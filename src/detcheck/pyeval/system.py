@@ -38,7 +38,6 @@ class System:
         self.delivery = ""  # the same, if by more than a line that brings no data
         self._rewrites_any: str | None = None  # where it writes over files that it has listed
         self._written: dict[str, str] = {}  # the files that the script writes, with where it does
-        self.read: list[str] = []
         self.may_read = True
         self._bytes_read = 0
 
@@ -48,7 +47,7 @@ class System:
         return {"sys.path": self.search_path, "sys.argv": self._command}.get(name)
 
     def expect_files(self, cause: str, *, brings_data: bool = True) -> None:
-        reason = f"{cause} at {self._machine.place._replace(column=None)} may bring it"
+        reason = f"{cause} at {self._machine.place.whole_line} may bring it"
         self.delivery = self.delivery or reason * brings_data
         self.arrival = self.delivery or self.arrival or reason
 
@@ -92,11 +91,11 @@ class System:
 
     def will_write(self, path: Value) -> None:
         try:
-            self._written[os.path.abspath(self.locate(path))] = str(self._machine.place._replace(column=None))
+            self._written[os.path.abspath(self.locate(path))] = str(self._machine.place.whole_line)
         except (Undecided, TypeError):
             self.expect_files("the writing of a file")
             if isinstance(path, Opaque) and re.search("glob|listdir|walk", path.name):
-                self._rewrites_any = str(self._machine.place._replace(column=None))
+                self._rewrites_any = str(self._machine.place.whole_line)
 
     def note_writes(self, function: str, call: Call) -> None:
         """Of a library's function that opens or copies a file."""
@@ -119,7 +118,6 @@ class System:
             size = os.path.getsize(file)
             if size <= min(MAX_FILE_BYTES, MAX_READ_BYTES - self._bytes_read):
                 self._bytes_read += size
-                self.read.append(file)
                 with suppress(OSError, ValueError, LookupError), open(file, encoding=encoding) as opened:
                     return opened.read(MAX_FILE_BYTES)
         self._machine.risks += 1

@@ -110,7 +110,7 @@ class Opaque(Thing):
 
     @property
     def reason(self) -> str:
-        return f"it depends on {self.name}, at {self.place._replace(column=None)}"
+        return f"it depends on {self.name}, at {self.place.whole_line}"
 
     def get(self, machine: Machine, name: str) -> Value:
         return Member(self, name)

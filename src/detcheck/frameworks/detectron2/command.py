@@ -7,9 +7,10 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
+from detcheck.config.command_line import CommandParser
 from detcheck.config.documents import first_bytes
 from detcheck.findings import UsageError
-from detcheck.frameworks.commands import CommandParser, refuse_slips
+from detcheck.frameworks.commands import refuse_slips
 from detcheck.plan import Launch, Mode
 from detcheck.words import listed
 

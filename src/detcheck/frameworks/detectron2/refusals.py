@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import re
+from collections.abc import Sequence
 from typing import Any
 
 from detcheck.config.nodes import Node
@@ -11,7 +12,7 @@ from detcheck.findings import Assign, Finding, Outcome, Place, Rename
 from detcheck.frameworks.detectron2 import keys
 from detcheck.frameworks.detectron2.outcomes import crash
 from detcheck.plan import Setting
-from detcheck.words import shown
+from detcheck.words import near_miss, shown, sole_near_miss
 
 _NUMBER = re.compile(r"[-+\d.e]+")
 _KINDS = {bool: "True or False", int: "an integer", float: "a float", str: "text", list: "a list", dict: "a section"}
@@ -22,6 +23,13 @@ def no_such_key(name: str, place: Place, meant: str | None, outcome: Outcome, ow
     (section, _, key), (meant_section, _, meant_key) = name.rpartition("."), (meant or "").rpartition(".")
     edit = Rename(place, key, meant_key) if meant and section == meant_section and " or " not in meant else None
     return Finding(place, f"{owner} has no key {name}", outcome, fix, edit=edit)
+
+
+def no_such_argument(message: str, key: str, place: Place, accepted: Sequence[str]) -> Finding:
+    meant = near_miss(key, accepted)
+    edit = Rename(place, key, meant) if meant and sole_near_miss(key, accepted) else None
+    outcome = crash(f"TypeError: got an unexpected keyword argument '{key}'")
+    return Finding(place, message, outcome, f"did you mean {meant}?" if meant else "remove it", edit=edit)
 
 
 def not_merged(name: str) -> Outcome:

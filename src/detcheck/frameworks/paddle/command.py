@@ -6,8 +6,9 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
+from detcheck.config.command_line import CommandParser
 from detcheck.findings import UsageError
-from detcheck.frameworks.commands import CommandParser, refuse_slips
+from detcheck.frameworks.commands import refuse_slips
 from detcheck.plan import Launch, Mode
 
 _SCRIPT = re.compile(r"(?:.*[\\/])?(.+)\.py|tools\.(\w+)")

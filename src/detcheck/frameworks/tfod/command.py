@@ -6,7 +6,8 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from detcheck.frameworks.commands import CommandParser, refuse_slips
+from detcheck.config.command_line import CommandParser
+from detcheck.frameworks.commands import refuse_slips
 from detcheck.frameworks.tfod.model import GENERATIONS
 from detcheck.plan import Launch, Mode
 

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import argparse
 from dataclasses import dataclass
-from typing import Any, NoReturn
+from typing import Any
 
+from detcheck.config.command_line import CommandParser
 from detcheck.findings import Place, UsageError
 from detcheck.pyeval.machine import Machine
 from detcheck.pyeval.objects import Instance
@@ -13,11 +14,6 @@ from detcheck.pyeval.values import REST, Native, Opaque, Thing, Undecided, Unset
 
 _PASSED_ON = ("action", "nargs", "const", "dest", "required")
 _HINT = "give the command after --"
-
-
-class _Strict(argparse.ArgumentParser):
-    def error(self, message: str) -> NoReturn:
-        raise UsageError(f"the training command: {message}")
 
 
 @dataclass
@@ -62,7 +58,7 @@ class Parser(Thing):
         is_given = machine.system.launch.arguments is not None or "sys.argv" in machine.patched
         if words is None and is_given:
             words = machine.external("sys.argv")[1:]
-        parser, options = _Strict(add_help=False, conflict_handler="resolve"), dict[str, _Option]()
+        parser, options = CommandParser(add_help=False, conflict_handler="resolve"), dict[str, _Option]()
         for option in self._options:
             settings = {key: value for key, value in option.settings.items() if key in _PASSED_ON}
             if not is_given and option.flags[0].startswith("-"):
@@ -80,7 +76,7 @@ class Parser(Thing):
         return found, rest
 
     def _given(
-        self, parser: _Strict, words: Value, *, is_strict: bool, lenient: bool
+        self, parser: CommandParser, words: Value, *, is_strict: bool, lenient: bool
     ) -> tuple[dict[str, Any], list[str]]:
         if words is None:
             return {}, []

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from detcheck.findings import Finding, Related, Rename
+from detcheck.findings import Finding, Related
 from detcheck.frameworks.detectron2 import refusals
 from detcheck.frameworks.detectron2.lazy.interpolation import routes
 from detcheck.frameworks.detectron2.lazy.settings import TARGET, LazySettings
@@ -13,7 +13,7 @@ from detcheck.frameworks.detectron2.package import table
 from detcheck.frameworks.detectron2.plan import YacsPlan
 from detcheck.rules.engine import rule
 from detcheck.rules.run import Run
-from detcheck.words import near_miss, sole_near_miss
+from detcheck.words import near_miss
 
 _OF_TRAINING = (("dataloader", "train"), ("optimizer",), ("lr_multiplier",))
 _OF_TESTING = (("dataloader", "test"), ("dataloader", "evaluator"))
@@ -41,14 +41,8 @@ def unknown_key(run: Run[YacsPlan]) -> Iterator[Finding]:
             target = node.at(TARGET)
             accepted = table("arguments").get(target.value) if target and isinstance(target.value, str) else None
             for key in [key for key in node.entries if key not in (*accepted, TARGET)] if accepted is not None else ():
-                meant, place = near_miss(str(key), accepted or ()), node.value[key].key_place
-                yield Finding(
-                    place,
-                    f"{'.'.join(map(str, route))} sets {key}, which {node.get(TARGET)} does not take",
-                    crash(f"TypeError: got an unexpected keyword argument '{key}'"),
-                    f"did you mean {meant}?" if meant else "remove it",
-                    edit=Rename(place, key, meant) if meant and sole_near_miss(str(key), accepted or ()) else None,
-                )
+                message = f"{'.'.join(map(str, route))} sets {key}, which {node.get(TARGET)} does not take"
+                yield refusals.no_such_argument(message, str(key), node.value[key].key_place, accepted or ())
     for key, node in train.entries.items() if (train := root.at("train")) else ():
         if key not in _READ_UNDER_TRAIN and (meant := near_miss(str(key), _READ_UNDER_TRAIN)):
             yield refusals.no_such_key(f"train.{key}", node.key_place, f"train.{meant}", loss("never reads it"))

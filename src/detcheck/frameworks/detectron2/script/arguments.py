@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from pathlib import PurePath
 
-from detcheck.findings import Finding, Rename
+from detcheck.findings import Finding
+from detcheck.frameworks.detectron2 import refusals
 from detcheck.frameworks.detectron2.outcomes import crash
 from detcheck.frameworks.detectron2.package import table
 from detcheck.frameworks.detectron2.script.cfg import Section
@@ -12,7 +13,7 @@ from detcheck.frameworks.detectron2.script.record import Fault, Record
 from detcheck.pyeval.machine import Machine
 from detcheck.pyeval.objects import Partial
 from detcheck.pyeval.values import Call, External, Native, Thing, is_known
-from detcheck.words import listed, near_miss, shown, sole_near_miss
+from detcheck.words import listed, shown
 
 _SIGNATURES = {
     "register_coco_instances": ["name", "metadata", "json_file", "image_root"],
@@ -24,7 +25,7 @@ _SIGNATURES = {
     "merge_from_file": ["cfg_filename", "allow_unsafe"],
     "resume_or_load": ["path", "resume"],
 }
-_TEXTS = ("name", "json_file", "image_root", "config_path", "cfg_filename", "dataset_name")
+_TEXTS = ("name", "json_file", "image_root", "config_path", "cfg_filename")
 _SAME_WITH_A_CFG = ("COCOEvaluator", "DatasetMapper")  # any other takes further arguments when it is given a cfg
 
 
@@ -43,13 +44,8 @@ def check_call(record: Record, machine: Machine, callee: Thing, call: Call) -> N
     if accepted is None or (name not in (*_SAME_WITH_A_CFG, *_SIGNATURES) and _may_have_cfg(call)):
         return
     for key in (key for key in call.kwargs if key not in (*accepted, "cfg")):
-        meant, place = near_miss(key, accepted), machine.keyword_place(key)
-        outcome = crash(f"TypeError: got an unexpected keyword argument '{key}'")
-        fix = f"did you mean {meant}?" if meant else "remove it"
-        edit = Rename(place, key, meant) if meant and sole_near_miss(key, accepted) else None
-        record.crashes(
-            machine, Fault.ARGUMENT, Finding(place, f"{name} takes no {key}", outcome, fix, edit=edit), "TypeError"
-        )
+        finding = refusals.no_such_argument(f"{name} takes no {key}", key, machine.keyword_place(key), accepted)
+        record.crashes(machine, Fault.ARGUMENT, finding, "TypeError")
     given = (
         (dict(zip(accepted, call.args, strict=False)) | call.kwargs)
         if name in _SIGNATURES and function is callee

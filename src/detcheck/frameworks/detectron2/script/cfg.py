@@ -125,7 +125,7 @@ class Section(Tree):
         if self.is_whole and self._holder is None and self.flags["open"] is None:
             record.handed_over = (
                 self.snapshot(machine),
-                f"its cfg goes to {why.name}, at {why.place._replace(column=None)}",
+                f"its cfg goes to {why.name}, at {why.place.whole_line}",
             )
         record.is_handed_over = True
         self.flag(machine, "frozen", why)
@@ -331,7 +331,7 @@ def may_arrive(machine: Machine, path: str) -> str:
     if writer := system.writer_of(path):
         return f"the script writes it, at {writer}"
     if (doubt := machine.doubt) is not None:
-        return f"whether it is needed depends on {doubt.name}, at {doubt.place._replace(column=None)}"
+        return f"whether it is needed depends on {doubt.name}, at {doubt.place.whole_line}"
     if machine.tolerates("Exception") or machine.tolerates("FileNotFoundError"):
         return "the script is prepared for that"
     return system.arrival

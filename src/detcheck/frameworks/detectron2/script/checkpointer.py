@@ -44,9 +44,10 @@ class Checkpointer(Thing):
         return machine.unknown(f"{name} of the checkpointer")
 
     def _load(self, machine: Machine, path: Value, resumes: Value) -> Value:
-        for use in () if isinstance(self._model, Model) else self._record.uses:
-            use.may_be_loaded = use.may_change = True
-        if isinstance(self._model, Model):
+        if not isinstance(self._model, Model):
+            for use in self._record.uses:
+                use.may_be_loaded = use.may_change = True
+        else:
             slot = self._model.cfg.slot("MODEL.WEIGHTS") if self._model.cfg else None
             is_key = slot and slot.value is path
             load_weights(
@@ -104,5 +105,5 @@ def load_weights(
         ):
             load.may_arrive = machine.system.delivery  # a shell line that brings no data brings no checkpoint
         elif file.endswith(".pth"):
-            load.may_arrive = f"the training at {earlier.place._replace(column=None)} may write it"
+            load.may_arrive = f"the training at {earlier.place.whole_line} may write it"
     use.loads.append(load)

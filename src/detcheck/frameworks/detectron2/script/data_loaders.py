@@ -36,7 +36,7 @@ class DataLoaders:
         names = [names] if isinstance(names, str) else names
         if not is_known(names) or not isinstance(names, (list, tuple)):
             why = machine.because(names, "a value that is no name")
-            self._record.gaps.append(f"the dataset at {place._replace(column=None)} is not known: {why.reason}")
+            self._record.gaps.append(f"the dataset at {place.whole_line} is not known: {why.reason}")
             self._catalogs.may_load_any(machine)
             return []
         return [self._catalogs.load(machine, str(name), role, place, handling) for name in names[:100]]

@@ -79,11 +79,11 @@ class UsePlan(YacsPlan):
     def unchecked(self) -> Iterator[tuple[str, str]]:
         yield from self.use.unchecked.items()
         if self.use.awaits_training:
-            yield "training", f"the trainer at {self.use.place._replace(column=None)} is not seen to train"
+            yield "training", f"the trainer at {self.use.place.whole_line} is not seen to train"
         if not self.use.may_be_loaded and self.use.predicts and not self.use.has_trained and not self.use.may_change:
             yield (
                 "pretrained head",
-                f"the model at {self.use.place._replace(column=None)} is not seen to load any weights",
+                f"the model at {self.use.place.whole_line} is not seen to load any weights",
             )
         yield from self.unread_data()
 

@@ -44,8 +44,9 @@ def _loop(name, function, folder, python=sys.executable):
     return Command(name, (python, _PEERS, function), folder)
 
 
-def _imports(folder):
-    return Command("the imports", (sys.executable, "-c", "import numpy, typer, yaml"), folder)
+def _empty_command(folder):
+    code = "import numpy, typer, yaml; typer.run(lambda: None)"
+    return Command("an empty command", (sys.executable, "-c", code), folder)
 
 
 class Rows:
@@ -88,12 +89,12 @@ class Rows:
     def cached(self):
         folder = self._coco()
         own = _check(folder, "--images", "off")
-        imports = _imports(folder)
-        yield Row("COCO, cached", [own, imports], [at_most_times(own, imports, required=2, aim=1.2)])
+        empty = _empty_command(folder)
+        yield Row("COCO, cached", [own, empty], [at_most_times(own, empty, required=1.5, aim=1.2)])
 
     def small(self):
         folder = self._input("project", inputs.project)
-        imports = _imports(folder)
+        empty = _empty_command(folder)
         pytest = (sys.executable, "-m", "pytest", "-p", "no:cacheprovider")
         empty_test = Command("pytest", (*pytest, "test_nothing.py"), folder)
         for number, (kind, config) in enumerate(inputs.SMALL_CONFIGS.items()):
@@ -103,8 +104,8 @@ class Rows:
                 Command("API", (sys.executable, "-c", call), folder),
                 Command("fixture, minus an empty test", (*pytest, f"test_{number}.py"), folder, baseline=empty_test),
             ]
-            targets = [at_most_times(command, imports, required=2.5, aim=1.5) for command in commands]
-            yield Row(f"A small project: {kind}", [*commands, imports], targets)
+            targets = [at_most_times(command, empty, required=2, aim=1.5) for command in commands]
+            yield Row(f"A small project: {kind}", [*commands, empty], targets)
 
     def images(self):
         folder = self._input("photos", inputs.photos)

@@ -130,6 +130,18 @@ def test_a_run_that_does_not_use_it_loads_only_the_hooks(repository):
     repository.runpytest_subprocess(test).assert_outcomes(passed=1)
 
 
+def test_pytest_rewrites_the_asserts_of_the_tests_and_not_of_detcheck(repository):
+    test = repository.makepyfile("""
+        import sys
+        from importlib.machinery import SourceFileLoader
+
+        def test_loaders(detcheck):
+            assert isinstance(sys.modules["detcheck.app.check"].__loader__, SourceFileLoader)
+            assert not isinstance(__loader__, SourceFileLoader)
+    """)
+    repository.runpytest_subprocess(test).assert_outcomes(passed=1)
+
+
 def test_paths_without_a_config_do_not_pass(repository):
     assert repository.runpytest_subprocess("--detcheck", "tests").ret == pytest.ExitCode.USAGE_ERROR
 

@@ -6,6 +6,9 @@ in old versions of pytest.
 
 from __future__ import annotations
 
+import sys
+from collections.abc import Sequence
+from importlib.machinery import ModuleSpec, PathFinder
 from typing import TYPE_CHECKING, Any, cast
 
 import pytest
@@ -15,6 +18,23 @@ if TYPE_CHECKING:
 
 _FIXTURE = "detcheck-fixture"
 COVERAGE_ATTRIBUTE = "detcheck_coverage"  # the attribute of a test report that has the coverage
+
+
+class _OwnModules:
+    """An import finder that has Python load detcheck's modules in the usual way, from their installed bytecode.
+
+    pytest takes every module of a plugin's package for test code, and compiles it again to rewrite its asserts. That
+    takes seconds in a new or a read-only environment, and even its cached result is slow to load.
+    """
+
+    def find_spec(self, name: str, path: Sequence[str] | None, target: object = None) -> ModuleSpec | None:
+        return PathFinder.find_spec(name, path) if name.startswith("detcheck.") else None
+
+
+def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
+    finder = _OwnModules()
+    sys.meta_path.insert(0, finder)
+    early_config.add_cleanup(lambda: sys.meta_path.remove(finder))
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:

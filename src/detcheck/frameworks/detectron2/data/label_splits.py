@@ -35,19 +35,15 @@ def label_splits(splits: Iterable[NamedSplit]) -> list[LabelSplit]:
         if not split.opened:
             continue
         try:
-            if source := split.label_source:
+            source = split.registration.label_maps if split.label_source else None
+            if source:
                 found.append(LabelSplit(split, source))
             panoptic = split.registration.panoptic
-            if panoptic and not _is_same(panoptic, source) and Scorer.PANOPTIC in split.scorers:
+            if panoptic and panoptic != source and Scorer.PANOPTIC in split.scorers:
                 found.append(LabelSplit(split, panoptic))
         except Unknown:
             continue  # the checks of the dataset report the reason
     return found
-
-
-def _is_same(source: Source, other: Source | None) -> bool:
-    """Return whether two sources have the same files. That of a registration does not have the run's encoding yet."""
-    return other is not None and source._replace(encoding=other.encoding) == other
 
 
 class LabelSplit(Split):
@@ -60,11 +56,11 @@ class LabelSplit(Split):
         self.role = dataset.role
         self.place = dataset.place
         self.dataset = dataset
-        self._source = source
+        self._source = source  # as it is registered
 
     @property
     def source(self) -> Source:
-        return self._source
+        return self.dataset.with_json_encoding(self._source)
 
     @property
     def has_objects(self) -> bool:
@@ -73,7 +69,7 @@ class LabelSplit(Split):
     @property
     def is_loaded(self) -> bool:
         """Whether the dicts of the dataset name these files. If not, only an evaluator reads them."""
-        return _is_same(self._source, self.dataset.registration.label_maps)
+        return self._source == self.dataset.registration.label_maps
 
     @property
     def inputs(self) -> Sequence[Input]:
@@ -163,7 +159,7 @@ class LabelSplit(Split):
         return list(self._with_doubt(self._scoring(self.dataset.likely_scorers)))
 
     def _scoring(self, scorers: frozenset[Scorer]) -> list[Reaction]:
-        if _is_same(self._source, self.dataset.registration.panoptic):
+        if self._source == self.dataset.registration.panoptic:
             return list(_panoptic_evaluator()) if Scorer.PANOPTIC in scorers else []
         if Scorer.SEMANTIC not in scorers:
             return []

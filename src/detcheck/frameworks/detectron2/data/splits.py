@@ -129,10 +129,14 @@ class NamedSplit(Split):
         source = self.registration.label_maps
         if source is None:
             return None
-        source = source._replace(encoding=reader_encoding(self.catalog.environment, _READERS[Loader.COCO]))
+        source = self.with_json_encoding(source)
         if source.records is None or self._has_label_evaluator_type:
             return source
         return source if self.has_default_mapper and self.is_for_semantic_head else None
+
+    def with_json_encoding(self, source: Source) -> Source:
+        """Return a registered source, with the encoding in which this run opens a JSON file."""
+        return source._replace(encoding=reader_encoding(self.catalog.environment, _READERS[Loader.COCO]))
 
     @property
     def _has_label_evaluator_type(self) -> bool:

@@ -49,7 +49,20 @@ def diverged(step):
 
 
 CASES = {
-    "only a rule": (crash("KeyError: 'bbox_mode'", MAPPER), "fix: Add the field to every entry"),
+    "only a rule": (crash("AssertionError: 3 must be divisible by the number of gpus", MAPPER), "fix: Set `SOLVER.IMS"),
+    "the fix of its rule": (
+        crash("KeyError: 'bbox_mode'", MAPPER),
+        "An annotation has no `bbox_mode`, such as `BoxMode.XYWH_ABS`. fix: Add the field to every entry",
+    ),
+    "yaml position": (
+        crash("yaml.scanner.ScannerError: mapping values are not allowed here", "/work/ppdet/core/workspace.py")
+        + '  in "nuts.yml", line 7, column 12\n',
+        '| in "nuts.yml", line 7, column 12',
+    ),
+    "label above the names": (
+        crash("AssertionError: Got an invalid category_id=4 for a dataset of 4 classes", MAPPER),
+        "has the `category_id` 4, but `thing_classes` has 4 names",
+    ),
     "axes": (other_size(480), "must give `image` the shape (C, H, W)"),
     "alpha channel": (other_size(4), "does not have as many channels"),
     "flat polygon": (
@@ -58,7 +71,7 @@ CASES = {
     ),
     "odd polygon": (
         crash("ValueError: cannot reshape array of size 11 into shape (2)", (MAPPER, "[pairs(p) for p in segm]")),
-        "invalid-mask (Detectron2)",
+        "an odd number of coordinates",
     ),
     "rle": (
         crash(
@@ -138,7 +151,7 @@ CASES = {
     "resuming another model": (crash(OTHER_SHAPE, MODEL_BUILDER), "Train into an empty folder"),
     "missing quote": (
         crash('ParseError: 4:60 : Message type "object_detection.protos.InputReader" has no field named "nuts".'),
-        "a quote is missing",
+        "Line 4 has `nuts` where a field of `InputReader` is expected",
     ),
     "no extractor": (
         crash("ValueError:  is not supported for tf version 2. See", MODEL_BUILDER),
@@ -155,7 +168,10 @@ def test_the_one_cause_says_what_to_change(project, log, advice):
 
 
 def test_every_error_that_has_only_a_rule_has_a_fix():
-    assert set(rule_fixes()) == {pattern.rules[0] for pattern in log_patterns() if not pattern.cause}
+    fixes = rule_fixes()
+    assert {pattern.rules[0] for pattern in log_patterns() if not pattern.cause} <= set(fixes)
+    advice = {pattern.cause.fix if pattern.cause else fixes[pattern.rules[0]] for pattern in log_patterns()}
+    assert [rule for rule, fix in fixes.items() if fix not in advice] == []
 
 
 def test_an_exception_of_the_telemetry_does_not_end_a_run(project):

@@ -86,8 +86,10 @@ def log_for(pattern, framework):
         if text.startswith((CALLER_FRAME, LAST_FRAME)):
             path, _, source = text.partition(">")[2].partition(": ")
             lines += [f'File "{path}", line 1' if '"' not in path else f'File "a.py", line 1 {path}', source or "pass"]
-        elif text != NO_TRACEBACK:
+        elif NO_TRACEBACK not in pattern.context:
             lines.insert(0, f"assert {text}")
+        elif text != NO_TRACEBACK:
+            error += f" {text}"
     if lines:
         lines.insert(0, "Traceback (most recent call last):")
     log = "\n".join([*telltales().get(framework, [])[:1], *lines, error])
@@ -154,7 +156,7 @@ def test_only_the_end_of_a_huge_log_is_read_in_any_encoding(project, monkeypatch
     status, output, _ = project.run("explain", "-" if source == "pipe" else project.write("log.txt", data))
     assert status == 0
     assert "| KeyError: '螺母'" in output
-    assert "unlisted-category (PaddleDetection)" in output
+    assert "An XML file has the class `螺母`" in output
 
 
 NOTEBOOK_TRACEBACK = """\

@@ -2,7 +2,8 @@
 
 `errors.yml` lists texts by the rule that finds their cause: under `rules` the errors, and under `warnings` the lines
 that do not stop a run. Its `telltales` are words that show that a log is from this framework. The advice
-for each of these rules is in `frameworks/common/fixes.yml`.
+for each of these rules is in `frameworks/common/fixes.yml`. Errors that say more than the summary of their rule are
+listed there as a cause (see below), which needs no name and no `fix`.
 
 The files in `causes/` have the causes that need their own advice. Each has a `summary`, a `fix` and `errors`, and may
 have a `kind`, `warnings`, and the `rules` that can find it. Under `cases`, each error has a text of its own, which
@@ -97,7 +98,9 @@ def log_patterns() -> list[LogPattern]:
         framework = table["framework"]
         for section in ("rules", "warnings"):
             for rule, texts in table[section].items():
-                found += _patterns(LogPattern(framework, "", rules=(rule,), is_warning=section == "warnings"), texts)
+                found += _rule_patterns(
+                    LogPattern(framework, "", rules=(rule,), is_warning=section == "warnings"), texts
+                )
         for name, entry in _read_causes(file.parent).items():
             found += _cause_patterns(framework, name, _extended(common.get(name, {}), entry))
     return found
@@ -126,6 +129,16 @@ def _extended(common: Mapping[str, Any], own: Mapping[str, Any]) -> dict[str, An
     """Return a framework's version of a common cause. It has the texts of both, and the framework's advice."""
     texts = {key: [*common.get(key, []), *own.get(key, [])] for key in ("errors", "warnings")}
     return {**common, **own, **texts, "cases": {**common.get("cases", {}), **own.get("cases", {})}}
+
+
+def _rule_patterns(model: LogPattern, entries: list[Any]) -> Iterator[LogPattern]:
+    for entry in entries:
+        if isinstance(entry, Mapping):
+            (rule,) = model.rules
+            fix = entry.get("fix") or rule_fixes()[rule]
+            yield from _cause_patterns(model.framework, rule, {**entry, "rules": [rule], "fix": fix})
+        else:
+            yield from _patterns(model, [entry])
 
 
 def _cause_patterns(framework: str, name: str, entry: Mapping[str, Any]) -> list[LogPattern]:

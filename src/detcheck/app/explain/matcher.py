@@ -21,6 +21,7 @@ from detcheck.app.explain.log_patterns import (
 from detcheck.app.explain.templates import VALUE, compact, matches, matching_lines, values
 
 _MAX_TRACEBACK_LINES = 600
+_POSITION = re.compile(r", line \d+, column \d+")
 _IMPORT_WITHOUT_MODULE = re.compile(r"ImportError: cannot import name '(?P<name>\w+)'`*")
 # How old versions of Python, Windows and other locales write an error, and the form that the patterns have.
 _SPELLINGS = {
@@ -38,6 +39,7 @@ class Explained(NamedTuple):
     text: str
     patterns: Sequence[LogPattern]
     frame: Frame | None = None  # where it was raised, or where the library that raised it was called
+    positions: Sequence[str] = ()  # further lines of its message that point into a file, as a YAML parser prints them
 
     @property
     def kind(self) -> Kind | None:
@@ -85,7 +87,8 @@ class Matcher:
             if all(matches(needed, compact_context) for needed in pattern.context):
                 found.append(pattern)
         best = [_with_values(pattern, [error, message, *context]) for pattern in _most_specific(found, frameworks)]
-        return Explained(failure.text, best, failure.caller or failure.frame)
+        positions = [line for line in failure.details if _POSITION.search(line)]
+        return Explained(failure.text, best, failure.caller or failure.frame, positions)
 
     def explain_messages(self, failures: Sequence[Failure]) -> dict[Failure, Explained]:
         """Return the lines that are known errors, although they are not exceptions."""

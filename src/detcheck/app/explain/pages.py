@@ -91,7 +91,7 @@ def diagnosis_text(diagnosis: Diagnosis) -> str:
 
 
 def _error_lines(error: Explained) -> list[str]:
-    lines = [error.text]
+    lines = [error.text, *error.positions]
     if frame := error.frame:
         lines.append(frame.text)
         if frame.source not in frame.text:

@@ -21,7 +21,6 @@ heatmap-size-mismatch: Set the size of the heatmaps to a quarter of `trainsize`.
 image-size-mismatch: Write the real width and height into the annotations. If the two are swapped, check the photo for an EXIF rotation.
 images-without-objects: Set `allow_empty` to false, or remove the images that have no boxes.
 input-size-mismatch: Use a width and a height that are multiples of the model's largest stride, usually 32, in every place that sets the size.
-invalid-argument: Compare the arguments of the call with the signature of the function.
 invalid-base: Let `_BASE_` list files, relative to the config. A file cannot include itself.
 invalid-batch: Set `SOLVER.IMS_PER_BATCH` to a multiple of the number of GPUs.
 invalid-box: Correct or remove each box that is not four numbers, lies outside its image, or has no positive width and height.
@@ -29,10 +28,8 @@ invalid-id: Use integers for all ids, and the same image ids in the images, the 
 invalid-keypoints: Write three numbers for every keypoint, with `0, 0, 0` for one that is not labeled.
 invalid-label-image: Save each label image with one channel of class indices, at the size of its image.
 invalid-label-map: Give each class its own item, and number them from 1. Then write the records again with these ids.
-invalid-label-value: Use the pixel values 0, 1, 2 and so on for the classes, and the ignore value for all other pixels.
 invalid-mask: Give every object a `segmentation` of the form `[[x1, y1, x2, y2, x3, y3]]`, with at least three points in each polygon.
 invalid-metadata: Set the value with `MetadataCatalog.get(name).set(...)`, after the dataset is registered.
-invalid-metadata-use: Load the dataset before you read its metadata, and set each value only once.
 invalid-metric: Set `metrics_set` to a metric that suits the model, such as `coco_detection_metrics`, and remove `include_metrics_per_category`.
 invalid-optimizer: Correct the `type` under `OptimizerBuilder`, and remove the arguments of another optimizer, also from the base config.
 invalid-record: Write the records again, with the usual type for each feature, and one value for each box in every list.
@@ -49,7 +46,6 @@ metadata-mismatch: Do not set `thing_classes` for a COCO file, and register your
 metric-mismatch: Set `metric` to `COCO` for a `COCODataSet`, and to `VOC` for a `VOCDataSet`.
 misplaced-step: Put the operators into the same lists and the same order as in the framework's own reader for this model.
 missing-argument: Set the argument that the error names, in the config of that class.
-missing-class-names: Call `MetadataCatalog.get(name).set(thing_classes=[...])`, with the names in the order of the labels.
 missing-config: Correct the path. For a config of the model zoo, use `model_zoo.get_config_file`.
 missing-data-field: Let the reader load the field that the error names, and check that the dataset has it.
 missing-dataset: Correct the path. A relative path starts at the folder in which the run starts, not at the config.
@@ -57,7 +53,6 @@ missing-field: Add the field to every entry that lacks it, in the annotation fil
 missing-image: Compare the path in the log with the real one. Correct the image folder or the file name, or remove the image from the annotations.
 missing-labels: Register a dataset that has these labels, or use a model that does not need them.
 missing-model-dir: Pass `--model_dir` with a folder for the checkpoints and logs.
-missing-proposals: List the files in `DATASETS.PROPOSAL_FILES_TRAIN` and `DATASETS.PROPOSAL_FILES_TEST`, or use a model with an RPN.
 missing-setting: Add the setting, as the framework's own config for this model has it.
 missing-step: Copy the whole list of operators from the base config, and then change it. A list replaces the one that it inherits.
 missing-weights: Set the path to weights that exist. A relative path starts at the folder in which the run starts.
@@ -74,7 +69,6 @@ too-few-classes: Set the class count in the config to the number of categories i
 training-sets-differ: Give all training sets the same categories, in the same order.
 type-mismatch: Write the value with the type that the error asks for.
 unavailable-device: Install the build of Paddle for that device, or train on the CPU.
-unbatchable-samples: Resize or pad the images and the targets of each batch to the same size, or use a batch size of 1.
 undecodable-text: Encode the strings as UTF-8 in the converter, and write the records again.
 unknown-argument: Correct or remove the argument. If the config is for another release, use that release.
 unknown-field: Correct the name, or move the field into the right block. If the name is a part of a path, a quote is missing before it. If the config is for a newer release, compile that release's protos.
@@ -86,7 +80,6 @@ unpaired-label-image: Give each image one label image with the same name.
 unreadable-annotations: Check that the path names a file of the format that the loader reads. If it does, export or download the file again.
 unreadable-config: Correct the syntax at the line that the error gives, or shortly before it, and save the file as UTF-8.
 unreadable-image: Copy or download the image again, or remove it from the dataset.
-unreadable-label-map: Correct the syntax of the label map, and save it as UTF-8.
 unreadable-weights: Download or copy the file again, and compare its size with the original.
 unregistered-dataset: Register the dataset, and name it in `DATASETS.TRAIN` or `DATASETS.TEST`.
 wrong-box-form: Convert the boxes to the format that the loader reads. A COCO file has x, y, width and height in pixels.

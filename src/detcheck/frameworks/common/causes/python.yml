@@ -361,6 +361,13 @@ wrong-use-of-object:
     - "TypeError: '{type}' object is not subscriptable"
     - "TypeError: '{type}' object is not callable"
 
+missing-item:
+  kind: general
+  summary: The line above takes an item from a list that is empty or too short. Often an image has no objects.
+  fix: Print the list, and handle the case in which it is empty.
+  errors:
+    - "IndexError: list index out of range"
+
 value-count:
   kind: general
   summary: >-

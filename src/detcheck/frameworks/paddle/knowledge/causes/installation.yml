@@ -1,6 +1,15 @@
 # Causes for `detcheck explain`, in the format of app/explain/log_patterns.py.
 # Versions and installation.
 
+zero-dimensional-tensor:
+  summary: >-
+    The versions do not fit each other. Since Paddle 2.6, one element of a tensor has no dimension, and PaddleDetection
+    2.6 and older expect it to have one.
+  fix: Update PaddleDetection, or install Paddle 2.5. With Paddle 2.6, you can set the environment variable `FLAGS_set_to_1d=1`.
+  rules: [incompatible-versions]
+  errors:
+    - ["The axis is expected to be in range of [0, 0)", ppdet/modeling]
+
 paddle-version:
   summary: The versions of Paddle and PaddleDetection do not fit each other.
   fix: >-
@@ -22,7 +31,6 @@ paddle-version:
     - "'Variable' object has no attribute"
     - VarBase' object has no attribute
     - ["iteration over a 0-d array", ppdet/]
-    - ["The axis is expected to be in range of [0, 0)", ppdet/modeling]
     - ["len() of unsized object", ppdet/]
     - ["len() of a 0-D tensor", ppdet/]
     - ["IndexError: too many indices for array", "<at>....numpy()[0]"]

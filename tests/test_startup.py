@@ -5,24 +5,53 @@ import sys
 
 import pytest
 
-NEVER = {"jsonschema", "imagesize", "PIL", "omegaconf", "concurrent.futures"}
+FRAMEWORK_OF = {
+    "paddle/valid.yml": "paddle",
+    "detectron2/valid.yaml": "detectron2",
+    "detectron2": "detectron2",  # the search of a folder asks every framework about its files
+    "tfod/valid.config": "tfod",
+}
+HEAVY_LIBRARIES = {"jsonschema", "imagesize", "PIL", "omegaconf", "pycocotools", "watchfiles", "concurrent.futures"}
+# All other modules of these packages belong to another command or option, which imports them when it runs.
+MODULES_OF_A_CHECK = {
+    "cli": "check commands parameters patterns process progress start",
+    "app": "batch check discovery options project results session settings settings_keys suppression",
+    "output": "encoding excerpts groups report terminal text",
+    "fix": "",
+}
+MODULES_THAT_RECOGNIZE_FILES = {"entry_points", "outcomes", "recognition"}
+LIST_MODULES = "import atexit, sys; atexit.register(lambda: print(*sys.modules)); from detcheck.cli import main; main()"
 
 
-@pytest.mark.parametrize(
-    ("config", "others"),
-    [
-        ("paddle/valid.yml", {"detcheck.frameworks.detectron2.rules", "detcheck.pyeval", "google.protobuf"}),
-        ("detectron2/valid.yaml", {"detcheck.frameworks.paddle", "detcheck.pyeval.interpreter"}),
-        ("tfod/valid.config", {"detcheck.frameworks.detectron2", "detcheck.frameworks.paddle"}),
-    ],
-)
-def test_the_command_imports_only_what_it_uses(project, config, others):
-    options = ["--mode", "train", "--format", "concise", "--ignore", "left-out"]
-    command = [sys.executable, "-X", "importtime", "-m", "detcheck", f"sample_configs/{config}", *options]
-    report = subprocess.run(command, capture_output=True, text=True).stderr
-    imported = {line.rpartition("|")[2].strip() for line in report.splitlines()}
-    assert "detcheck.app.check" in imported
-    assert not imported & (NEVER | others)
+def imported_by_check(path, *options):
+    options = [*options, "--mode", "train", "--format", "concise", "--ignore", "left-out"]
+    command = [sys.executable, "-c", LIST_MODULES, f"sample_configs/{path}", *options]
+    imported = set(subprocess.run(command, capture_output=True, text=True).stdout.splitlines()[-1].split())
+    assert "detcheck.rules.data.boxes" in imported
+    return imported
+
+
+def children(package, modules):
+    return {name.removeprefix(f"{package}.").split(".")[0] for name in modules if name.startswith(f"{package}.")}
+
+
+@pytest.mark.parametrize(("path", "framework"), FRAMEWORK_OF.items())
+def test_a_small_check_imports_no_other_framework_command_or_heavy_library(project, path, framework):
+    imported = imported_by_check(path)
+    for other in children("detcheck.frameworks", imported) - {framework, "common"}:
+        assert children(f"detcheck.frameworks.{other}", imported) <= MODULES_THAT_RECOGNIZE_FILES, other
+    for package, needed in MODULES_OF_A_CHECK.items():
+        assert children(f"detcheck.{package}", imported) <= set(needed.split())
+    assert f"detcheck.frameworks.{framework}.command" not in imported
+    assert not imported & HEAVY_LIBRARIES
+    assert ("google.protobuf" in imported) == (framework == "tfod")
+
+
+def test_a_plain_yaml_config_needs_neither_the_python_evaluator_nor_the_search_for_a_project(project):
+    files = "sample_configs/data/coco/train.json,sample_configs/data/images"
+    datasets = [f"--dataset={name}={files}" for name in ("shapes_train", "shapes_val")]
+    imported = imported_by_check("detectron2/valid.yaml", *datasets)
+    assert not imported & {"detcheck.pyeval", "detcheck.frameworks.detectron2.project.extensions"}
 
 
 GC_SCRIPT = """

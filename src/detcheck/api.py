@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING
 
 from detcheck.app.check import Checker, Target
 from detcheck.app.discovery import AnyPath, ConfigFinder
@@ -17,8 +18,10 @@ from detcheck.core.outcome import Severity
 from detcheck.core.progress import Progress
 from detcheck.core.skipped import Skipped
 from detcheck.output.report import CheckError, Report
-from detcheck.output.resolution import Resolution
-from detcheck.output.statistics import Statistics
+
+if TYPE_CHECKING:
+    from detcheck.output.resolution import Resolution
+    from detcheck.output.statistics import Statistics
 
 __all__ = [
     "CheckError",
@@ -108,6 +111,8 @@ def resolve_all(
     paths: Iterable[AnyPath], options: Options, on_skip: Callable[[Skipped], None] | None = None
 ) -> Iterator[Resolution | CheckError]:
     """Resolve each file. If a file was found in a folder and cannot be analyzed, pass it to `on_skip` and continue."""
+    from detcheck.output.resolution import Resolution
+
     finder = ConfigFinder(options.project.excludes)
     for path in finder.configs_in(paths):
         framework = finder.framework_of(path)

@@ -11,7 +11,6 @@ from detcheck.config.nodes import ConfigError
 from detcheck.core.errors import UsageError
 from detcheck.core.launch import Launch
 from detcheck.core.skipped import Skipped
-from detcheck.environment.command import with_environment_of
 from detcheck.frameworks import config_suffixes, frameworks, has_config_suffix
 from detcheck.frameworks.common.framework import Framework
 from detcheck.utils import walk
@@ -76,6 +75,8 @@ class ConfigFinder:
 
     def read_command(self, words: Sequence[str], launch: Launch) -> tuple[str, Launch]:
         """Return the config that a training command uses, and `launch` updated with the command's options."""
+        from detcheck.environment.command import with_environment_of
+
         launch = with_environment_of(words, launch)
         for framework in self._frameworks():
             if found := framework.read_command(words, launch):

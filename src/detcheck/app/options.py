@@ -17,9 +17,8 @@ from detcheck.core.launch import Launch, Mode
 from detcheck.core.progress import Progress
 from detcheck.core.vocabulary import Vocabulary
 from detcheck.datasets.store import Images
-from detcheck.environment.layout import environment_at
+from detcheck.environment.layout import is_environment
 from detcheck.frameworks import rules_including
-from detcheck.frameworks.common.commands import split_command
 from detcheck.utils.suffixes import has_suffix
 from detcheck.utils.text import join_names, quote
 
@@ -98,6 +97,8 @@ class Options:
 
     @property
     def command_words(self) -> list[str]:
+        from detcheck.frameworks.common.commands import split_command
+
         words = [self.command] if isinstance(self.command, str) else [os.fspath(word) for word in self.command]
         return split_command(words[0]) if len(words) == 1 else words
 
@@ -126,7 +127,7 @@ class Options:
         path = given if os.path.exists(given) else shutil.which(given)
         if path is None:
             raise UsageError(f"--python: {given} does not exist")
-        if environment_at(path) is None:
+        if not is_environment(path):
             problem = f"--python: {given} is not a Python interpreter or the folder of an environment"
             raise UsageError(f'{problem}; this prints the folder: python -c "import sys; print(sys.prefix)"')
         return path

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import NamedTuple
 
 from detcheck.app.options import Options
@@ -45,8 +45,7 @@ class ConfigResult(NamedTuple):
     ignored_count: int = 0  # findings that a comment or the settings have removed
 
 
-@dataclass(frozen=True)
-class ConfigChecker:
+class ConfigChecker(NamedTuple):
     """Resolves one config at a time, and applies the rules to its runs."""
 
     options: Options

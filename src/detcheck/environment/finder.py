@@ -13,7 +13,7 @@ from typing import NamedTuple
 from detcheck.core.environment import Environment
 from detcheck.core.errors import UsageError
 from detcheck.core.launch import Launch
-from detcheck.environment.layout import environment_at, own_environment
+from detcheck.environment.layout import environment_at, is_environment, own_environment
 from detcheck.environment.locales import locale_encoding
 
 
@@ -68,7 +68,7 @@ class InstallationFinder:
             return None
         given = Path(launch.framework_path)
         found = self.first_package([given / self._package, given])
-        if found is None and environment_at(launch.framework_path) is None:
+        if found is None and not is_environment(launch.framework_path):
             raise UsageError(f"--framework-path: there is no {self._package} package in {given}")
         return found
 

@@ -6,6 +6,7 @@ import os
 import re
 import sys
 from pathlib import Path
+from typing import NamedTuple
 
 from detcheck.core.environment import Environment
 from detcheck.environment.packages import read_environment, read_text
@@ -15,8 +16,26 @@ _WINDOWS_LIBRARY = re.compile(r"python(\d)(\d+)\.dll")
 _PROGRAM_FOLDERS = ("bin", "scripts")
 
 
+class _Layout(NamedTuple):
+    prefix: Path
+    python: str | None  # its major and minor version
+    site_folders: list[Path]
+
+
 def environment_at(path: str) -> Environment | None:
     """Return the environment of an interpreter, of another program in it, or of its folder; None if there is none."""
+    layout = _layout_at(path)
+    if layout is None:
+        return None
+    return read_environment(str(layout.prefix), layout.python, map(str, layout.site_folders))
+
+
+def is_environment(path: str) -> bool:
+    """Return whether `environment_at` would find one, without reading its packages."""
+    return _layout_at(path) is not None
+
+
+def _layout_at(path: str) -> _Layout | None:
     if not os.path.exists(path):
         return None
     given = Path(os.path.abspath(path))
@@ -27,7 +46,7 @@ def environment_at(path: str) -> Environment | None:
         if is_venv or not program.is_symlink():
             python = _python_version(prefix, program)
             if folders := _site_folders(prefix, python):
-                return read_environment(str(prefix), python, map(str, folders))
+                return _Layout(prefix, python, folders)
     return None
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from detcheck.core.component import Component
 from detcheck.core.constraints.requirement import Problem, Requirement, Violation
@@ -40,8 +40,7 @@ class ValueType(Requirement):
         return None
 
 
-@dataclass(frozen=True)
-class _Range:
+class _Range(NamedTuple):
     above: float | None
     at_least: float | None
     below: float | None

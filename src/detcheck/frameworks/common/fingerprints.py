@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-import hashlib
 
 _LOGGING_METHODS = ("debug", "info", "warn", "warning", "error", "exception")
 _IGNORED_FIELDS = ("annotation", "returns", "type_comment", "type_params", "ctx", "kind", "msg", "simple")
@@ -26,6 +25,8 @@ def fingerprint(node: ast.AST) -> str:
 
 def text_fingerprint(text: str) -> str:
     """Return a hash of the same form for a text."""
+    import hashlib  # it loads OpenSSL, and most checks compare no code
+
     return hashlib.blake2b(text.encode("utf-8", "replace"), digest_size=4).hexdigest()
 
 

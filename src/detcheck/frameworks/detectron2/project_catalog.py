@@ -12,10 +12,10 @@ from detcheck.core.launch import Launch
 from detcheck.frameworks.detectron2 import steps
 from detcheck.frameworks.detectron2.data.catalog import Catalog, Registration, built_in
 from detcheck.frameworks.detectron2.knowledge.package import Package
-from detcheck.frameworks.detectron2.project.extensions import CodeFolder
 from detcheck.frameworks.detectron2.project.project import Project
 
 if TYPE_CHECKING:
+    from detcheck.frameworks.detectron2.project.extensions import CodeFolder
     from detcheck.frameworks.detectron2.script.package_datasets import PackageModule
 
 MAX_MODULES = 10  # that are evaluated for one name

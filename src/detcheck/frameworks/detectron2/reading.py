@@ -9,9 +9,9 @@ import os
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from detcheck.config.config import Config
 from detcheck.config.nodes import ConfigError
@@ -19,8 +19,7 @@ from detcheck.core.errors import Unknown
 from detcheck.core.launch import Launch
 from detcheck.core.plan.plan import Plan
 from detcheck.core.plan.splits import Role
-from detcheck.environment.finder import InstallationFinder
-from detcheck.frameworks.detectron2 import command
+from detcheck.environment.finder import Installation, InstallationFinder
 from detcheck.frameworks.detectron2.config import live
 from detcheck.frameworks.detectron2.config.lazy.text import require_readable
 from detcheck.frameworks.detectron2.config.lazy.tree import LazyTree
@@ -29,14 +28,16 @@ from detcheck.frameworks.detectron2.knowledge.package import Package
 from detcheck.frameworks.detectron2.knowledge.version import with_source_version
 from detcheck.frameworks.detectron2.plan.lazy import LazyPlan
 from detcheck.frameworks.detectron2.plan.yacs import YacsPlan
-from detcheck.frameworks.detectron2.project.finder import ProjectFinder
-from detcheck.frameworks.detectron2.project.project import Project
+from detcheck.frameworks.detectron2.project.project import Project, Surroundings
 from detcheck.frameworks.detectron2.project_catalog import PackageModules, ProjectCatalog
 from detcheck.frameworks.detectron2.script.plan import script_plans
 from detcheck.frameworks.detectron2.script.trace import ScriptConfig
 from detcheck.frameworks.detectron2.settings.lazy import LazySettings
 from detcheck.frameworks.detectron2.settings.yacs import YacsSettings, own_class_names
 from detcheck.utils.suffixes import PYTHON_SUFFIXES, has_suffix
+
+if TYPE_CHECKING:
+    from detcheck.frameworks.detectron2.project.finder import ProjectFinder
 
 _MARKER_FILE = "config/defaults.py"
 _MAIN_SECTIONS = ("MODEL", "SOLVER", "DATASETS", "INPUT", "DATALOADER")
@@ -51,25 +52,29 @@ class Reading:
     def __init__(self) -> None:
         self._resolver = Resolver()
         self._installations = InstallationFinder("detectron2", _MARKER_FILE, completed_by=with_source_version)
-        self._projects = ProjectFinder()
         self._modules = PackageModules()
         self._packages: dict[Path | None, Package] = {}
 
-    def _package(self, launch: Launch, files: Sequence[str] = ()) -> Package:
-        folder = self._installations.find(launch, files).folder
-        if folder not in self._packages:
-            self._packages[folder] = Package(folder)
-        return self._packages[folder]
+    @cached_property
+    def _projects(self) -> ProjectFinder:
+        from detcheck.frameworks.detectron2.project.finder import ProjectFinder
+
+        return ProjectFinder()
+
+    def _package(self, installation: Installation) -> Package:
+        if installation.folder not in self._packages:
+            self._packages[installation.folder] = Package(installation.folder)
+        return self._packages[installation.folder]
 
     def resolve(self, path: str, launch: Launch) -> Config:
-        config = self._resolve(path, launch, [path])
-        package = self._package(launch, [path])
-        files = [path, *config.inclusions]
+        assumed = self._installations.find(launch, [path])
+        config = self._resolve(path, launch, assumed)
         launch = self._with_imported_checkout(config, launch)
-        if self._package(launch, files) is not package:
-            config = self._resolve(path, launch, files)  # a base, or the script, leads to another copy of Detectron2
+        installation = self._installations.find(launch, [path, *config.inclusions])
+        if installation.folder != assumed.folder:  # a base, or the script, leads to another copy of Detectron2
+            config = self._resolve(path, launch, installation)
         if isinstance(config, YacsConfig):
-            return self._with_project(config, launch, self._package(launch, files))
+            return self._with_project(config, launch, self._package(installation))
         assert isinstance(config, ScriptConfig)
         for run in config.trace.runs:
             if isinstance(run.config, YacsConfig):
@@ -81,7 +86,7 @@ class Reading:
         if not isinstance(config, ScriptConfig) or launch.framework_path:
             return launch
         folders = config.trace.folders_searched_first
-        if self._package(launch, [config.path]).folder is None:
+        if self._installations.find(launch, [config.path]).folder is None:
             folders = [*folders, *config.trace.folders_searched_last]
         for folder in folders:
             if Path(folder, "detectron2", _MARKER_FILE).is_file():
@@ -89,12 +94,14 @@ class Reading:
         return launch
 
     def _project(self, config: YacsConfig, launch: Launch) -> Project:
-        files = [config.path, *config.inclusions]
-        installation = self._installations.find(launch, files)
-        find = partial(self._projects.surroundings, files, launch, installation.environment, installation.folder)
+        find = partial(self._surroundings, [config.path, *config.inclusions], launch)
         keys = [key for name, node in config.unknown.items() for key, _ in node.walk(name)]
         imported = [os.path.abspath(path) for path in config.documents]
         return Project(find, keys, list(own_class_names(config.root).values()), imported)
+
+    def _surroundings(self, files: Sequence[str], launch: Launch) -> Surroundings:
+        installation = self._installations.find(launch, files)
+        return self._projects.surroundings(files, launch, installation.environment, installation.folder)
 
     def _with_project(self, config: YacsConfig, launch: Launch, package: Package) -> YacsConfig:
         """Return a config file, merged again over the defaults of its project if it uses any."""
@@ -107,9 +114,9 @@ class Reading:
         config.project = project
         return config
 
-    def _resolve(self, path: str, launch: Launch, files: Sequence[str]) -> Config:
-        package = self._package(launch, files)
-        launch = replace(launch, environment=self._installations.find(launch, files).environment)
+    def _resolve(self, path: str, launch: Launch, installation: Installation) -> Config:
+        package = self._package(installation)
+        launch = replace(launch, environment=installation.environment)
         if not has_suffix(path, *PYTHON_SUFFIXES):
             return self._resolver.resolve(path, launch, package)
         from detcheck.frameworks.detectron2.script.reader import Reader
@@ -118,7 +125,7 @@ class Reading:
         return Reader(path, launch, package, self._resolver).read()
 
     def from_object(self, cfg: Mapping[Any, Any], launch: Launch) -> Config | None:
-        config = live.resolve(cfg, launch, self._package(launch))
+        config = live.resolve(cfg, launch, self._package(self._installations.find(launch)))
         if isinstance(config, YacsConfig):
             config.project = self._project(config, launch)
         return config
@@ -132,10 +139,10 @@ class Reading:
         return max(self._plans(config, launch), key=_count_model_datasets)
 
     def _plans(self, config: Config, launch: Launch) -> Sequence[Plan]:
-        files = [config.path, *config.inclusions]
         launch = self._with_imported_checkout(config, launch)
-        package = self._package(launch, files)
-        launch = replace(launch, environment=self._installations.find(launch, files).environment)
+        installation = self._installations.find(launch, [config.path, *config.inclusions])
+        package = self._package(installation)
+        launch = replace(launch, environment=installation.environment)
         zoo = partial(self._resolver.zoo, package=package)
         if isinstance(config, ScriptConfig):
             return script_plans(config, launch, package.definitions, zoo)
@@ -161,6 +168,8 @@ class Reading:
         return not (_NAME_OF_A_BASE.search(path.stem) or _NAME_OF_A_BASE.fullmatch(path.parent.name.strip("_")))
 
     def read_command(self, words: Sequence[str], launch: Launch) -> tuple[str, Launch] | None:
+        from detcheck.frameworks.detectron2 import command
+
         script = command.read_script_command(words, launch)
         if script and (not command.names_config(words) or self._is_analyzed(*script)):
             return script

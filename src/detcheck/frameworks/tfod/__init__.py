@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -19,12 +20,12 @@ from detcheck.core.place import Place
 from detcheck.core.plan.plan import Plan
 from detcheck.frameworks.common.framework import Framework
 from detcheck.frameworks.common.recognition import Unrelated
-from detcheck.frameworks.tfod import command, recognition
-from detcheck.frameworks.tfod.installation import ApiFinder
+from detcheck.frameworks.tfod import recognition
 from detcheck.frameworks.tfod.outcomes import OUTCOMES
 
 if TYPE_CHECKING:
     from detcheck.frameworks.tfod.config.schema import Schema
+    from detcheck.frameworks.tfod.installation import ApiFinder
 
 
 class ObjectDetection(Framework):
@@ -36,8 +37,13 @@ class ObjectDetection(Framework):
     content_marker = recognition.CONTENT_MARKER
 
     def __init__(self) -> None:
-        self._installations = ApiFinder()
         self._schemas: dict[Path | None, Schema] = {}
+
+    @cached_property
+    def _installations(self) -> ApiFinder:
+        from detcheck.frameworks.tfod.installation import ApiFinder
+
+        return ApiFinder()
 
     def is_data_file(self, path: str) -> bool:
         return recognition.is_record_file(path)
@@ -59,7 +65,9 @@ class ObjectDetection(Framework):
         return {path: Unknown(reason, step="name the file to check it") for path, reason in reasons.items()}
 
     def read_command(self, words: Sequence[str], launch: Launch) -> tuple[str, Launch] | None:
-        return command.read_command(words, launch)
+        from detcheck.frameworks.tfod.command import read_command
+
+        return read_command(words, launch)
 
     def resolve(self, path: str, launch: Launch) -> Config:
         from detcheck.frameworks.tfod.config.resolver import TextConfig

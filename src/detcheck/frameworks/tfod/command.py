@@ -9,16 +9,8 @@ from dataclasses import replace
 from detcheck.config.command_line import CommandParser
 from detcheck.core.launch import Launch, Mode
 from detcheck.frameworks.common.commands import reject_misspelled_flags
+from detcheck.frameworks.tfod.installation import TF_VERSIONS_BY_SCRIPT
 
-TF_VERSIONS_BY_SCRIPT = {
-    "model_main_tf2": 2,
-    "exporter_main_v2": 2,
-    "export_tflite_graph_tf2": 2,
-    "model_main": 1,
-    "model_tpu_main": 1,
-    "export_inference_graph": 1,
-    "export_tflite_ssd_graph": 1,
-}
 _CONFIG_FLAG = "--pipeline_config_path"
 _FLAG_TYPES = {
     _CONFIG_FLAG: str,

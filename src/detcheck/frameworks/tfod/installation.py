@@ -10,9 +10,17 @@ from pathlib import Path
 from detcheck.core.launch import Launch
 from detcheck.environment.finder import Installation, InstallationFinder
 from detcheck.environment.sources import code_in
-from detcheck.frameworks.tfod.command import TF_VERSIONS_BY_SCRIPT
 
 PACKAGE = "object_detection"
+TF_VERSIONS_BY_SCRIPT = {
+    "model_main_tf2": 2,
+    "exporter_main_v2": 2,
+    "export_tflite_graph_tf2": 2,
+    "model_main": 1,
+    "model_tpu_main": 1,
+    "export_inference_graph": 1,
+    "export_tflite_ssd_graph": 1,
+}
 
 _MARKER_FILES = ("protos/pipeline_pb2.py", "protos/pipeline.proto", "builders/model_builder.py")
 _FOLDERS_OF_A_CLONE = ("research", "models/research")

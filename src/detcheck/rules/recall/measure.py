@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
@@ -39,8 +38,7 @@ class NmsEffect(NamedTuple):
     example: Sequence[int]  # the rows of the annotations in the first of these pairs
 
 
-@dataclass(frozen=True)
-class Recall:
+class Recall(NamedTuple):
     """The limits of a split, and the share of its objects that they let through."""
 
     best: float  # with all limits together

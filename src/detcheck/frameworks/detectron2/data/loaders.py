@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from detcheck.core.defects import Defect as D
 from detcheck.core.environment import Environment
@@ -32,8 +32,7 @@ _BAD_COORDINATES = (
 )
 
 
-@dataclass(frozen=True)
-class Usage:
+class Usage(NamedTuple):
     """The settings that decide what happens to an image or an annotation."""
 
     environment: Environment

@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from detcheck.frameworks.detectron2.knowledge.keys import default_at
-from detcheck.frameworks.detectron2.project.extensions import CodeFolder, Extension
 from detcheck.frameworks.detectron2.project.keys import KeySet
-from detcheck.frameworks.detectron2.project.parts import Part
+
+if TYPE_CHECKING:
+    from detcheck.frameworks.detectron2.project.extensions import CodeFolder, Extension
+    from detcheck.frameworks.detectron2.project.parts import Part
 
 
-@dataclass(frozen=True)
-class Surroundings:
+class Surroundings(NamedTuple):
     """The places where the code for a config may be. Each list is in the order in which it is searched."""
 
     root: CodeFolder  # the working directory, which is also in one of the next two
@@ -44,6 +44,8 @@ class Project:
     def _extensions(self) -> list[Extension]:
         if not self._keys and not self._classes:
             return []
+        from detcheck.frameworks.detectron2.project.extensions import CodeFolder  # most configs use no project
+
         around = self._around
         found: list[Extension] = [*around.near]
         keys = self._keys.difference(*(key_set.keys for key_set in _key_sets(found)))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from detcheck.core.finding import Finding
 from detcheck.core.place import Related
@@ -14,7 +15,6 @@ from detcheck.frameworks.detectron2.knowledge.keys import default_at
 from detcheck.frameworks.detectron2.outcomes import crashes, degraded
 from detcheck.frameworks.detectron2.plan.base import ModelPlan
 from detcheck.frameworks.detectron2.plan.yacs import YacsPlan
-from detcheck.frameworks.detectron2.project.model import BuiltModel
 from detcheck.frameworks.detectron2.rules.subjects import opened_splits
 from detcheck.frameworks.detectron2.settings.base import ClassCount
 from detcheck.frameworks.detectron2.settings.keys import Key
@@ -25,6 +25,9 @@ from detcheck.rules.config.values import by_likely_change
 from detcheck.rules.registry import Rule
 from detcheck.rules.run import Run
 from detcheck.utils.text import join_names, plural, quote
+
+if TYPE_CHECKING:
+    from detcheck.frameworks.detectron2.project.model import BuiltModel
 
 _DEFAULT_COUNTS = {Key.ROI_CLASSES: 80, Key.RETINANET_CLASSES: 80, Key.SEMANTIC_CLASSES: 54}
 _BACKGROUND = re.compile(r"(?i)_*(background|bg|none|void|unlabell?ed|n/a|)_*")

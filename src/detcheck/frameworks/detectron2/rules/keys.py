@@ -14,7 +14,6 @@ from detcheck.frameworks.detectron2.config.resolver import YacsConfig
 from detcheck.frameworks.detectron2.knowledge import keys
 from detcheck.frameworks.detectron2.outcomes import degraded
 from detcheck.frameworks.detectron2.plan.yacs import YacsPlan
-from detcheck.frameworks.detectron2.project.extensions import MAX_FILES, MAX_FOLDERS
 from detcheck.rules.checks import check
 from detcheck.rules.config.names import UnknownKey
 from detcheck.rules.config.yaml_text import DuplicateKey, LookalikeSpace
@@ -68,6 +67,8 @@ def _merged_keys(config: YacsConfig) -> Iterator[Finding]:
     if mentioned:
         raise _may_be_added(mentioned)
     if not all(folder.is_whole for folder in folders):
+        from detcheck.frameworks.detectron2.project.extensions import MAX_FILES, MAX_FOLDERS
+
         reason = f"the search for code that adds keys stopped at {MAX_FOLDERS:,} folders or {MAX_FILES:,} files"
         raise Unknown(reason, step=steps.CHECK_LIVE)
 

@@ -6,7 +6,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from detcheck.config.nodes import Node
 from detcheck.core.errors import Unknown
@@ -18,7 +18,6 @@ from detcheck.frameworks.detectron2.augmentations import Augmentation
 from detcheck.frameworks.detectron2.config.resolver import YacsConfig
 from detcheck.frameworks.detectron2.knowledge import keys
 from detcheck.frameworks.detectron2.knowledge.classes import REGISTERED, REGISTRIES, RESNET_STRIDES, suggest_class
-from detcheck.frameworks.detectron2.project.model import BuiltModel, ModelBuilder
 from detcheck.frameworks.detectron2.project.parts import is_class_count
 from detcheck.frameworks.detectron2.settings.base import (
     AnchorGenerator,
@@ -31,6 +30,9 @@ from detcheck.frameworks.detectron2.settings.base import (
 )
 from detcheck.frameworks.detectron2.settings.keys import Branch, Key
 from detcheck.utils.text import join_names
+
+if TYPE_CHECKING:
+    from detcheck.frameworks.detectron2.project.model import BuiltModel
 
 _AFFECTS_THE_DATA = re.compile("MODEL|INPUT|DATA|AUG|TRANSFORM|ALBUM")  # in the name of an added section
 _COCO_WITH_BACKGROUND = 81
@@ -175,6 +177,8 @@ class YacsSettings(Settings):
         """What the constructors do, in a model that has a class of the project."""
         if not self._added_classes:
             return None
+        from detcheck.frameworks.detectron2.project.model import ModelBuilder
+
         return ModelBuilder(self.config.root, self.config.project).build()
 
     @cached_property

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from detcheck.config.nodes import Node
 from detcheck.core.component import Component
@@ -16,8 +15,7 @@ from detcheck.frameworks.paddle.knowledge.extract import ClassSpec
 from detcheck.frameworks.paddle.run_config import RunConfig
 
 
-@dataclass(frozen=True)
-class Context:
+class Context(NamedTuple):
     cfg: RunConfig
     text_numbers: Collection[Place]  # the values that `number-as-text` reports
 

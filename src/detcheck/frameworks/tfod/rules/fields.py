@@ -13,11 +13,11 @@ from detcheck.core.place import Related
 from detcheck.core.setting import Setting
 from detcheck.core.topic import Topic
 from detcheck.core.vocabulary import Vocabulary
-from detcheck.frameworks.tfod.command import TF_VERSIONS_BY_SCRIPT
 from detcheck.frameworks.tfod.config.document import RejectedField, ReplacedChoice, TextDocument
 from detcheck.frameworks.tfod.config.resolver import TextConfig
 from detcheck.frameworks.tfod.config.schema import Field, Schema
 from detcheck.frameworks.tfod.config.tokens import QUOTES
+from detcheck.frameworks.tfod.installation import TF_VERSIONS_BY_SCRIPT
 from detcheck.frameworks.tfod.outcomes import crashes, degraded
 from detcheck.frameworks.tfod.plan import PipelinePlan, TextPlan
 from detcheck.frameworks.tfod.rules.subjects import text_files

@@ -9,8 +9,8 @@ from detcheck.core.plan.splits import Role
 from detcheck.core.topic import Topic
 from detcheck.core.vocabulary import Vocabulary
 from detcheck.environment.sources import source_of
-from detcheck.frameworks.tfod.command import TF_VERSIONS_BY_SCRIPT
 from detcheck.frameworks.tfod.data.splits import Reader
+from detcheck.frameworks.tfod.installation import TF_VERSIONS_BY_SCRIPT
 from detcheck.frameworks.tfod.outcomes import crashes
 from detcheck.frameworks.tfod.plan import PipelinePlan
 from detcheck.rules.checks import check

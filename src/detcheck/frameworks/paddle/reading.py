@@ -1,0 +1,85 @@
+"""Turns a PaddleDetection config into its plan.
+
+It is apart from `__init__.py`, which the checks of other frameworks import too, because importing the plans takes time.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from detcheck.config.config import Config
+from detcheck.core.environment import Environment
+from detcheck.core.errors import NotARun, Unknown
+from detcheck.core.launch import Launch
+from detcheck.core.plan.plan import Plan
+from detcheck.environment.finder import InstallationFinder
+from detcheck.frameworks.common.recognition import Unrelated, is_ultralytics
+from detcheck.frameworks.paddle.config.resolver import Resolver, is_static_graph
+from detcheck.frameworks.paddle.dynamic import DynamicPlan, MixedPlan
+from detcheck.frameworks.paddle.knowledge.registry import Registry
+from detcheck.frameworks.paddle.run_config import RunConfig
+from detcheck.frameworks.paddle.static_graph.leftovers import failure_from_leftovers
+from detcheck.frameworks.paddle.static_graph.plan import StaticPlan
+
+# A file that sets fewer than three of these is a fragment of a config, and not a config with a missing part.
+_PIECES = {
+    "model": ("architecture",),
+    "dataset": ("TrainDataset", "EvalDataset", "max_iters"),
+    "reader": ("TrainReader", "EvalReader"),
+    "schedule": ("epoch", "LearningRate"),
+}
+_TRACKERS = ("ByteTrack", "DeepSORT")
+
+
+class Reading:
+    """Implements the methods of `Framework` that have the same names, and caches the files that it has read."""
+
+    def __init__(self) -> None:
+        self._resolver = Resolver()
+        self._installations = InstallationFinder("ppdet", "core/workspace.py", runs_on=["paddle"])
+        self._registries: dict[Path | None, Registry] = {}
+        self._versioned: dict[Environment, Environment] = {}
+
+    def resolve(self, path: str, launch: Launch) -> Config:
+        environment = self._installations.find(launch, [path]).environment
+        return self._resolver.resolve(path, replace(launch, environment=environment))
+
+    def is_standalone(self, config: Config) -> bool:
+        return not _absent_pieces(config)
+
+    def plans(self, config: Config, launch: Launch) -> Sequence[Plan]:
+        absent = _absent_pieces(config)
+        if len(absent) == len(_PIECES):
+            if is_ultralytics(set(config.root.entries)):
+                raise Unknown("it is an Ultralytics YOLO file, and detcheck does not support that framework")
+            if "slim" in config.root.entries:
+                step = "give the training command with --slim_config after --"
+                raise NotARun("it is a slim config, which is merged over another config", step=step)
+            raise Unrelated("it is not a config of a framework that detcheck knows")
+        if len(absent) > 1:
+            raise NotARun(
+                "it is a fragment: a config has at least three of a model, a dataset, a reader and a schedule",
+                step="check a config that includes it",
+            )
+        if config.root.get("architecture") in _TRACKERS:
+            raise NotARun("it describes a tracker, which is not trained", step="check the config of its detector")
+        return [self.dataset_plan(config, launch)]
+
+    def dataset_plan(self, config: Config, launch: Launch) -> Plan:
+        package, environment = self._installations.find(launch, [config.path, *config.inclusions])
+        if package not in self._registries:
+            self._registries[package] = Registry(package)
+        registry = self._registries[package]
+        if registry.version and not environment.versions_of("ppdet"):
+            # Configs share their loaded datasets only if they have the very same environment.
+            environment = self._versioned.setdefault(environment, environment.with_version("ppdet", registry.version))
+        cfg = RunConfig(config, replace(launch, environment=environment), registry)
+        if is_static_graph(config.root):
+            return StaticPlan(cfg)
+        return MixedPlan(cfg) if failure_from_leftovers(cfg) else DynamicPlan(cfg)
+
+
+def _absent_pieces(config: Config) -> list[str]:
+    return [piece for piece, keys in _PIECES.items() if config.root.entries.keys().isdisjoint(keys)]

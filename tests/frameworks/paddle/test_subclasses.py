@@ -143,3 +143,20 @@ def test_a_scheduler_is_checked_as_its_parent(project):
     with_class(project, "optimizer/mine.py", "@serializable\nclass Ramp(LinearWarmup):\n    pass\n")
     config = project.config("LearningRate: {schedulers: [!Ramp {start_factor: 0.1}, !CosineDecay {max_epochs: 2}]}")
     assert rules(detcheck.check(config)) == {"invalid-schedule"}
+
+
+@pytest.mark.parametrize(
+    ("script", "rules"),
+    [
+        ("import os, paddle\nfrom ppdet.engine import Trainer\n", ["unknown-name"]),
+        ("import paddle\n\n@register\nclass NewNet:\n    pass\n", []),
+        ("import os, my_modules\n", []),
+        ("from .my_modules import nets\n", []),
+    ],
+)
+def test_the_training_script_may_register_a_class(project, script, rules):
+    write_checkout(project)
+    project.write("train.py", script)
+    config = project.config("YOLOv3: {backbone: NewNet}")
+    report = detcheck.check(command=["python", "train.py", "-c", config], data=False)
+    assert [finding.rule for finding in report.errors] == rules

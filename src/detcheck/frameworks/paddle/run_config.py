@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import os
+import re
+import sys
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -20,6 +22,9 @@ from detcheck.utils.sniff import start_of
 PREFIXES = {Role.TRAIN: "Train", Role.EVAL: "Eval", Role.TEST: "Test"}  # as in TrainDataset and TrainReader
 TRACKING_METRICS = ("MOT", "MCMOT", "KITTI")
 _OPTIONAL_IN_FORKS = ("snapshot_epoch", "save_dir", "worker_num", "map_type")
+_IMPORT = re.compile(r"^[ \t]*(?:from ([\w.]+) import|import ([\w., ]+))", re.MULTILINE)
+_REGISTER_NOTHING = {*sys.stdlib_module_names, "paddle", "ppdet", "numpy", "cv2", "PIL", "yaml", "tqdm", "pyclipper"}
+_REGISTER_NOTHING -= {"importlib"}
 
 
 class RunConfig:
@@ -75,6 +80,13 @@ class RunConfig:
         """The source of the script that the command starts, or nothing if it is not known."""
         path = self.launch.entry_point
         return start_of(path, MAX_BYTES).decode(errors="replace") if path else ""
+
+    def script_may_define(self, class_name: str) -> bool:
+        """Return whether the script of the command defines this class, or imports a module that may do so."""
+        if re.search(rf"\bclass {re.escape(class_name)}\b", self.script):
+            return True
+        imported = [name for found in _IMPORT.findall(self.script) for name in "".join(found).split(",")]
+        return any(re.split(r"[. ]", name.strip())[0] not in _REGISTER_NOTHING for name in imported)
 
     def has_file(self, written: str) -> bool:
         """Return whether a path of the config names a file on this machine."""

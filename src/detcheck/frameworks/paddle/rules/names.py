@@ -15,7 +15,7 @@ from detcheck.frameworks.paddle.dynamic import DynamicPlan
 from detcheck.frameworks.paddle.knowledge.registry import static_parameters
 from detcheck.frameworks.paddle.outcomes import crashes
 from detcheck.frameworks.paddle.rules.subjects import built_components
-from detcheck.frameworks.paddle.steps import NAME_THE_CHECKOUT
+from detcheck.frameworks.paddle.steps import NAME_THE_CHECKOUT, RUN_IT
 from detcheck.rules.checks import check
 from detcheck.rules.config.names import UnknownName
 from detcheck.rules.registry import Rule
@@ -56,6 +56,8 @@ def check_class_name(run: Run[DynamicPlan], component: PaddleComponent) -> Itera
     if name.startswith("python/"):
         raise Unknown(f"the tag !!{name} would run code", step="write the plain value in its place")
 
+    if name != "None" and not registry.knows(name) and run.plan.cfg.script_may_define(name):
+        raise Unknown(f"{name} is not in {registry.origin}, but the training script may register it", step=RUN_IT)
     is_static = component.namespace != "module" and static_parameters(name) is not None and not registry.knows(name)
     vocabulary = Vocabulary(
         registry.names(component.namespace),

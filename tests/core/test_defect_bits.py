@@ -1,6 +1,7 @@
 """The bits that defects take in a row's mask."""
 
 import re
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -23,14 +24,14 @@ def test_each_defect_of_a_format_has_its_own_bit(name, table):
 @pytest.mark.parametrize("table", Table)
 def test_a_new_format_has_room(table):
     scopes = [defect.scope for defect in Defect] + [DefectScope(table, "new")] * 23
-    assert next_bit(DefectScope(table, "new"), scopes) == 1 << (MASK_BITS - 24)
+    assert next_bit(DefectScope(table, "new"), Counter(scopes)) == 1 << (MASK_BITS - 24)
 
 
 @pytest.mark.parametrize("name", [None, "coco"])
 def test_one_defect_too_many_is_refused_when_it_is_defined(name):
     full = [DefectScope(Table.IMAGE)] * 60 + [DefectScope(Table.IMAGE, "coco")] * 4
     with pytest.raises(OverflowError, match="more than 64"):
-        next_bit(DefectScope(Table.IMAGE, name), full)
+        next_bit(DefectScope(Table.IMAGE, name), Counter(full))
 
 
 @pytest.mark.parametrize("name", FORMATS)

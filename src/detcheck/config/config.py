@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
+from detcheck.config.document import Document
 from detcheck.config.nodes import Node
-from detcheck.config.yaml import Document
 from detcheck.core.place import Place, Related
 
 

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any
 
 import yaml
 
 from detcheck.config import lookalikes
+from detcheck.config.document import Document, MisplacedSpace
 from detcheck.config.files import FileTooLargeError, config_encoding, read_config_file
 from detcheck.config.nodes import MAX_DEPTH, MAX_VALUES, ConfigError, Node, too_large
 from detcheck.config.not_text import SAVE_AS_UTF8, wrong_kind_of_file
@@ -47,26 +47,6 @@ _NOT_A_MAPPING = "TypeError or AttributeError, since the config is a string and 
 _FAST_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _RESOLVER = yaml.resolver.Resolver()
 _CONSTRUCTOR = yaml.constructor.SafeConstructor()
-
-
-class MisplacedSpace(NamedTuple):
-    """A look-alike space, such as a no-break space, that YAML reads as part of a key or a value."""
-
-    place: Place
-    character: str
-    text: str
-    breaks_section: bool = False  # because of it, the lines under a key are not read as that key's settings
-
-
-@dataclass
-class Document:
-    """One parsed file or override, and what was noticed about its text."""
-
-    root: Node
-    tagged: list[Node] = field(default_factory=list)  # the nodes with a tag, such as !COCODataSet
-    repeats: list[tuple[str, Node]] = field(default_factory=list)  # the keys that one mapping sets twice
-    misplaced_spaces: list[MisplacedSpace] = field(default_factory=list)
-    encoding: TextEncoding = DEFAULT_ENCODING  # in which the run reads the file
 
 
 def read_document(path: str, encoding: TextEncoding = DEFAULT_ENCODING) -> Document:

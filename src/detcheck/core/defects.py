@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Mapping
 from enum import Enum
 from typing import NamedTuple
 
@@ -25,22 +26,23 @@ class DefectScope(NamedTuple):
     format: str | None = None  # the value of a `Format`, or None for a defect that is common to all formats
 
 
-def next_bit(scope: DefectScope, earlier: Sequence[DefectScope]) -> int:
-    """Return the bit for one more defect of a scope, given the scopes of the defects that are defined before it.
+def next_bit(scope: DefectScope, earlier: Mapping[DefectScope, int]) -> int:
+    """Return the bit for one more defect of a scope, given how many defects of each scope are defined before it.
 
     Common defects count up from the lowest bit, and a format's own count down from the highest. So formats reuse each
     other's bits, and a new format has all the bits that are not common.
     """
-    formats = [other.format for other in (*earlier, scope) if other.table is scope.table]
-    common = formats.count(None)
-    for name in set(formats) - {None}:
-        if common + formats.count(name) > MASK_BITS:
+    formats = {other.format: count for other, count in earlier.items() if other.table is scope.table}
+    formats[scope.format] = formats.get(scope.format, 0) + 1
+    common = formats.pop(None, 0)
+    for name, count in formats.items():
+        if common + count > MASK_BITS:
             raise OverflowError(f"a {name} {scope.table.value} has more than {MASK_BITS} kinds of defect")
     if common > MASK_BITS:
         raise OverflowError(f"every {scope.table.value} has more than {MASK_BITS} kinds of defect")
     if scope.format is None:
         return 1 << (common - 1)
-    return 1 << (MASK_BITS - formats.count(scope.format))
+    return 1 << (MASK_BITS - formats[scope.format])
 
 
 _FILE = DefectScope(Table.FILE)
@@ -73,6 +75,8 @@ _ONE_CHANNEL = "save it as a PNG with one channel (mode L), in which each pixel 
 _SEGMENT_IDS = "write each segment's id into its pixels, as R + 256 * G + 65536 * B, and the same id into segments_info"
 _TRACK_ROW = "write six numbers with spaces between them: class, identity, center x, center y, width and height"
 _KEYPOINTS = "write keypoints as [x1, y1, v1, x2, y2, v2, ...], with zeros for those that are not labeled"
+
+_defined: Counter[DefectScope] = Counter()
 
 
 class Defect(Enum):
@@ -489,7 +493,8 @@ class Defect(Enum):
         self.field = field
         self.text = text
         self.fix = fix
-        self.bit: int = next_bit(scope, [earlier.scope for earlier in type(self).__members__.values()])
+        self.bit: int = next_bit(scope, _defined)
+        _defined[scope] += 1
 
     def occurs_in(self, format_name: str) -> bool:
         """Return whether a dataset of this format can have the defect. In other formats its bit has another meaning."""

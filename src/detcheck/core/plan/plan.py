@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
 
 from detcheck.core.component import Component
 from detcheck.core.constraints.table import ConstraintTable
@@ -12,7 +13,6 @@ from detcheck.core.finding import Finding
 from detcheck.core.launch import Launch
 from detcheck.core.outcome import Outcomes
 from detcheck.core.place import Place, Related
-from detcheck.core.plan.assigners import Assigner
 from detcheck.core.plan.limits import Limit
 from detcheck.core.plan.model import Anchors, DependentClassCount, Head
 from detcheck.core.plan.pixels import Pixels
@@ -22,6 +22,9 @@ from detcheck.core.plan.weights import Weights
 from detcheck.core.skipped import Gap
 from detcheck.core.topic import Topic
 from detcheck.core.versions import Clash
+
+if TYPE_CHECKING:
+    from detcheck.core.plan.assigners import Assigner
 
 _NO_CONSTRAINTS = ConstraintTable([])
 

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from detcheck.core.component import Component
 from detcheck.core.finding import Finding
-from detcheck.core.plan.assigners import Assigner
 from detcheck.core.plan.limits import Limit
 from detcheck.core.plan.model import Anchors, DependentClassCount, Head
 from detcheck.core.plan.splits import Role
@@ -15,8 +15,6 @@ from detcheck.core.plan.training import Schedule
 from detcheck.core.skipped import Gap
 from detcheck.core.topic import Topic
 from detcheck.core.versions import Clash
-from detcheck.frameworks.paddle.assignment.anchors import read_anchors
-from detcheck.frameworks.paddle.assignment.assigners import read_assigner
 from detcheck.frameworks.paddle.checkpoints import Checkpoint, read_checkpoints
 from detcheck.frameworks.paddle.clashes import find_clashes
 from detcheck.frameworks.paddle.components import PaddleComponent
@@ -34,6 +32,9 @@ from detcheck.frameworks.paddle.plan import PaddlePlan, SingleGenerationPlan
 from detcheck.frameworks.paddle.reliance import Error, relied_on
 from detcheck.frameworks.paddle.run_config import PREFIXES, TRACKING_METRICS
 from detcheck.frameworks.paddle.text_numbers import TextNumber, find_text_numbers
+
+if TYPE_CHECKING:
+    from detcheck.core.plan.assigners import Assigner
 
 
 class Paddle2Plan(PaddlePlan):
@@ -88,10 +89,14 @@ class Paddle2Plan(PaddlePlan):
 
     @property
     def anchors(self) -> Anchors | None:
+        from detcheck.frameworks.paddle.assignment.anchors import read_anchors
+
         return read_anchors(self.cfg)
 
     @cached_property
     def assigner(self) -> Assigner | None:
+        from detcheck.frameworks.paddle.assignment.assigners import read_assigner
+
         return read_assigner(self.cfg, self.readers[Role.TRAIN])
 
     @property

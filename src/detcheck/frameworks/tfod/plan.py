@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from detcheck.core.component import Component
 from detcheck.core.constraints.table import ConstraintTable
@@ -12,7 +13,6 @@ from detcheck.core.errors import Unknown
 from detcheck.core.finding import Finding
 from detcheck.core.launch import Launch, Phase
 from detcheck.core.outcome import Outcome, harmless
-from detcheck.core.plan.assigners import Assigner
 from detcheck.core.plan.limits import Limit
 from detcheck.core.plan.model import Anchors, Head
 from detcheck.core.plan.plan import Plan
@@ -23,7 +23,6 @@ from detcheck.core.skipped import Gap
 from detcheck.core.topic import Topic
 from detcheck.core.versions import Clash
 from detcheck.frameworks.tfod.anchors import anchors_of
-from detcheck.frameworks.tfod.assigner import assigner_of
 from detcheck.frameworks.tfod.checkpoints import Checkpoint, restored_checkpoints
 from detcheck.frameworks.tfod.clashes import clashes_of
 from detcheck.frameworks.tfod.components import Pipeline, built_blocks
@@ -38,6 +37,9 @@ from detcheck.frameworks.tfod.outcomes import OUTCOMES, wrong_result
 from detcheck.frameworks.tfod.pixels import PipelinePixels
 from detcheck.frameworks.tfod.schedule import schedule_of
 from detcheck.frameworks.tfod.steps import CHECK_THE_PIPELINE, NAME_THE_RUN
+
+if TYPE_CHECKING:
+    from detcheck.core.plan.assigners import Assigner
 
 _PHASES = {Role.TRAIN: Phase.TRAIN, Role.EVAL: Phase.EVAL}
 # The fields of a reader that make it decode features which detcheck does not read.
@@ -195,6 +197,8 @@ class PipelinePlan(TextPlan):
 
     @property
     def assigner(self) -> Assigner | None:
+        from detcheck.frameworks.tfod.assigner import assigner_of
+
         return assigner_of(self.model)
 
     @property

@@ -9,10 +9,11 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from detcheck.config.config import Config
+from detcheck.config.document import Document
 from detcheck.config.literals import literal_value
 from detcheck.config.nodes import MAX_DEPTH, ConfigError, InvalidBaseError, Node, merge, too_large, tree
 from detcheck.config.unknown import unknown_node
-from detcheck.config.yaml import Document, read_document
+from detcheck.config.yaml import read_document
 from detcheck.core.encoding import TextEncoding
 from detcheck.core.errors import Unknown, UsageError
 from detcheck.core.launch import Launch

@@ -8,6 +8,7 @@ import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from detcheck.config.files import first_bytes
 from detcheck.core.constraints.table import ConstraintTable
@@ -15,7 +16,6 @@ from detcheck.core.errors import Unknown
 from detcheck.core.finding import Finding
 from detcheck.core.launch import Launch, Mode
 from detcheck.core.place import Related
-from detcheck.core.plan.assigners import Assigner
 from detcheck.core.plan.limits import Limit
 from detcheck.core.plan.model import Anchors, Head
 from detcheck.core.plan.plan import Plan
@@ -34,7 +34,6 @@ from detcheck.frameworks.detectron2.data.live_catalog import LiveCatalog
 from detcheck.frameworks.detectron2.data.removed_names import REMOVED_NAMES, RemovedName, removed_name_clashes
 from detcheck.frameworks.detectron2.data.splits import NamedSplit
 from detcheck.frameworks.detectron2.outcomes import OUTCOMES
-from detcheck.frameworks.detectron2.plan.assigner import anchors_of, assigner_of
 from detcheck.frameworks.detectron2.plan.head import head_of
 from detcheck.frameworks.detectron2.plan.limits import prediction_limits
 from detcheck.frameworks.detectron2.plan.pixels import ModelPixels
@@ -42,6 +41,9 @@ from detcheck.frameworks.detectron2.reliance import changed_code
 from detcheck.frameworks.detectron2.resuming import Resumption, last_checkpoint
 from detcheck.frameworks.detectron2.settings.base import Settings
 from detcheck.frameworks.detectron2.settings.keys import Key
+
+if TYPE_CHECKING:
+    from detcheck.core.plan.assigners import Assigner
 
 
 class ModelPlan(Plan):
@@ -120,10 +122,14 @@ class ModelPlan(Plan):
 
     @property
     def anchors(self) -> Anchors | None:
+        from detcheck.frameworks.detectron2.plan.assigner import anchors_of
+
         return anchors_of(self.settings)
 
     @cached_property
     def assigner(self) -> Assigner | None:
+        from detcheck.frameworks.detectron2.plan.assigner import assigner_of
+
         return assigner_of(self.settings)
 
     @cached_property

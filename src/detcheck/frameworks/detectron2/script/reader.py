@@ -7,9 +7,9 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
+from detcheck.config.document import Document
 from detcheck.config.files import first_bytes
 from detcheck.config.nodes import Node, too_large
-from detcheck.config.yaml import Document
 from detcheck.core.finding import Finding
 from detcheck.core.launch import Launch
 from detcheck.core.outcome import Outcome, Severity

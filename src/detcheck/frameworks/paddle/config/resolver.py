@@ -5,8 +5,9 @@ from __future__ import annotations
 import os
 
 from detcheck.config.config import Config
+from detcheck.config.document import Document
 from detcheck.config.nodes import MAX_DEPTH, ConfigError, InvalidBaseError, Node, merge, too_large
-from detcheck.config.yaml import Document, parse_document, read_document
+from detcheck.config.yaml import parse_document, read_document
 from detcheck.core.encoding import TextEncoding
 from detcheck.core.errors import UsageError
 from detcheck.core.launch import Launch

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from detcheck.core.errors import NotApplicable, Unknown
-from detcheck.core.plan.assigners import Assigner
 from detcheck.core.plan.limits import Limit
 from detcheck.core.plan.model import Anchors, Head
 from detcheck.core.plan.training import Schedule
@@ -17,6 +17,9 @@ from detcheck.frameworks.paddle.modeling.class_counts import make_head
 from detcheck.frameworks.paddle.outcomes import crashes
 from detcheck.frameworks.paddle.plan import SingleGenerationPlan
 from detcheck.frameworks.paddle.static_graph.splits import StaticSplit, read_static_splits
+
+if TYPE_CHECKING:
+    from detcheck.core.plan.assigners import Assigner
 
 
 class StaticPlan(SingleGenerationPlan):

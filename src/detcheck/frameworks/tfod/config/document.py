@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from detcheck.config.document import Document
 from detcheck.config.nodes import Node
-from detcheck.config.yaml import Document
 from detcheck.core.place import Place
 from detcheck.frameworks.tfod.config.schema import LABEL_MAP, Schema
 

@@ -45,6 +45,7 @@ def test_a_small_check_imports_no_other_framework_command_or_heavy_library(proje
     assert f"detcheck.frameworks.{framework}.command" not in imported
     assert not imported & HEAVY_LIBRARIES
     assert ("google.protobuf" in imported) == (framework == "tfod")
+    assert ("yaml" in imported) == (framework != "tfod")
 
 
 def test_a_plain_yaml_config_needs_neither_the_python_evaluator_nor_the_search_for_a_project(project):

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import os
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import cache
 from typing import Any
 
 from detcheck.app.batch import check_in_workers
@@ -47,6 +48,7 @@ class Checker:
         self.files: set[str] = set()  # the configs and bases that were read
         self.failed_to_load: set[str] = set()  # configs whose bases are therefore not known
         self._session = session
+        self._real_path: Callable[[str], str] = cache(os.path.realpath)  # many configs have the same bases
         self._results: dict[str, ConfigResult] = {}
         self._included: set[str] = set()  # the real paths of the files that the checked configs include
         self._skipped: dict[str, Skipped] = {}  # files that were not checked, with the reason
@@ -170,7 +172,7 @@ class Checker:
             if result.may_be_run:
                 self._possible_runs.add(path)
         else:
-            self._included |= set(map(os.path.realpath, result.files)) - {os.path.realpath(path)}
+            self._included |= set(map(self._real_path, result.files)) - {self._real_path(path)}
             self._results[path] = result
 
     def _check_includers(self, named: list[str]) -> None:
@@ -185,13 +187,13 @@ class Checker:
             return
         includers = self.project.includers(bases)
         skipped_before = dict(self._skipped)
-        seen = set(map(os.path.realpath, [*self._results, *self._skipped]))
-        self._check_files([path for path in self.project.declared(includers) if os.path.realpath(path) not in seen])
+        seen = set(map(self._real_path, [*self._results, *self._skipped]))
+        self._check_files([path for path in self.project.declared(includers) if self._real_path(path) not in seen])
 
-        checked = set(map(os.path.realpath, self._results))
+        checked = set(map(self._real_path, self._results))
         covered: set[str] = set()
         for path, included in includers.items():
-            if os.path.realpath(path) in checked:
+            if self._real_path(path) in checked:
                 covered.update(included)
         self._skipped = {path: reason for path, reason in skipped_before.items() if path not in covered}
 
@@ -210,7 +212,7 @@ class Checker:
                 self._skipped[path] = Skipped(path, "config", reason, "check a config that includes it")
 
     def _was_included(self, path: str) -> bool:
-        return os.path.realpath(path) in self._included
+        return self._real_path(path) in self._included
 
     def _is_base_of_unchecked_configs(self, path: str) -> bool:
         if not has_suffix(path, *YAML_SUFFIXES):  # a script would have to be analyzed a second time

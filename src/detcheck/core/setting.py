@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
 from detcheck.core.errors import NotApplicable
@@ -39,6 +39,7 @@ class Setting(Generic[T_co]):
         import msgspec
 
         try:
-            return replace(self, value=msgspec.convert(self.value, value_type))
+            value = msgspec.convert(self.value, value_type)
         except (msgspec.ValidationError, UnicodeEncodeError):
             raise NotApplicable(f"{self}, which is not of the expected type", step=f"correct {self.name}") from None
+        return Setting(self.name, value, self.place, self.overridden, self.is_default)

@@ -46,6 +46,8 @@ class InstallationFinder:
         self._environments: dict[object, Environment] = {}
         self._installations: dict[object, Installation] = {}
         self._checkouts: dict[str, Path | None] = {}
+        self._packages: dict[str, Path | None] = {}
+        self._installed_packages: dict[Environment, Path | None] = {}
 
     def find(self, launch: Launch, files: Iterable[str] = ()) -> Installation:
         """Return the installation for a run. `files` has its config and the bases, which may lie in a checkout."""
@@ -75,7 +77,7 @@ class InstallationFinder:
     def _checkout(self, launch: Launch, files: Iterable[str]) -> Path | None:
         """Return the package in the checkout of the script, in the working directory, or in that of a config."""
         found = launch.entry_point and self._checkout_around(os.path.dirname(os.path.abspath(launch.entry_point)))
-        found = found or self.first_package([Path(launch.root, self._package)])
+        found = found or self._package_in(launch.root)
         for file in files:
             found = found or self._checkout_around(os.path.dirname(os.path.abspath(file)))
         return found or None
@@ -83,12 +85,20 @@ class InstallationFinder:
     def _checkout_around(self, folder: str) -> Path | None:
         if folder not in self._checkouts:
             parent = os.path.dirname(folder)
-            found = self.first_package([Path(folder, self._package)])
+            found = self._package_in(folder)
             self._checkouts[folder] = found or (self._checkout_around(parent) if parent != folder else None)
         return self._checkouts[folder]
 
+    def _package_in(self, folder: str) -> Path | None:
+        if folder not in self._packages:
+            self._packages[folder] = self.first_package([Path(folder, self._package)])
+        return self._packages[folder]
+
     def _installed(self, environment: Environment) -> Path | None:
-        return self.first_package(map(Path, environment.package_folders(self._package)))
+        if environment not in self._installed_packages:
+            folders = map(Path, environment.package_folders(self._package))
+            self._installed_packages[environment] = self.first_package(folders)
+        return self._installed_packages[environment]
 
     def _is_installed(self, folder: Path, environment: Environment) -> bool:
         """Return whether the metadata of the environment describes this copy. That of an editable one gets old."""

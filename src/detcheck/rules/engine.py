@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Container, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -29,14 +29,14 @@ class Result(NamedTuple):
     evidence: list[Evidence]
 
 
-def apply(runs: Iterable[Run[Plan]], ignored: Container[str]) -> Result:
+def apply(runs: Iterable[Run[Plan]], ignored: Collection[str]) -> Result:
     """Apply to each run the checks for its plan, and leave out the findings of ignored rules."""
     findings: dict[object, Finding] = {}
     checked_runs = []
     for run in runs:
         checked = _CheckedRun(run)
         for check in checks_for(run.plan):
-            if all(rule.name in ignored for rule in check.rules):
+            if ignored and all(rule.name in ignored for rule in check.rules):
                 continue
             for finding in checked.apply(check):
                 if finding.rule not in ignored:

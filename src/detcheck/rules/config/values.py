@@ -62,8 +62,14 @@ def _holds(row: Constraint, plan: Plan) -> bool | None:
 def check_constraints(run: Run[Plan], argument: tuple[Component, Sequence[Constraint]]) -> Iterator[Finding]:
     component, rows = argument
     # A row that may not hold gives only a warning, which must not hide the error of another row.
-    certain = [row for row in rows if _holds(row, run.plan)]
-    possible = [row for row in rows if _holds(row, run.plan) is None and not row.needs_known_versions]
+    certain = []
+    possible = []
+    for row in rows:
+        holds = _holds(row, run.plan)
+        if holds:
+            certain.append(row)
+        elif holds is None and not row.needs_known_versions:
+            possible.append(row)
     if violated := first_violation(component, certain) or first_violation(component, possible):
         yield describe_violation(run.plan, component, violated)
 

@@ -82,6 +82,7 @@ def _readable(run: Run[Plan], role: Role) -> list[Split]:
 
 def _evaluation_sets(run: Run[Plan]) -> list[Split]:
     try:
+        run.require_data()
         return _readable(run, Role.EVAL) if _readable(run, Role.TRAIN) else []
     except Unknown:
         return []  # the checks of the datasets report the reason

@@ -17,7 +17,7 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
 from functools import cache
-from itertools import islice
+from itertools import takewhile
 from typing import Any, NamedTuple
 
 import msgspec
@@ -150,17 +150,18 @@ def _end_of_last_row(text: JsonText, start: int, stop: int) -> int | None:
     return None
 
 
-def row_span(text: JsonText, start: int, end: int, index: int) -> tuple[int, int]:
-    """Return the start and the end of one row of the chunk between these offsets."""
+def row_spans(text: JsonText, start: int, end: int) -> Iterator[tuple[int, int]]:
+    """Yield the start and the end of each row of the chunk between these offsets."""
     data = text.read(start, end)
     rows = _decode_quickly(data, len(data.rstrip()) - 1, msgspec.Raw)  # without the `,` or `]` at the end
-    if rows:
-        row = rows[index]
-        earliest = sum(map(len, rows[:index])) + index  # where it starts if there are no spaces between the rows
-        if data.count(row, earliest) == 1:  # not so if two rows are equal, or if a row is only a number
-            found = start + data.index(row, earliest)
-            return found, found + len(row)
-    return next(islice(text.items(start), index, None))
+    if rows is None:
+        yield from takewhile(lambda span: span[0] < end, text.items(start))
+        return
+    position = 0
+    for row in rows:
+        position = data.index(memoryview(row)[0], position)  # only spaces and a comma come before it
+        yield start + position, start + position + len(row)
+        position += len(row)
 
 
 @cache

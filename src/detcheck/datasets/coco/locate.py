@@ -6,11 +6,12 @@ import re
 from bisect import bisect_right
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import islice
 
 from detcheck.core.defects import Table
 from detcheck.core.encoding import UTF8
 from detcheck.core.place import Place, Related
-from detcheck.datasets.coco.arrays import row_span
+from detcheck.datasets.coco.arrays import row_spans
 from detcheck.datasets.coco.lines import Lines
 from detcheck.datasets.coco.text import JsonText
 from detcheck.utils.text import quote
@@ -69,4 +70,4 @@ class CocoRows:
         chunks = self.chunks[LIST_OF[table]]
         index = bisect_right(chunks, row, key=lambda chunk: chunk[0]) - 1
         first_row, start, end = chunks[index]
-        return row_span(text, start, end, row - first_row)
+        return next(islice(row_spans(text, start, end), row - first_row, None))

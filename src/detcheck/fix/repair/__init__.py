@@ -1,0 +1,1 @@
+"""`detcheck repair`: writes corrected copies of COCO files. Start at `run.py`."""

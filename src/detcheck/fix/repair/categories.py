@@ -156,7 +156,7 @@ def _require_same_spelling(names: Sequence[str], files: Sequence[CocoFile]) -> N
 
 
 def _keys(file: CocoFile, files: Sequence[CocoFile]) -> list[_Key]:
-    repeated = set()
+    repeated: set[str] = set()
     for other in files:
         uses = Counter(category.name for category in other.dataset.categories)
         repeated.update(name for name, count in uses.items() if count > 1)
@@ -178,7 +178,7 @@ def _unused(file: CocoFile, files: Sequence[CocoFile], rows: Sequence[int]) -> l
     """Return those of some categories that nothing refers to, in any of the files."""
     if not rows:
         return []
-    used = set()
+    used: set[_Key] = set()
     for other in files:
         referenced = other.links.referenced(Table.CATEGORY)
         pairs = zip(_keys(other, files), other.links.ids["categories"], strict=True)

@@ -114,7 +114,8 @@ def _chunk_jobs(file: CocoFile, edits: Sequence[Edit]) -> Iterator[_ChunkJob]:
         for (first_row, start, end), end_row in zip(chunks, end_rows, strict=True):
             parts = [part for change in changes if len((part := change.within(first_row, end_row)).rows)]
             removed = frozenset((first_row + np.flatnonzero(~kept[first_row:end_row])).tolist())
-            if parts or removed or without_comma and first_row <= without_comma.start < end_row:
+            loses_comma = len(without_comma) > 0 and first_row <= without_comma.start < end_row
+            if parts or removed or loses_comma:
                 yield _ChunkJob(file.rows.path, start, end, first_row, parts, removed, without_comma)
 
 

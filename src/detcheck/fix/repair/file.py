@@ -29,7 +29,7 @@ class Copy(NamedTuple):
 
     source: str
     output: str
-    images: str | None = None  # the folder of its images, if their sizes are to be read
+    images: str  # the folder of its images, if their sizes are to be read
 
 
 class CocoFile:
@@ -46,7 +46,7 @@ class CocoFile:
     @cached_property
     def inspected(self) -> Dataset:
         """The dataset with the sizes and the defects of its image files, if their folder is known."""
-        if self.copy.images is None:
+        if not self.copy.images:
             return self.dataset
         store = Store(Launch(), Images.ALL, use_cache=False, progress=self._progress)
         return store.image_reader.inspect(self.dataset, store.in_folder(self.copy.images))

@@ -153,7 +153,7 @@ def _mask_area(segmentation: Any) -> float:
             return float(sum(segmentation["counts"][1::2]))
         from pycocotools.mask import area
 
-        return float(area(segmentation))  # type: ignore[arg-type]
+        return float(area(segmentation))
     total = 0.0
     try:
         for polygon in segmentation:

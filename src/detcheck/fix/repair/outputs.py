@@ -8,7 +8,7 @@ import secrets
 import shutil
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from itertools import combinations
+from itertools import combinations, cycle
 from pathlib import Path
 
 from detcheck.core.errors import UsageError
@@ -39,8 +39,7 @@ def plan_copies(sources: Sequence[str], output: str, image_folders: Sequence[str
             raise UsageError(f"{path} is an input, and an input is never changed; choose another --output")
         if os.path.lexists(path) and not os.path.isfile(path):
             raise _exists(path)
-    folders = [*image_folders] * len(sources) or [None] * len(sources)
-    return list(map(Copy, sources, outputs, folders))
+    return list(map(Copy, sources, outputs, cycle(image_folders or [""])))
 
 
 def _output_paths(sources: Sequence[str], output: str) -> list[str]:

@@ -96,7 +96,8 @@ class _Repairer:
         """Apply one step to all files, and return whether it has changed any."""
         job = Job(self.files, self._options)
         planned = [list(step(file, job)) for file in self.files]  # first for all, because a step may compare them
-        return any([self._apply(index, edits) for index, edits in enumerate(planned) if edits])
+        changed = [self._apply(index, edits) for index, edits in enumerate(planned) if edits]
+        return any(changed)
 
     def _apply(self, index: int, edits: Sequence[Edit]) -> bool:
         before = self.files[index]

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from syrupy.extensions.amber import AmberSnapshotExtension
 
+from detcheck.core.topic import Topic
 from detcheck.frameworks import all_rules
 from tests.support.pages.blocks import blocks_in, section, with_fix
 from tests.support.pages.project import build
@@ -59,6 +60,8 @@ def test_page(rule, check, snapshot, tmp_path):
     page = rule.page()
     assert re.findall(r"^## (.*)", page, re.MULTILINE) == HEADINGS
     assert rule.summary().endswith(".")
+    if rule.topic is Topic.SMOKE:
+        return  # its example needs a real framework; tests/app/smoke has a test for each of these rules
     example = blocks_in(section(page, "Example"))
     fix = blocks_in(section(page, "Fix"))
     assert example, "the example has no block with a target"

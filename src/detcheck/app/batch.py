@@ -7,9 +7,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
+from detcheck.app.config_result import ConfigResult
 from detcheck.app.discovery import ConfigFinder
 from detcheck.app.options import Options
-from detcheck.app.results import ConfigChecker, ConfigResult
+from detcheck.app.results import ConfigChecker
 from detcheck.app.session import Session
 from detcheck.core.launch import Launch
 from detcheck.utils.suffixes import YAML_SUFFIXES, has_suffix

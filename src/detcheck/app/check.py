@@ -10,10 +10,11 @@ from functools import cache
 from typing import Any
 
 from detcheck.app.batch import check_in_workers
+from detcheck.app.config_result import ConfigResult
 from detcheck.app.discovery import AnyPath, ConfigFinder, existing_path, is_broken_link
 from detcheck.app.options import Options
 from detcheck.app.project import Project
-from detcheck.app.results import ConfigChecker, ConfigResult, incomplete_result, make_report
+from detcheck.app.results import ConfigChecker, incomplete_result, make_report
 from detcheck.app.session import Session
 from detcheck.config.nodes import ConfigError
 from detcheck.core.errors import Unknown, UsageError
@@ -127,7 +128,8 @@ class Checker:
     def _read_command(self, targets: Sequence[Target]) -> str:
         if targets:
             raise UsageError("give either configs or a training command, not both")
-        config, self.launch = self.finder.read_command(self.options.command_words, self.launch)
+        words = self.options.command_words
+        config, self.launch = self.finder.read_command(words, replace(self.launch, command=words))
         return config
 
     def _configs_in(self, paths: list[str]) -> list[str]:

@@ -24,6 +24,7 @@ from detcheck.utils.text import join_names, quote
 
 E = TypeVar("E", bound=Enum)
 Datasets = Mapping[str, tuple[AnyPath, AnyPath]]
+SMOKE_TIMEOUT = 300.0  # seconds
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,8 @@ class Options:
     settings: AnyPath | bool = True
     changed: bool = False
     strict: bool | None = None  # None means that the settings decide
+    smoke: bool = False  # it runs the user's code, so no setting may turn it on
+    smoke_timeout: float = SMOKE_TIMEOUT
     start: str = os.curdir  # the run's working directory, unless `root` or the settings give one
 
     def validate(self) -> None:

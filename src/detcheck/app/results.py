@@ -4,16 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
+from detcheck.app.config_result import ConfigResult
 from detcheck.app.options import Options
 from detcheck.app.project import files_of
 from detcheck.app.session import Session
 from detcheck.app.suppression import without_ignored
 from detcheck.config.config import Config
 from detcheck.config.nodes import ConfigError, InvalidBaseError
-from detcheck.core.coverage import Coverage
-from detcheck.core.environment import EnvironmentSummary
 from detcheck.core.errors import NotARun, Unknown, UsageError
 from detcheck.core.finding import Finding
 from detcheck.core.launch import Launch
@@ -27,22 +27,6 @@ from detcheck.rules import completeness, engine
 from detcheck.rules.classes.incomplete import IncompleteCheck, describe_unchecked_file
 from detcheck.rules.config.loading import InvalidBase, UnreadableConfig
 from detcheck.rules.run import Run
-
-
-class ConfigResult(NamedTuple):
-    """What was found in one config."""
-
-    path: str
-    files: Sequence[str]  # the files that were read to resolve it
-    findings: Sequence[Finding] = ()
-    skipped: Sequence[Skipped] = ()
-    definitions: str = ""
-    environment: EnvironmentSummary | None = None
-    failed_to_load: bool = False  # its only finding says why
-    skip_reason: Skipped | None = None  # set if the whole file was skipped
-    may_be_run: bool = False  # it was skipped only because it could not be analyzed
-    coverage: Coverage = Coverage.of_nothing()
-    ignored_count: int = 0  # findings that a comment or the settings have removed
 
 
 class ConfigChecker(NamedTuple):
@@ -65,7 +49,13 @@ class ConfigChecker(NamedTuple):
             files = files_of(config)
             plans = [framework.dataset_plan(config, launch)] if data_only else framework.plans(config, launch)
             framework.load_checks()
-            return self._apply_rules(path, files, plans, launch)
+            result, _ = self._apply_rules(path, files, launch, plans)
+            if not self.options.smoke:
+                return result
+            from detcheck.app.smoke.merge import SmokeCheck
+
+            smoke = SmokeCheck(result, self.options, partial(self._apply_rules, path, files, launch))
+            return smoke.run(framework, config, plans[0])
         except ConfigError as error:
             finding = _loading_finding(error, path, framework)
             return ConfigResult(path, [*files, error.place.path], [finding], failed_to_load=True)
@@ -77,12 +67,15 @@ class ConfigChecker(NamedTuple):
         except Exception as error:
             return ConfigResult(path, files, skipped=[Skipped.by_bug(path, "config", InternalError.of(error))])
 
-    def _apply_rules(self, path: str, files: list[str], plans: Sequence[Plan], launch: Launch) -> ConfigResult:
+    def _apply_rules(
+        self, path: str, files: list[str], launch: Launch, plans: Sequence[Plan]
+    ) -> tuple[ConfigResult, list[Run[Plan]]]:
         facts = self.session.facts(self.options, launch, plans) if self.options.data else None
-        result = engine.apply([Run(plan, facts) for plan in plans], self.options.ignored)
+        runs = [Run(plan, facts) for plan in plans]
+        result = engine.apply(runs, self.options.ignored)
         shown = without_ignored(result.findings, self.options.project)
         findings = completeness.without_needless_warnings(shown)
-        return ConfigResult(
+        checked = ConfigResult(
             path,
             files,
             findings=completeness.with_one_warning(findings),
@@ -92,6 +85,7 @@ class ConfigChecker(NamedTuple):
             coverage=result.coverage,
             ignored_count=len(result.findings) - len(shown),
         )
+        return checked, runs
 
 
 def incomplete_result(reason: Skipped, options: Options) -> ConfigResult:
@@ -134,6 +128,7 @@ def make_report(
         rule_summaries={finding.rule: rules[finding.rule].summary() for finding in findings},
         ignored_count=sum(result.ignored_count for result in results),
         coverage={result.path: result.coverage for result in results},
+        smoke={result.path: result.smoke for result in results if result.smoke},
         strict=options.is_strict,
     )
 

@@ -11,7 +11,7 @@ from typing import Annotated
 import typer
 
 from detcheck import api
-from detcheck.app.options import Options
+from detcheck.app.options import SMOKE_TIMEOUT, Options
 from detcheck.cli.check import CheckCommand, ReportFormat
 from detcheck.cli.parameters import (
     Datasets,
@@ -140,6 +140,12 @@ def check(
         bool, typer.Option("--diff", help="Print the edits of --fix as a patch. Do not change any file.")
     ] = False,
     watch: Annotated[bool, typer.Option("--watch", help="Check again whenever a config or its data changes.")] = False,
+    smoke: Annotated[
+        bool, typer.Option("--smoke", help="Also start a short real run on the CPU. This runs your code.")
+    ] = False,
+    smoke_timeout: Annotated[
+        float, typer.Option(metavar="SECONDS", help="Stop a smoke test after this time.")
+    ] = SMOKE_TIMEOUT,
     verbose: Verbose = False,
 ) -> None:
     """Check configs against their datasets and weights.
@@ -165,6 +171,8 @@ def check(
             settings=choose_settings(settings, disabled=no_settings),
             changed=changed,
             strict=strict,
+            smoke=smoke,
+            smoke_timeout=smoke_timeout,
         )
         command = CheckCommand(
             paths=expand_patterns(paths or ()),

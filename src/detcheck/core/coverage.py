@@ -49,6 +49,13 @@ class Coverage:
         return cls(checks, any(part.is_incomplete for part in parts))
 
     @classmethod
+    def best(cls, first: Coverage, second: Coverage) -> Coverage:
+        """Join two checks of the same run. Each main check counts as far as either of them got."""
+        order = list(Status)
+        checks = {check: min(first.checks[check], second.checks[check], key=order.index) for check in MainCheck}
+        return cls(checks, first.is_incomplete and second.is_incomplete)
+
+    @classmethod
     def from_names(cls, names: Mapping[str, str], *, is_incomplete: bool) -> Coverage:
         return cls({MainCheck(check): Status(status) for check, status in names.items()}, is_incomplete)
 
@@ -58,3 +65,14 @@ class Coverage:
 
     def having(self, status: Status) -> list[MainCheck]:
         return [check for check in MainCheck if self.checks[check] is status]
+
+
+@dataclass(frozen=True)
+class SmokeSummary:
+    """How much of a run a smoke test has really tried."""
+
+    was_started: bool = False
+    is_complete: bool = False  # no stage was left out
+    samples: int = 0  # that went through the real mapper or reader
+    steps: int = 0
+    evaluations: int = 0  # with perfect predictions

@@ -59,6 +59,7 @@ class Launch:
     path_map: Mapping[str, str] = field(default_factory=dict)
     framework_path: str | None = None
     python: str | None = None  # the interpreter or the environment that the user has named
+    command: Sequence[str] = ()  # the words of the training command, if one was given
     interpreter: str | None = None  # the program that the command starts, as it is written
     entry_point: str | None = None  # the path of the script that the command starts
     variables: Mapping[str, str] = field(default_factory=dict)  # the environment variables that the command sets

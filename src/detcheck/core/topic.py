@@ -31,6 +31,7 @@ class Topic(Enum):
     SOME_IMAGES = "some images", MainCheck.IMAGES
     OVERLAP = "images in two splits", MainCheck.IMAGES
     WEIGHTS = "weights", MainCheck.WEIGHTS
+    SMOKE = "smoke test", MainCheck.READER
 
     def __init__(self, label: str, main_check: MainCheck) -> None:
         self.label = label

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from detcheck.core.coverage import Coverage, Status
+from detcheck.core.coverage import Coverage, SmokeSummary, Status
 from detcheck.core.environment import EnvironmentSummary
 from detcheck.core.finding import Finding
 from detcheck.core.outcome import Severity
@@ -36,6 +36,7 @@ class Report:
     rule_summaries: dict[str, str] = field(default_factory=dict)  # for the rules that have findings
     ignored_count: int = 0  # findings that a comment or the settings have removed
     coverage: dict[str, Coverage] = field(default_factory=dict)  # for each config
+    smoke: dict[str, SmokeSummary] = field(default_factory=dict)  # for each config, if --smoke was given
     strict: bool = False  # the default for whether warnings fail the check
 
     @property
@@ -200,7 +201,8 @@ class Report:
         return group(self.findings, name_configs=self._has_several_configs)
 
     def _coverage_lines(self) -> list[str]:
-        return [text.coverage_line(list(self.coverage.values()))] if self.coverage else []
+        lines = [text.coverage_line(list(self.coverage.values()))] if self.coverage else []
+        return [*lines, text.smoke_line(list(self.smoke.values()))] if self.smoke else lines
 
     def _summary(self, groups: Sequence[Group], paint: Painter) -> str:
         # A line that counts errors cannot be mistaken for a clean result, so it needs no "incomplete".

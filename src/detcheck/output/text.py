@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from detcheck.core.coverage import Coverage, MainCheck, Status
+from detcheck.core.coverage import Coverage, MainCheck, SmokeSummary, Status
 from detcheck.core.finding import Finding
 from detcheck.core.outcome import Severity
 from detcheck.core.skipped import Skipped
@@ -169,3 +169,16 @@ def severity_counts(groups: Sequence[Group], paint: Painter, *, is_incomplete: b
     if not found[Severity.ERROR]:
         parts.insert(0, paint("no errors", "good"))
     return ", ".join(parts)
+
+
+def smoke_line(tests: Sequence[SmokeSummary]) -> str:
+    """Return the line that says what the smoke tests have really run."""
+    if not any(test.was_started for test in tests):
+        return "smoke test: not run"
+    counts = [
+        plural(sum(test.samples for test in tests), "sample"),
+        plural(sum(test.steps for test in tests), "training step"),
+        plural(sum(test.evaluations for test in tests), "evaluation"),
+    ]
+    ending = "" if all(test.is_complete for test in tests) else "; it is incomplete"
+    return f"smoke test: ran {', '.join(counts)}{ending}"

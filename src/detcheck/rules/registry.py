@@ -37,6 +37,7 @@ class Rule:
     topic: ClassVar[Topic]
     blocks: ClassVar[Blocked] = Blocked.NOTHING
     can_be_ignored: ClassVar[bool] = True
+    depends_on_machine: ClassVar[bool] = False  # --smoke lists its findings as not checked, and still runs
     frameworks: ClassVar[tuple[str, ...]] = ()  # for a shared rule that only some frameworks report: their names
 
     def __init_subclass__(cls) -> None:

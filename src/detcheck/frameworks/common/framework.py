@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from detcheck.config.config import Config
 from detcheck.core.errors import Unknown
@@ -15,6 +15,9 @@ from detcheck.core.plan.plan import Plan
 from detcheck.frameworks.common.recognition import searchable
 from detcheck.rules.checks import load_checks
 from detcheck.utils.suffixes import has_suffix
+
+if TYPE_CHECKING:
+    from detcheck.frameworks.common.smoke import SmokeTest
 
 
 class Framework(ABC):
@@ -133,3 +136,10 @@ class Framework(ABC):
         If it cannot, it is checked only as a part of those configs.
         """
         return True
+
+    def smoke_test(self, config: Config, launch: Launch) -> SmokeTest:
+        """Return how `--smoke` runs this config. `launch` is that of its first plan, so it has the environment.
+
+        Raise `Unknown` if it cannot be run.
+        """
+        raise Unknown(f"--smoke is not available for {self.name}")

@@ -1,0 +1,28 @@
+"""The start of the probe's process."""
+
+from __future__ import annotations
+
+import importlib
+import json
+import os
+import sys
+
+from .driver import Probe
+from .guards import forbid_network, forbid_programs
+from .messages import REQUEST_FILE, Entry, Request, Stage
+from .overlay import Overlay
+
+
+def main(folder: str) -> None:
+    with open(os.path.join(folder, REQUEST_FILE), encoding="utf-8") as file:
+        fields = json.load(file)
+    request = Request(**{**fields, "entry": Entry(**fields["entry"])})
+    probe = Probe(request, folder, Overlay(folder))
+    probe.watch()
+    probe.overlay.install()
+    forbid_network()
+    forbid_programs(request.package)
+    sys.path[:0] = request.import_path
+    with probe.stage(Stage.SCRIPT):
+        importlib.import_module(request.probe).run(probe)
+    probe.finish()

@@ -1,0 +1,249 @@
+"""Sends every change of a file to the temporary folder. The run sees its own changes, and the real files stay."""
+
+from __future__ import annotations
+
+import builtins
+import errno
+import os
+import pathlib
+import shutil
+import stat
+import threading
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+from .frames import is_in
+from .patching import around, replace_everywhere, when_imported
+
+_DEVICES = ("/dev", "/proc", "\\\\.\\")
+_WRITE_FLAGS = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC | os.O_APPEND
+
+
+class Overlay:
+    """A changed file has a copy under `files/` in the temporary folder. A removed one is only hidden."""
+
+    def __init__(self, folder: str) -> None:
+        self._folder = os.path.realpath(folder)
+        self._copies = os.path.join(self._folder, "files")
+        self._hidden: set[str] = set()
+        self._created: set[str] = set()  # as the run has written them
+        self._thread = threading.local()
+
+    def install(self) -> None:
+        handlers: dict[Any, Callable[..., Any]] = {
+            builtins.open: self._open,
+            os.open: self._open_descriptor,
+            os.mkdir: self._make_folder,
+            os.listdir: self._list,
+            os.scandir: self._scan,
+            os.chdir: self._change_folder,
+            shutil.rmtree: self._remove_tree,
+        }
+        readers = [os.stat, os.lstat, os.access, os.readlink, os.path.exists, os.path.isfile, os.path.isdir]
+        handlers.update(dict.fromkeys(readers, self._read))
+        handlers.update(dict.fromkeys([os.remove, os.unlink, os.rmdir], self._remove))
+        handlers.update(dict.fromkeys([os.rename, os.replace], self._rename))
+        handlers.update(dict.fromkeys([os.symlink, os.link], self._link))
+        changers = [getattr(os, name, None) for name in ("chmod", "chown", "utime", "truncate", "setxattr")]
+        handlers.update(dict.fromkeys(filter(None, changers), self._change))
+        handlers.update(dict.fromkeys(filter(None, [getattr(os, "listxattr", None)]), self._read))
+        # Unlike a function, a partial does not become a method if a class stores it.
+        replacements = {original: partial(self._call, handler, original) for original, handler in handlers.items()}
+        for original, replacement in replacements.items():
+            vars(replacement).update(__name__=original.__name__, __doc__=original.__doc__)
+            for supported in (os.supports_follow_symlinks, os.supports_fd, os.supports_dir_fd):
+                if original in supported:
+                    supported.add(replacement)
+        replace_everywhere(replacements)
+        accessor = getattr(pathlib, "_NormalAccessor", None)  # up to Python 3.10, it holds the original functions
+        for name, value in list(vars(accessor).items()) if accessor else ():
+            if callable(value) and value in replacements:
+                setattr(accessor, name, replacements[value])
+        when_imported("cv2", self._cover_opencv)
+        when_imported("torch", self._cover_torch)
+
+    def locate(self, path: str) -> str:
+        """Return the file that the run gets if it reads this path."""
+        return str(self._call(self._read, os.fspath, path))
+
+    def unseen_path_in(self, message: str) -> str | None:
+        """Return a path that an error calls missing, although the run has created it."""
+        if not any(words in message.lower() for words in ("no such file", "not exist", "unable to open", "not found")):
+            return None
+        named = [path for path in self._created if f" {path} " in f" {message} ".replace("'", " ")]
+        return next((path for path in named if os.path.exists(path)), None)
+
+    # These libraries open files in compiled code.
+
+    def _cover_opencv(self, cv2: Any) -> None:
+        for name, handler in (("imread", self._read), ("imwrite", self._change), ("VideoWriter", self._change)):
+            if hasattr(cv2, name):
+                setattr(cv2, name, partial(self._call, handler, getattr(cv2, name)))
+
+    def _cover_torch(self, torch: Any) -> None:
+        @around(torch, "save")
+        def _save(original: Callable[..., Any], obj: object, f: Any, *others: Any, **options: Any) -> None:
+            target = self._call(self._change, lambda path: path, f)
+            original(obj, target, *others, **options)
+
+    def _call(self, handler: Callable[..., Any], original: Callable[..., Any], *args: Any, **options: Any) -> Any:
+        """Call a handler, inside which the functions of `os` work on the real files."""
+        if getattr(self._thread, "is_inside", False):
+            return original(*args, **options)
+        for name in ("file", "path", "filename", "src", "dst"):
+            if name in options:
+                args = (*args, options.pop(name))
+        if args and not isinstance(args[0], (str, bytes, os.PathLike)):
+            return original(*args, **options)  # a file that is open already
+        self._thread.is_inside = True
+        try:
+            return handler(original, *args, **options)
+        finally:
+            self._thread.is_inside = False
+
+    def _copy_of(self, path: Any, *, follow: bool = True) -> str | None:
+        """Return where the changed version of a path is kept, or None if the path itself may be changed."""
+        absolute = os.path.abspath(os.fsdecode(path))
+        if any(is_in(absolute, device) for device in _DEVICES) and not is_in(absolute, "/dev/shm"):
+            return None
+        parent, name = os.path.split(absolute)
+        real = os.path.realpath(absolute) if follow else os.path.join(os.path.realpath(parent), name)
+        if is_in(real, self._folder):
+            return None
+        drive, rest = os.path.splitdrive(real)
+        return os.path.join(self._copies, drive.replace(":", "").strip("\\/"), rest.lstrip("\\/"))
+
+    def _is_hidden(self, copy: str) -> bool:
+        return any(is_in(copy, hidden) for hidden in self._hidden)
+
+    def _to_read(self, path: Any) -> Any:
+        copy = self._copy_of(path, follow=False) if self._created or self._hidden else None
+        if copy is not None and os.path.islink(path) and not (os.path.lexists(copy) or self._is_hidden(copy)):
+            copy = self._copy_of(path)
+        if copy is None or not os.fspath(path):
+            return path
+        if self._is_hidden(copy):
+            return copy
+        return copy if os.path.lexists(copy) and not (os.path.isdir(copy) and os.path.isdir(path)) else path
+
+    def _to_write(self, path: Any, *, keep_content: bool = True, follow: bool = True) -> Any:
+        current = self._to_read(path)
+        if follow and os.path.islink(current):  # it may be a link that the run has made, to a real file
+            return self._to_write(os.path.realpath(current), keep_content=keep_content)
+        parent, name = os.path.split(os.path.abspath(os.fsdecode(path)))
+        folder = self._to_read(parent)
+        if not os.fspath(path) or not os.path.isdir(folder):
+            raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), os.fspath(path))
+        copy = self._copy_of(os.path.join(folder, name), follow=False) or os.path.join(folder, name)
+        if self._copy_of(path, follow=False) is None:
+            return path
+        os.makedirs(os.path.dirname(copy), exist_ok=True)
+        if os.path.isdir(current):
+            os.makedirs(copy, exist_ok=True)
+        elif keep_content and os.path.isfile(current) and not os.path.lexists(copy):
+            shutil.copyfile(current, copy)
+        self._created.add(os.fsdecode(path))
+        return copy
+
+    def _read(self, original: Callable[..., Any], path: Any, *args: Any, **options: Any) -> Any:
+        return original(path if options.get("dir_fd") else self._to_read(path), *args, **options)
+
+    def _change(self, original: Callable[..., Any], *args: Any, **options: Any) -> Any:
+        return original(*map(self._to_write, args[:1]), *args[1:], **options)
+
+    def _open(self, original: Callable[..., Any], path: Any, mode: str = "r", *args: Any, **options: Any) -> Any:
+        if set(mode).isdisjoint("wax+"):
+            return original(self._to_read(path), mode, *args, **options)
+        return original(self._to_write(path, keep_content="w" not in mode), mode, *args, **options)
+
+    def _open_descriptor(self, original: Callable[..., Any], path: Any, flags: int, *args: Any, **options: Any) -> Any:
+        if not flags & _WRITE_FLAGS:
+            return self._read(original, path, flags, *args, **options)
+        return original(self._to_write(path, keep_content=not flags & os.O_TRUNC), flags, *args, **options)
+
+    def _make_folder(self, original: Callable[..., Any], path: Any, *args: Any, **options: Any) -> None:
+        self._require_absent(path)
+        original(self._to_write(path), *args, **options)
+
+    def _link(self, original: Callable[..., Any], source: Any, path: Any, *args: Any, **options: Any) -> None:
+        self._require_absent(path)
+        if original.__name__ == "link":  # a write to a hard link would change the real file
+            shutil.copyfile(self._to_read(source), self._to_write(path))
+        else:
+            target = os.path.join(os.path.dirname(os.path.abspath(path)), source)
+            original(self._to_read(target), self._to_write(path), *args, **options)
+
+    def _require_absent(self, path: Any) -> None:
+        if os.path.lexists(self._to_read(path)):
+            raise FileExistsError(errno.EEXIST, os.strerror(errno.EEXIST), os.fspath(path))
+
+    def _remove(self, original: Callable[..., Any], path: Any, **options: Any) -> None:
+        copy = self._copy_of(path, follow=False)
+        if copy is None:
+            original(path, **options)
+            return
+        os.lstat(self._to_read(path))  # raises if there is nothing to remove
+        self._hidden.add(copy)
+        if os.path.lexists(copy):
+            (shutil.rmtree if stat.S_ISDIR(os.lstat(copy).st_mode) else os.remove)(copy)
+
+    def _remove_tree(
+        self, original: Callable[..., Any], path: Any, ignore_errors: bool = False, *_: Any, **__: Any
+    ) -> None:
+        if not ignore_errors or os.path.lexists(self._to_read(path)):
+            self._remove(partial(original, ignore_errors=ignore_errors), path)
+
+    def _rename(self, original: Callable[..., Any], source: Any, target: Any, **_: Any) -> None:
+        current = self._to_read(source)
+        os.lstat(current)
+        copy = self._to_write(target, keep_content=False, follow=False)
+        if self._copy_of(current, follow=False) is None:
+            original(current, copy)
+        elif os.path.isdir(current):  # a link, because a folder of results or images can be huge
+            os.symlink(os.path.abspath(current), copy, target_is_directory=True)
+        else:
+            shutil.copyfile(current, copy)
+        self._hidden.update(filter(None, [self._copy_of(source, follow=False)]))
+
+    def _change_folder(self, original: Callable[..., Any], path: Any) -> None:
+        original(self._to_read(path))
+
+    def _list(self, original: Callable[..., Any], path: Any = os.curdir) -> list[Any]:
+        return [entry.name for entry in self._scan(os.scandir, path)]
+
+    def _scan(self, original: Callable[..., Any], path: Any = os.curdir) -> Any:
+        current = self._to_read(path)
+        copy = self._copy_of(current)
+        if copy is None or not (os.path.isdir(copy) or self._hidden):
+            return original(current)
+        entries = {
+            entry.name: entry
+            for entry in original(current)
+            if not self._is_hidden(os.path.join(copy, os.fsdecode(entry.name)))
+        }
+        for entry in original(copy) if os.path.isdir(copy) else ():
+            entries.setdefault(entry.name, entry)
+        return _Entries(iter(entries.values()))
+
+
+class _Entries:
+    """Has the interface of what `os.scandir` returns."""
+
+    def __init__(self, entries: Iterator[Any]) -> None:
+        self._entries = entries
+
+    def __iter__(self) -> _Entries:
+        return self
+
+    def __next__(self) -> Any:
+        return next(self._entries)
+
+    def __enter__(self) -> _Entries:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._entries = iter(())

@@ -1,0 +1,59 @@
+"""A framework's side of `--smoke`, in detcheck's own process. `probe/` is the side that runs with the framework."""
+
+from __future__ import annotations
+
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from detcheck.core.launch import Launch
+from detcheck.core.place import Place
+from detcheck.core.plan.plan import Plan
+from detcheck.frameworks.common.probe.messages import Entry, Failed, Frame
+
+_LAUNCHERS = ("torch.distributed.", "paddle.distributed.", "accelerate.")
+
+
+class SmokeTest(ABC):
+    """How to start the probe for one config, and how to read what it hands back."""
+
+    probe: Path
+    """The framework's `probe` package. Its `__init__.py` has a function `run(probe: Probe)`."""
+
+    package: str
+    """The name under which the framework is imported."""
+
+    entry: Entry
+    """The user's code to run."""
+
+    details: Mapping[str, Any] = {}
+    """What the framework's probe needs to know besides that, as values that JSON can hold."""
+
+    variables: Mapping[str, str] = {}
+    """Environment variables that keep this framework on the CPU and offline."""
+
+    @abstractmethod
+    def plans(self, facts: Mapping[str, Any]) -> Sequence[Plan]:
+        """Return the plans of the real run, from what the probe has passed to `hand_over`. All rules apply to them."""
+
+    def is_own(self, frame: Frame) -> bool:
+        """Return whether a frame is in the user's own code. Override this to tell a fork's code from stock code."""
+        return frame.is_own
+
+    def blame(self, failure: Failed) -> Place | None:
+        """Return the setting to show for an exception that no line of the user's own code has raised."""
+        return None
+
+
+def entry_of(launch: Launch) -> Entry | None:
+    """Return what the training command runs, without a launcher such as torchrun. It is None without a command."""
+    words = launch.command
+    for index, word in enumerate(words):
+        arguments = list(words[index + 1 :])
+        if index and words[index - 1] == "-m" and not word.startswith(_LAUNCHERS):
+            return Entry(module=word, arguments=arguments)
+        if word.endswith(".py"):
+            return Entry(script=os.path.abspath(launch.locate(word)), arguments=arguments)
+    return None

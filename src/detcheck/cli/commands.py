@@ -26,6 +26,7 @@ from detcheck.cli.parameters import (
     SettingsFile,
     Verbose,
     choose_settings,
+    opt_in,
     parse_datasets,
     parse_path_map,
 )
@@ -33,13 +34,14 @@ from detcheck.cli.patterns import expand_patterns
 from detcheck.cli.process import NOTHING_CHECKED
 from detcheck.cli.progress import progress_bar
 from detcheck.core.errors import UsageError
+from detcheck.core.repairs import OptIn
 from detcheck.core.skipped import REPORT_BUG, InternalError, Skipped
 from detcheck.datasets.store import Images
 from detcheck.output.report import CheckError
 from detcheck.output.terminal import safe
 from detcheck.version import __version__
 
-COMMAND_NAMES = ("check", "resolve", "stats", "explain", "init")
+COMMAND_NAMES = ("check", "resolve", "stats", "repair", "explain", "init")
 FOUND_ERRORS = 1
 NO_KNOWN_CAUSE = 1
 
@@ -281,6 +283,62 @@ def stats(
             html=html,
         )
     print(found.to_json() if stats_format is StatsFormat.JSON else found.to_text())
+
+
+@app.command()
+def repair(
+    files: Annotated[list[str], typer.Argument(metavar="FILE", help="COCO files. Give all splits of one dataset.")],
+    output: Annotated[str, typer.Option(metavar="PATH", help="The new file, or with several files a folder.")],
+    drop_unusable: Annotated[
+        bool, opt_in(OptIn.DROP_UNUSABLE, "Drop annotations without a valid image, category or box.")
+    ] = False,
+    drop_duplicates: Annotated[
+        bool, opt_in(OptIn.DROP_DUPLICATES, "Drop a box that its image already has, with the same class.")
+    ] = False,
+    drop_supercategory: Annotated[
+        bool, opt_in(OptIn.DROP_SUPERCATEGORY, "Drop an unused category that only groups others, as in Roboflow.")
+    ] = False,
+    drop_background: Annotated[
+        bool, opt_in(OptIn.DROP_BACKGROUND, "Drop an unused category that is named background.")
+    ] = False,
+    merge_names: Annotated[bool, opt_in(OptIn.MERGE_NAMES, "Merge the categories that have the same name.")] = False,
+    corners: Annotated[bool, opt_in(OptIn.CORNERS, "Convert boxes that are found to be [x1, y1, x2, y2].")] = False,
+    centers: Annotated[bool, opt_in(OptIn.CENTERS, "Convert boxes that are found to start with a center.")] = False,
+    normalized: Annotated[bool, opt_in(OptIn.NORMALIZED, "Scale boxes from 0..1 to pixels.")] = False,
+    strip_folders: Annotated[bool, opt_in(OptIn.STRIP_FOLDERS, "Keep only the last part of each file_name.")] = False,
+    image_folders: Annotated[
+        list[str] | None,
+        typer.Option(
+            OptIn.SIZES.value,
+            metavar="DIR",
+            help="Correct width and height from the images in DIR. Give it once, or once for each file.",
+        ),
+    ] = None,
+    verbose: Verbose = False,
+) -> None:
+    """Write corrected copies of COCO files.
+
+    It corrects ids, numbers in quotes, missing fields and the nesting of polygons, and gives several files one list of
+    categories. Data is dropped or converted only with an option. The exit status is 1 if problems are left.
+    """
+    from detcheck.fix.repair.run import repair as repair_files
+
+    asked = {
+        OptIn.DROP_UNUSABLE: drop_unusable,
+        OptIn.DROP_DUPLICATES: drop_duplicates,
+        OptIn.DROP_SUPERCATEGORY: drop_supercategory,
+        OptIn.DROP_BACKGROUND: drop_background,
+        OptIn.MERGE_NAMES: merge_names,
+        OptIn.CORNERS: corners,
+        OptIn.CENTERS: centers,
+        OptIn.NORMALIZED: normalized,
+        OptIn.STRIP_FOLDERS: strip_folders,
+    }
+    options = [option for option, is_given in asked.items() if is_given]
+    with _exit_on_failure(verbose=verbose), progress_bar() as progress:
+        report = repair_files(expand_patterns(files), output, options, image_folders or (), progress)
+    print(report.to_text())
+    raise typer.Exit(FOUND_ERRORS if report.open_problems else 0)
 
 
 @app.command()

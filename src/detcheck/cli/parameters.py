@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from detcheck.core.errors import UsageError
+from detcheck.core.repairs import OptIn
 from detcheck.datasets.store import Images
 
 Overrides = Annotated[
@@ -55,6 +56,11 @@ SettingsFile = Annotated[
 ]
 NoSettings = Annotated[bool, typer.Option("--no-settings", help="Do not read a settings file.")]
 Verbose = Annotated[bool, typer.Option("--verbose", help="Show the traceback of an internal error.")]
+
+
+def opt_in(repair: OptIn, description: str) -> object:
+    """Return the flag that asks for a repair."""
+    return typer.Option(repair.value, help=description)
 
 
 def choose_settings(file: str | None, *, disabled: bool) -> str | bool:

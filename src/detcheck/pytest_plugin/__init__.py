@@ -34,7 +34,12 @@ class _OwnModules:
 def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
     finder = _OwnModules()
     sys.meta_path.insert(0, finder)
-    early_config.add_cleanup(lambda: sys.meta_path.remove(finder))
+
+    def remove_finder() -> None:
+        if finder in sys.meta_path:  # a test may have replaced the list
+            sys.meta_path.remove(finder)
+
+    early_config.add_cleanup(remove_finder)
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:

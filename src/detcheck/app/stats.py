@@ -19,14 +19,16 @@ from detcheck.app.session import Session
 from detcheck.config.nodes import ConfigError
 from detcheck.core.defects import Defect, Table
 from detcheck.core.environment import Environment
-from detcheck.core.errors import Unknown, Unparsable, UsageError
+from detcheck.core.errors import Unknown, UsageError
 from detcheck.core.plan.plan import Plan
 from detcheck.core.plan.splits import Role, Split
 from detcheck.core.skipped import Skipped
 from detcheck.core.topic import Topic
 from detcheck.datasets.dataset import Dataset
+from detcheck.datasets.layouts.folder import DatasetFolder
+from detcheck.datasets.layouts.subsets import ImagesNotFound, ReadOptions, Subset, reading_errors
 from detcheck.datasets.statistics import statistics
-from detcheck.datasets.store import Images
+from detcheck.datasets.store import Images, Store
 from detcheck.environment.locales import locale_encoding
 from detcheck.fix.editors import EditError
 from detcheck.fix.editors.files import write_atomically
@@ -54,7 +56,7 @@ class _NamedDataset(NamedTuple):
 
 
 class DatasetStats:
-    """Reads the datasets of a config, or one annotation file. Raises `UsageError` if none can be read."""
+    """Reads the datasets of a config or a folder, or one annotation file. Raises `UsageError` if none can be read."""
 
     def __init__(self, path: AnyPath, options: Options, session: Session) -> None:
         self._path = existing_path(path)
@@ -65,7 +67,7 @@ class DatasetStats:
         self._runs: list[Run[Plan]] = []
         self._why_no_run: Unknown | None = None
         self._is_config = self._finder.can_read(self._path)
-        self._datasets = list(self._read_splits()) if self._is_config else [self._read_annotations()]
+        self._datasets = list(self._read_splits()) if self._is_config else list(self._read_files())
         if not self._datasets:
             reasons = join_names(item.reason_with_step for item in self._skipped) or "it does not name a dataset"
             raise UsageError(f"no dataset of {self._path} could be read: {reasons}")
@@ -101,19 +103,38 @@ class DatasetStats:
         except Unknown as unknown:
             return unknown
 
-    def _read_annotations(self) -> _NamedDataset:
+    def _read_files(self) -> Iterator[_NamedDataset]:
         # Without a config there is no run, so the root in the settings does not apply.
         launch = Options(root=self._options.root, path_map=self._options.path_map, settings=False).launch
         launch = replace(launch, environment=Environment(encoding=locale_encoding(Environment(), launch)))
-        try:
-            dataset = self._session.facts(self._options, launch).store.bare(self._path)
-        except Unparsable as error:
-            advice = f"; {error.fix}" if error.fix else ""
-            raise UsageError(f"{error.place}: the file {error.message}{advice}") from None
-        except Unknown as unknown:
-            raise UsageError(unknown.with_step()) from None
+        store = self._session.facts(self._options, launch).store
+        if os.path.isdir(self._path):
+            progress = self._options.progress or (lambda *_: None)
+            folder = DatasetFolder(self._path, ReadOptions(progress, launch.environment.encoding, self._options.cache))
+            if not folder.is_xml_folder:
+                yield from self._read_subsets(folder.subsets(), store)
+                return
+        with reading_errors():
+            dataset = store.bare(self._path)
         locate_image = partial(_guess_image_path, self._path, launch.root)
-        return _NamedDataset(self._path, dataset, locate_image, partial(_all_defects, dataset))
+        yield _NamedDataset(self._path, dataset, locate_image, partial(_all_defects, dataset))
+
+    def _read_subsets(self, subsets: Sequence[Subset], store: Store) -> Iterator[_NamedDataset]:
+        for subset in sorted(subsets, key=lambda subset: [*Role, None].index(subset.role)):
+            try:
+                dataset = subset.dataset
+            except UsageError as error:
+                self._skipped.append(Skipped(self._path, subset.path, str(error)))
+                continue
+            folder = self._path
+            try:
+                folder, names = subset.find_images()
+                dataset = replace(dataset, file_names=names)
+                if store.reads_images:
+                    dataset = store.image_reader.inspect(dataset, store.in_folder(os.path.abspath(folder)))
+            except ImagesNotFound as error:
+                self._skipped.append(Skipped(self._path, Topic.IMAGES.label, str(error)))
+            yield _NamedDataset(subset.path, dataset, partial(os.path.join, folder), partial(_all_defects, dataset))
 
     def _read_splits(self) -> Iterator[_NamedDataset]:
         plan, run_plans = self._plans()

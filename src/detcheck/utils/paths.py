@@ -76,6 +76,20 @@ def near(path: str | os.PathLike[str]) -> str:
     return os.path.relpath(path) if is_within(path, os.curdir) else os.path.abspath(path)
 
 
+def path_from(folder: str, path: str) -> str:
+    """Return the path, with slashes, by which a program that runs in `folder` finds a file.
+
+    An absolute path that leads out of the folder stays absolute.
+    """
+    if is_within(path, folder):
+        return with_slashes(os.path.relpath(path, folder))
+    start = os.path.realpath(folder)  # after a link, .. leads to the parent of its target
+    whole = os.path.abspath(path)
+    if (os.path.isabs(path) and not is_within(path, os.curdir)) or Path(whole).anchor != Path(start).anchor:
+        return with_slashes(whole)
+    return with_slashes(os.path.relpath(whole, start))
+
+
 def repository_of(path: str) -> str | None:
     """Return the top folder of the git work tree that contains a file or a folder, if there is one."""
     whole = Path(os.path.abspath(path))

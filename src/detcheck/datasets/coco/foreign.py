@@ -30,6 +30,11 @@ _FIXES = {
 }
 
 
+def conversion_advice(found: LabelFormat) -> str:
+    """Return how to get a COCO file from a file in another format."""
+    return _FIXES.get(found, _WRITE)
+
+
 def other_json(text: JsonText, error: str) -> Unparsable | None:
     """Return the error for valid JSON without an "images" list, if it is in the format of a known tool."""
     found = json_format(text.read(0, _SEARCHED_BYTES))
@@ -51,4 +56,4 @@ def other_file(text: JsonText, error: str) -> Unparsable | None:
 
 def _needs_conversion(text: JsonText, found: LabelFormat, error: str) -> Unparsable:
     message = f"is {found.value}, and must be converted to COCO JSON"
-    return Unparsable(Place(text.path), message, error, _FIXES.get(found, _WRITE))
+    return Unparsable(Place(text.path), message, error, conversion_advice(found))

@@ -51,6 +51,8 @@ class VocRows:
         line = self.entries.lines[row]
         image_set = self.entries.image_set
         number = image_set.line_numbers[row] if image_set else row + 1
+        if field == "file_name" and os.path.isdir(self.path):
+            return Related(Place(xml), "this is its XML file")
         if field == "file_name" or not os.path.isfile(xml):
             remark = "; a path cannot contain a space" if self.has_space_in_path(row) else ""
             return Related(Place(self.path, number), f"the line is {quote(line)}{remark}")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from detcheck.config.config import Config
@@ -17,6 +17,7 @@ from detcheck.rules.checks import load_checks
 from detcheck.utils.suffixes import has_suffix
 
 if TYPE_CHECKING:
+    from detcheck.frameworks.common.child import Child, ChildRequest
     from detcheck.frameworks.common.smoke import SmokeTest
 
 
@@ -143,3 +144,18 @@ class Framework(ABC):
         Raise `Unknown` if it cannot be run.
         """
         raise Unknown(f"--smoke is not available for {self.name}")
+
+    # Writing a config, for `detcheck new`.
+
+    @property
+    def zoo_names(self) -> Collection[str]:
+        """The names of the configs that come with the framework, which can be a base without being a file here."""
+        return ()
+
+    def write_child(self, request: ChildRequest) -> Child:
+        """Return the text of a config that trains a base on another dataset. It must not create any file.
+
+        `request.data` gives the splits, whatever the layout of the dataset. Raise `UsageError` if a person must decide
+        something first. `ConfigError` and `Unknown` from reading the base are reported as problems of the base.
+        """
+        raise request.unsupported(f"`detcheck new` does not write configs for {self.name}")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -20,6 +20,7 @@ from detcheck.frameworks.detectron2.entry_points import EntryPoints, makes_a_con
 from detcheck.utils.suffixes import PYTHON_SUFFIXES, has_suffix
 
 if TYPE_CHECKING:
+    from detcheck.frameworks.common.child import Child, ChildRequest
     from detcheck.frameworks.detectron2.reading import Reading
 
 _SECTIONS = rb"MODEL|SOLVER|DATASETS|INPUT|DATALOADER|TEST|OUTPUT_DIR|VERSION"
@@ -110,3 +111,16 @@ class Detectron2(Framework):
 
     def read_command(self, words: Sequence[str], launch: Launch) -> tuple[str, Launch] | None:
         return self._reading.read_command(words, launch)
+
+    @property
+    def zoo_names(self) -> Collection[str]:
+        from detcheck.frameworks.detectron2.knowledge.package import Package
+
+        return Package(None).zoo_names
+
+    def write_child(self, request: ChildRequest) -> Child:
+        from detcheck.frameworks.detectron2.child.base import write_child
+
+        base, launch = request.base, request.launch
+        config = self._reading.zoo_config(base, launch) if request.is_zoo_name else self.resolve(base, launch)
+        return write_child(request, config, self.plans(config, launch))

@@ -14,9 +14,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from detcheck.config.config import Config
-from detcheck.config.nodes import ConfigError
+from detcheck.config.nodes import ConfigError, tree
 from detcheck.core.errors import Unknown
 from detcheck.core.launch import Launch
+from detcheck.core.place import Place
 from detcheck.core.plan.plan import Plan
 from detcheck.core.plan.splits import Role
 from detcheck.environment.finder import Installation, InstallationFinder
@@ -24,7 +25,7 @@ from detcheck.frameworks.detectron2.config import live
 from detcheck.frameworks.detectron2.config.lazy.text import require_readable
 from detcheck.frameworks.detectron2.config.lazy.tree import LazyTree
 from detcheck.frameworks.detectron2.config.resolver import Resolver, YacsConfig
-from detcheck.frameworks.detectron2.knowledge.package import Package
+from detcheck.frameworks.detectron2.knowledge.package import Package, zoo_values
 from detcheck.frameworks.detectron2.knowledge.version import with_source_version
 from detcheck.frameworks.detectron2.plan.lazy import LazyPlan
 from detcheck.frameworks.detectron2.plan.yacs import YacsPlan
@@ -123,6 +124,16 @@ class Reading:
 
         require_readable(path, launch.environment)
         return Reader(path, launch, package, self._resolver).read()
+
+    def zoo_config(self, name: str, launch: Launch) -> Config:
+        """Return a config of the model zoo by its path under `configs/`."""
+        if has_suffix(name, ".py"):
+            root = tree(zoo_values(name), Place(name))
+            return LazyTree.of(Config(name, root), root, ())
+        config = self._resolver.zoo(name, self._package(self._installations.find(launch, [])))
+        if config is None:
+            raise Unknown("it cannot be read from your copy of Detectron2", step="give the path of its file")
+        return config
 
     def from_object(self, cfg: Mapping[Any, Any], launch: Launch) -> Config | None:
         config = live.resolve(cfg, launch, self._package(self._installations.find(launch)))

@@ -16,6 +16,7 @@ from detcheck.rules.checks import load_checks
 from detcheck.utils.suffixes import YAML_SUFFIXES
 
 if TYPE_CHECKING:
+    from detcheck.frameworks.common.child import Child, ChildRequest
     from detcheck.frameworks.paddle.reading import Reading
 
 
@@ -56,3 +57,9 @@ class Paddle(Framework):
         from detcheck.frameworks.paddle.command import read_command
 
         return read_command(words, launch)
+
+    def write_child(self, request: ChildRequest) -> Child:
+        from detcheck.frameworks.paddle.child import write_child
+
+        (plan,) = self.plans(self.resolve(request.base, request.launch), request.launch)
+        return write_child(request, plan)

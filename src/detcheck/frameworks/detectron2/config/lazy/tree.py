@@ -10,7 +10,7 @@ from detcheck.config.config import Config
 from detcheck.config.nodes import MAX_DEPTH, Node, too_large
 from detcheck.config.unknown import unknown_node
 from detcheck.core.place import Place
-from detcheck.frameworks.detectron2.config.lazy.interpolation import Interpolator, with_overrides
+from detcheck.frameworks.detectron2.config.lazy.interpolation import Interpolator, has_reference, with_overrides
 
 TARGET = "_target_"
 
@@ -19,10 +19,13 @@ TARGET = "_target_"
 class LazyTree(Config):
     """A LazyConfig, with its overrides applied and its references resolved."""
 
+    references: frozenset[Place] = frozenset()  # the places of the values that are written as `${...}`
+
     @classmethod
     def of(cls, files: Config, root: Node, overrides: Sequence[str]) -> LazyTree:
-        root = Interpolator(with_overrides(root, overrides, files.path)).resolved()
-        return cls(files.path, root, files.documents, files.inclusions)
+        root = with_overrides(root, overrides, files.path)
+        references = frozenset(node.place for node in root.subtree() if has_reference(node.value))
+        return cls(files.path, Interpolator(root).resolved(), files.documents, files.inclusions, references=references)
 
 
 def target_name(dotted: str) -> str:

@@ -139,7 +139,7 @@ class CheckCommand:
         if self.report_format is ReportFormat.GITHUB:
             return report.to_github(show_all=self.show_all)
         concise = self.report_format is ReportFormat.CONCISE
-        return report.to_text(concise=concise, colour=_wants_color(), show_all=self.show_all)
+        return report.to_text(concise=concise, colour=wants_color(), show_all=self.show_all)
 
     def _print_tracebacks(self, report: Report) -> None:
         if self.verbose:
@@ -151,7 +151,7 @@ def _print_messages(lines: Iterable[str]) -> None:
         print(safe(line), file=sys.stderr)
 
 
-def _wants_color() -> bool:
+def wants_color() -> bool:
     if os.environ.get("NO_COLOR"):
         return False
     return sys.stdout.isatty() or bool(os.environ.get("FORCE_COLOR"))

@@ -12,7 +12,7 @@ import typer
 
 from detcheck import api
 from detcheck.app.options import SMOKE_TIMEOUT, Options
-from detcheck.cli.check import CheckCommand, ReportFormat
+from detcheck.cli.check import CheckCommand, ReportFormat, wants_color
 from detcheck.cli.parameters import (
     Datasets,
     FrameworkPath,
@@ -41,7 +41,7 @@ from detcheck.output.report import CheckError
 from detcheck.output.terminal import safe
 from detcheck.version import __version__
 
-COMMAND_NAMES = ("check", "resolve", "stats", "repair", "explain", "init")
+COMMAND_NAMES = ("check", "resolve", "stats", "repair", "new", "explain", "init")
 FOUND_ERRORS = 1
 NO_KNOWN_CAUSE = 1
 
@@ -243,9 +243,7 @@ def resolve(
 def stats(
     path: Annotated[
         str,
-        typer.Argument(
-            help="A config, a COCO file, a record file, a VOC list, a VOC XML file, or a folder of XML files."
-        ),
+        typer.Argument(help="A config, a dataset folder, a COCO file, a record file, a VOC list, or a VOC XML file."),
     ],
     overrides: Overrides = None,
     root: Root = None,
@@ -265,7 +263,7 @@ def stats(
 ) -> None:
     """Print the statistics of datasets.
 
-    They include the class counts, the coverage of each field, and the defects. PATH is a config or an annotation file.
+    They include the class counts, the coverage of each field, and the defects. PATH is a config or a dataset.
     """
     with _exit_on_failure(verbose=verbose), progress_bar() as progress:
         found = api.stats(
@@ -339,6 +337,56 @@ def repair(
         report = repair_files(expand_patterns(files), output, options, image_folders or (), progress)
     print(report.to_text())
     raise typer.Exit(FOUND_ERRORS if report.open_problems else 0)
+
+
+@app.command()
+def new(
+    base: Annotated[str, typer.Argument(help="The config to start from, or a name in Detectron2's model zoo.")],
+    dataset_folder: Annotated[str, typer.Argument(help="The folder with the images and the COCO or VOC annotations.")],
+    output: Annotated[str, typer.Option(metavar="CONFIG", help="The config to write. It must not exist.")],
+    train: Annotated[
+        str | None, typer.Option(metavar="PATH", help="The training annotations, if their name does not show it.")
+    ] = None,
+    val: Annotated[str | None, typer.Option(metavar="PATH", help="The validation annotations.")] = None,
+    train_images: Annotated[
+        str | None, typer.Option(metavar="DIR", help="The folder of the training images, if it is not found.")
+    ] = None,
+    val_images: Annotated[str | None, typer.Option(metavar="DIR", help="The folder of the validation images.")] = None,
+    root: Root = None,
+    framework_path: FrameworkPath = None,
+    python: Python = None,
+    images: ImageDepth = Images.AUTO,
+    no_cache: NoCache = False,
+    settings: SettingsFile = None,
+    no_settings: NoSettings = False,
+    verbose: Verbose = False,
+) -> None:
+    """Write a config that trains a base config on your dataset.
+
+    It finds the splits, their images and the classes, prints the training command, and checks what it has written.
+    """
+    from detcheck.app.new import NewConfig
+    from detcheck.datasets.layouts.choice import Named
+
+    with _exit_on_failure(verbose=verbose):
+        with progress_bar() as progress:
+            options = Options(
+                root=root,
+                framework_path=framework_path,
+                python=python,
+                images=images.value,
+                cache=not no_cache,
+                progress=progress,
+                settings=choose_settings(settings, disabled=no_settings),
+            )
+            config = NewConfig(
+                base, dataset_folder, output, options, train=Named(train, train_images), val=Named(val, val_images)
+            )
+            report = config.check()
+        print(*map(safe, config.summary()), "", report.to_text(colour=wants_color()), sep="\n")
+    if report.broke_down and not report.errors:
+        raise typer.Exit(NOTHING_CHECKED)
+    raise typer.Exit(0 if report.passes() else FOUND_ERRORS)
 
 
 @app.command()

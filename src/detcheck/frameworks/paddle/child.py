@@ -242,9 +242,7 @@ class _Writer:
         for stage, steps in reader.stages.items():
             names = [step.class_name for step in steps if _has_own_class_count(step)]
             if names and self._labels is not Labels.KEYPOINTS:
-                comments.append(
-                    f"# {join_names(names)} needs its own num_classes, so its list is repeated.\n"
-                )
+                comments.append(f"# {join_names(names)} needs its own num_classes, so its list is repeated.\n")
                 changes[stage] = reader.component.arguments[stage].plain()
                 for item in changes[stage]:
                     for name in item.keys() & names:

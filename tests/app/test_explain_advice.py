@@ -134,7 +134,7 @@ CASES = {
             "ValueError: (InvalidArgument) The axis is expected to be in range of [0, 0), but got 0",
             "/work/ppdet/modeling/post_process.py",
         ),
-        "versions of Paddle and PaddleDetection do not fit",
+        "environment variable `FLAGS_set_to_1d=1`",
     ),
     "anchor masks": (
         crash("IndexError: list index out of range", ("/work/ppdet/modeling/head.py", "[anchors[n] for n in mask]")),

@@ -269,7 +269,7 @@ def test_the_frames_tell_causes_apart():
     error = "IndexError: list index out of range"
     assert causes(traceback(error, "/work/ppdet/metrics/map_utils.py")) == ["too-few-classes"]
     assert causes(traceback(error, r"C:\ppdet\data\transform\keypoint_operators.py")) == ["keypoint-count-mismatch"]
-    assert causes(traceback(error, "/work/ppdet/engine/callbacks.py")) == []
+    assert causes(traceback(error, "/work/ppdet/engine/callbacks.py")) == ["missing-item"]
 
 
 @pytest.mark.parametrize(

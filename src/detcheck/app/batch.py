@@ -13,6 +13,7 @@ from detcheck.app.options import Options
 from detcheck.app.results import ConfigChecker
 from detcheck.app.session import Session
 from detcheck.core.launch import Launch
+from detcheck.rules.checks import load_shared_checks
 from detcheck.utils.suffixes import YAML_SUFFIXES, has_suffix
 from detcheck.utils.workers.pool import Workers
 
@@ -37,7 +38,12 @@ def check_in_workers(paths: Sequence[str], options: Options, launch: Launch) -> 
     if options.data:
         return {}
     paths = [path for path in paths if has_suffix(path, *YAML_SUFFIXES)]
-    with Workers(large=len(paths) > PARALLEL_THRESHOLD) as workers:
+    if len(paths) <= PARALLEL_THRESHOLD:
+        return {}
+    # The report needs the rules too, and forked workers share what is imported before they start.
+    load_shared_checks()
+    ConfigFinder().framework_of(paths[0]).load_checks()
+    with Workers(large=True) as workers:
         if not workers.count:
             return {}
         batch = _Batch(os.urandom(16), replace(options, progress=None), launch)

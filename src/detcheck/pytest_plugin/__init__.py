@@ -24,7 +24,7 @@ class _OwnModules:
     """An import finder that has Python load detcheck's modules in the usual way, from their installed bytecode.
 
     pytest takes every module of a plugin's package for test code, and compiles it again to rewrite its asserts. That
-    takes seconds in a new or a read-only environment, and even its cached result is slow to load.
+    takes longer than a small check, in every run if the environment is read-only, and its own cache is slow to load.
     """
 
     def find_spec(self, name: str, path: Sequence[str] | None, target: object = None) -> ModuleSpec | None:

@@ -17,6 +17,7 @@ from detcheck.utils.suffixes import YAML_SUFFIXES
 
 if TYPE_CHECKING:
     from detcheck.frameworks.common.child import Child, ChildRequest
+    from detcheck.frameworks.common.smoke import SmokeTest
     from detcheck.frameworks.paddle.reading import Reading
 
 
@@ -63,3 +64,8 @@ class Paddle(Framework):
 
         (plan,) = self.plans(self.resolve(request.base, request.launch), request.launch)
         return write_child(request, plan)
+
+    def smoke_test(self, config: Config, launch: Launch) -> SmokeTest:
+        from detcheck.frameworks.paddle.smoke import PaddleSmokeTest
+
+        return PaddleSmokeTest(self._reading.dataset_plan(config, launch))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -13,6 +13,7 @@ from detcheck.core.place import Place
 from detcheck.core.setting import Setting
 from detcheck.frameworks.paddle.knowledge.extract import ClassSpec, Namespace
 from detcheck.frameworks.paddle.knowledge.registry import Registry
+from detcheck.frameworks.paddle.observed import FieldChanges
 from detcheck.frameworks.paddle.steps import NAME_THE_CHECKOUT
 
 MAX_MODULES = 2_000  # modules can name each other in a loop
@@ -37,6 +38,7 @@ class PaddleComponent(Component):
     replaced: Sequence[str] = ()  # classes that a base named here, and whose arguments it has inherited
     is_positional: bool = False  # it is a tag on a list
     change: str = ""  # what its class does differently from its parent
+    observed: FieldChanges | None = None  # for an unknown operator, if a smoke test has seen that it keeps all sizes
 
     def __post_init__(self) -> None:
         self.label = self.label or self.class_name
@@ -94,8 +96,9 @@ class PaddleComponent(Component):
 class Builder:
     """Makes components from a config in the way that `ppdet.core.workspace.create` builds objects."""
 
-    def __init__(self, root: Node, registry: Registry) -> None:
+    def __init__(self, root: Node, registry: Registry, observed: Mapping[str, FieldChanges]) -> None:
         self.root = root
+        self._observed = observed
         self._registry = registry
         self._module_count = 0
 
@@ -105,7 +108,10 @@ class Builder:
         """Return a component with these arguments, and without children."""
         spec = self._registry.spec(name, namespace)
         kind, change = self._registry.behavior(name) if spec else (name, "")
-        return PaddleComponent(name, kind, namespace, place, arguments, spec, self.root, label, change=change)
+        observed = self._observed.get(name)
+        return PaddleComponent(
+            name, kind, namespace, place, arguments, spec, self.root, label, change=change, observed=observed
+        )
 
     def named(self, node: Node, namespace: Namespace, label: str = "") -> PaddleComponent | None:
         """Return the class that a node names with a tag or with a `name` key, or None if it names no class."""

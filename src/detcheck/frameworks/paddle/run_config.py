@@ -17,6 +17,7 @@ from detcheck.core.setting import Setting
 from detcheck.environment.sources import MAX_BYTES
 from detcheck.frameworks.paddle.components import Builder, PaddleComponent
 from detcheck.frameworks.paddle.knowledge.registry import Registry
+from detcheck.frameworks.paddle.observed import NOTHING, Observed
 from detcheck.utils.sniff import start_of
 
 PREFIXES = {Role.TRAIN: "Train", Role.EVAL: "Eval", Role.TEST: "Test"}  # as in TrainDataset and TrainReader
@@ -30,12 +31,13 @@ _REGISTER_NOTHING -= {"importlib"}
 class RunConfig:
     """A config, the way in which it is launched, and the classes that its PaddleDetection has."""
 
-    def __init__(self, config: Config, launch: Launch, registry: Registry) -> None:
+    def __init__(self, config: Config, launch: Launch, registry: Registry, observed: Observed = NOTHING) -> None:
+        self.observed = observed
         self.resolved = config
         self.path = config.path
         self.root = config.root
         self.registry = registry
-        self.builder = Builder(config.root, registry)
+        self.builder = Builder(config.root, registry, observed.operators)
         self.metric = str(config.root.get("metric"))
         self.launch = launch
         if self.metric in TRACKING_METRICS and launch.mode is Mode.TRAIN_AND_EVAL:

@@ -95,6 +95,14 @@ class Probe:
         finally:
             self._stage = outer
 
+    @contextmanager
+    def required_stage(self, stage: Stage) -> Iterator[None]:
+        """Like `stage`, for a block without which the run cannot go on. Any exception in it ends the probe."""
+        with self.stage(stage):
+            yield
+            return
+        self.finish()
+
     def not_checked(self, stage: Stage, reason: str, step: str = "") -> None:
         self.send(NotChecked(stage, reason, step))
 

@@ -54,6 +54,8 @@ def _with_companions(cfg: RunConfig, reader: Reader, resize: Resize) -> Resize:
 def _steps_of(cfg: RunConfig, reader: Reader, operators: Sequence[PaddleComponent]) -> list[Step]:
     steps: list[Step] = []
     for operator in operators:
+        if operator.observed:
+            continue
         require_known(operator)
         if operator.kind == "RandomSelect":
             first, second = (_steps_of(cfg, reader, branch) for branch in branches_of(operator))

@@ -226,6 +226,8 @@ def require_known(step: PaddleComponent) -> None:
 
 def operator_of(step: PaddleComponent, stage: str, registry: Registry) -> Operator:
     """Return the row for a step, adjusted to its list, its arguments and the user's version of PaddleDetection."""
+    if step.observed:
+        return Operator((), adds=step.observed.adds, removes=step.observed.removes, layout=None)
     require_known(step)
     operator = OPERATORS[step.kind]
     match step.kind:

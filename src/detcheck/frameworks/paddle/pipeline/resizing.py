@@ -35,6 +35,8 @@ def read_resize(cfg: RunConfig, reader: Reader) -> Resize | None:
 
 def _last_resize(steps: Sequence[PaddleComponent]) -> Resize | None:
     for step in reversed(steps):
+        if step.observed:
+            continue
         require_known(step)
         if resize := resize_of(step):
             return resize

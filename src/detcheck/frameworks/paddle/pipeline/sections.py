@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping
 from detcheck.core.plan.model import Head
 from detcheck.core.plan.splits import Role
 from detcheck.frameworks.paddle.pipeline.readers import Reader
+from detcheck.frameworks.paddle.pipeline.recorded import RecordedSplit
 from detcheck.frameworks.paddle.pipeline.splits import TRACKING_DATASETS, DynamicSplit
 from detcheck.frameworks.paddle.pipeline.tracking import TrackingSplit
 from detcheck.frameworks.paddle.run_config import PREFIXES, RunConfig
@@ -24,5 +25,7 @@ def read_splits(
             place = section.key_place
             has_tracks = component is not None and component.kind in TRACKING_DATASETS and role is not Role.TEST
             split_class = TrackingSplit if has_tracks else DynamicSplit
+            if cfg.observed.datasets.get(name):
+                split_class = RecordedSplit
             splits.append(split_class(cfg, name, role, place, component, splits, get_head, readers[role], is_mixed))
     return splits

@@ -51,6 +51,7 @@ class UnavailableDevice(Rule):
 
     name = "unavailable-device"
     topic = Topic.CONFIG
+    depends_on_machine = True
 
 
 def _built_without(environment: Environment, library: str) -> bool | None:

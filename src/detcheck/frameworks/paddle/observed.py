@@ -1,0 +1,42 @@
+"""What a smoke test has seen of the real run. `probe/observing.py` makes this."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+
+@dataclass(frozen=True)
+class FieldChanges:
+    """What an operator does to a sample, apart from changing its pixels and moving its boxes."""
+
+    adds: tuple[str, ...]
+    removes: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class LoadedImage:
+    file: str
+    size: tuple[float, float] | None  # width and height
+    objects: Sequence[tuple[int, Sequence[float]]]  # the label and the corners of each
+
+
+@dataclass(frozen=True)
+class LoadedDataset:
+    """The records of a dataset class that detcheck does not know."""
+
+    fields: frozenset[str]  # those that every record has
+    labels: Mapping[str, int]  # by the name of the class
+    images: Sequence[LoadedImage]
+
+
+@dataclass(frozen=True)
+class Observed:
+    splits: Sequence[str] = ()  # the dataset sections that the run has opened
+    changes: Sequence[tuple[Sequence[str | int], Any]] = ()  # the route and the value of what the script has set
+    datasets: Mapping[str, LoadedDataset | None] = field(default_factory=dict)  # by section; None if it has no boxes
+    operators: Mapping[str, FieldChanges] = field(default_factory=dict)  # the unknown ones that keep all sizes
+
+
+NOTHING = Observed()

@@ -1,0 +1,77 @@
+"""Keeps a run on the CPU, in one process, and away from experiment trackers."""
+
+from __future__ import annotations
+
+import importlib
+import os
+from contextlib import AbstractContextManager
+from typing import Any
+from unittest import mock
+
+from ...common.probe.patching import around, when_imported
+
+_DEVICES = ("gpu", "npu", "xpu", "mlu", "gcu")
+_TRACKERS = {"VisualDLWriter": "visualdl", "WandbCallback": "wandb"}
+
+
+def install() -> None:
+    for name in ("PADDLE_TRAINER_ID", "PADDLE_TRAINERS_NUM", "PADDLE_TRAINER_ENDPOINTS"):
+        os.environ.pop(name, None)
+    when_imported("paddle", _use_the_cpu)
+    when_imported("ppdet.utils.check", _accept_any_device)
+    when_imported("ppdet.engine.env", _skip_fleet)
+    when_imported("ppdet.engine.callbacks", _disconnect_trackers)
+
+
+def adapt_config(cfg: Any) -> None:
+    """Switch off the settings that only make a run faster on its own hardware. A trainer is about to read them."""
+    cfg.update(amp=False, fp16=False, fleet=False, to_static=False, profiler_options=None)
+    if any(cfg.get(f"use_{device}") for device in _DEVICES):
+        _replace_sync_batch_norm()
+
+
+def without_callbacks(trainer: Any) -> AbstractContextManager[Any]:
+    """Keep the callbacks from seeing the end of an epoch. They would save checkpoints, and expect real results."""
+    from ppdet.engine.callbacks import ComposeCallback
+
+    return mock.patch.object(trainer, "_compose_callback", ComposeCallback([]), create=True)
+
+
+def _do_nothing(*_: Any, **__: Any) -> None:
+    """Stands in for a function that only a run on other hardware needs."""
+
+
+def _use_the_cpu(paddle: Any) -> None:
+    paddle.set_device("cpu")
+    around(paddle, "set_device")(lambda original, *_, **__: original("cpu"))
+    paddle.Tensor.cuda = lambda tensor, *_, **__: tensor  # a GPU build moves each batch, whatever the device is
+
+
+def _accept_any_device(check: Any) -> None:
+    for device in _DEVICES:
+        setattr(check, f"check_{device}", _do_nothing)
+
+
+def _skip_fleet(env: Any) -> None:
+    env.init_fleet_env = _do_nothing
+
+
+def _replace_sync_batch_norm() -> None:
+    """Early releases build this layer even for one device, and only a GPU can run it."""
+    from paddle import nn
+
+    nn.SyncBatchNorm.forward = nn.BatchNorm2D.forward
+    nn.SyncBatchNorm._check_input_dim = _do_nothing
+
+
+def _disconnect_trackers(callbacks: Any) -> None:
+    def inactive(package: str) -> type:
+        class Tracker(callbacks.Callback):  # type: ignore[misc]
+            def __init__(self, trainer: Any) -> None:
+                super().__init__(trainer)
+                importlib.import_module(package)  # the real run fails if it is not installed
+
+        return Tracker
+
+    for name, package in _TRACKERS.items():
+        setattr(callbacks, name, inactive(package))

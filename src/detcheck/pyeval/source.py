@@ -6,6 +6,7 @@ import ast
 import re
 import sys
 import warnings
+from collections import Counter
 from dataclasses import dataclass, field
 from functools import cached_property
 from importlib.util import decode_source
@@ -50,6 +51,28 @@ class Source:
                 found.add(f"<{node.asname or node.name}>")
             elif isinstance(node, ast.Constant) and isinstance(node.value, str) and node.value.isidentifier():
                 found.add(node.value)
+        return found
+
+    @cached_property
+    def names(self) -> list[ast.Name]:
+        """Every use of a variable, outer ones first."""
+        return [node for node in ast.walk(self.tree) if isinstance(node, ast.Name)]
+
+    @cached_property
+    def assigned_names(self) -> dict[str, ast.Name]:
+        """The last assignment to each variable."""
+        targets = [name for name in self.names if isinstance(name.ctx, ast.Store)]
+        return {name.id: name for name in sorted(targets, key=lambda name: name.lineno)}
+
+    @cached_property
+    def single_assignments(self) -> dict[str, ast.expr]:
+        """The value of each variable that is assigned only once, by a plain statement at the top level."""
+        counts = Counter(name.id for name in self.names if isinstance(name.ctx, ast.Store))
+        found = {}
+        for statement in self.tree.body:
+            match statement:
+                case ast.Assign(targets=[ast.Name(id=name)], value=value) if counts[name] == 1:
+                    found[name] = value
         return found
 
     def is_generator(self, function: ast.FunctionDef) -> bool:
@@ -103,6 +126,11 @@ def read_module(path: str) -> Source:
         if sys.version_info < (3, 12) and line_number <= len(lines) and _NEWER_SYNTAX.search(lines[line_number - 1]):
             raise Unknown(f"{error.place} does not parse, but may in a newer Python than detcheck's") from None
         raise
+
+
+def parse_module(path: str, text: str) -> Source:
+    """Return a Python file whose text has been read already. Raises `ConfigError`, or `Unknown`."""
+    return Source(path, text.split("\n"), _parse(text, Place(path)))
 
 
 def _read_code(path: str) -> str:

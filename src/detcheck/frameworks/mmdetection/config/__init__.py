@@ -1,0 +1,1 @@
+"""Resolves a config as mmengine does, without running it."""

@@ -1,0 +1,206 @@
+"""Loads a config file with its bases, and applies the overrides."""
+
+from __future__ import annotations
+
+import ast
+import json
+import os
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from detcheck.config.config import Config
+from detcheck.config.files import read_config_file
+from detcheck.config.nodes import ConfigError, InvalidBaseError, Node, tree
+from detcheck.config.not_text import SAVE_AS_UTF8, wrong_kind_of_file
+from detcheck.config.yaml import parse_document
+from detcheck.core.errors import Unknown
+from detcheck.core.launch import Launch
+from detcheck.core.place import Place, Related
+from detcheck.environment.finder import Installation
+from detcheck.frameworks.common.inheritance import Bases
+from detcheck.frameworks.mmdetection.config.literals import literal_variables
+from detcheck.frameworks.mmdetection.config.merging import TupleNode, merged, with_scope
+from detcheck.frameworks.mmdetection.config.overrides import parse_overrides
+from detcheck.frameworks.mmdetection.config.python_file import BASE, Evaluation, Variables, is_base_line, is_lazy
+from detcheck.frameworks.mmdetection.config.templates import PLACEHOLDER, filled_in, with_base_values
+from detcheck.pyeval.source import MAX_CODE_BYTES, Source, parse_module
+from detcheck.utils.paths import display_path
+from detcheck.utils.suffixes import YAML_SUFFIXES, has_suffix
+from detcheck.utils.text import join_names
+
+_MIXED_STYLES = "ConfigParsingError: The configuration file type in the inheritance chain must match"
+
+
+@dataclass
+class MMConfig(Config):
+    unread: Collection[str] = ()  # the top-level names that the file or an override sets, and that no later line reads
+    is_lazy: bool = False  # it is in the `read_base()` style
+    may_arrive: Callable[[str], str] = lambda path: ""  # why a script may create a file that is missing now
+
+
+class _File(NamedTuple):
+    """A file, merged over its bases."""
+
+    variables: Variables
+    inclusions: dict[str, Related]
+    unread: Collection[str]
+    is_lazy: bool = False
+
+
+class Resolver:
+    """Resolves the configs of one check. Each file is read and merged only once."""
+
+    def __init__(self, find_installation: Callable[[Launch, list[str]], Installation]) -> None:
+        self._find_installation = find_installation
+        self._files: dict[object, _File] = {}
+
+    def resolve(self, path: str, launch: Launch) -> MMConfig:
+        config = MMConfig(path, tree({}, Place(path)))
+        file = self._load(path, Bases(config, launch), as_lazy=None)
+        config.root = file.variables.root
+        config.unread = file.unread
+        config.is_lazy = file.is_lazy
+        return with_overrides(config, launch)
+
+    def _load(self, path: str, bases: Bases, *, as_lazy: bool | None) -> _File:
+        """`as_lazy` is the style of the file that includes this one."""
+        path = display_path(path)
+        launch = bases.launch
+        key = (path, launch.root, launch.framework_path, launch.python, *launch.variables.items())
+        file = self._files.get(key)
+        if file is None or (as_lazy and not file.is_lazy):
+            outer = bases.config.inclusions
+            bases.config.inclusions = {}
+            with bases.inside(path):
+                file = self._read(path, bases, as_lazy=bool(as_lazy))
+            bases.config.inclusions = outer
+            if not as_lazy or file.variables.imports:  # a file without imports can be read in both styles
+                self._files[key] = file
+        if as_lazy is False and file.is_lazy:
+            message = f"{path} is in the read_base() style, or imports a package, so _base_ cannot name it"
+            named = bases.config.inclusions[path].place
+            raise InvalidBaseError(named, message, _MIXED_STYLES, "import it under `with read_base():`")
+        bases.config.inclusions.update(file.inclusions)
+        return file
+
+    def _read(self, path: str, bases: Bases, *, as_lazy: bool) -> _File:
+        text = _read_text(path)
+        if not has_suffix(path, ".py"):
+            own = _parse_data(filled_in(text, path, bases.launch), path)
+            base = self._merged_bases(own.entries.pop(BASE, None), path, bases)
+            return _File(Variables(merged(base, with_base_values(own, base))), bases.config.inclusions, ())
+        source = parse_module(path, text)
+        if as_lazy or is_lazy(source):
+            variables = Evaluation(source, bases.launch).lazily(lambda line: self._imported_base(line, source, bases))
+            return _File(variables, bases.config.inclusions, _unread_names(source), is_lazy=True)
+        if "{{" in text:
+            source = parse_module(path, text := filled_in(text, path, bases.launch))
+
+        base_line = next(filter(is_base_line, source.tree.body), None)
+        base = self._merged_bases(_base_paths(base_line, source, bases.launch), path, bases)
+        statements = [statement for statement in source.tree.body if not is_base_line(statement)]
+        if literals := literal_variables(source, statements):
+            own = Node(literals[0], Place(path), Place(path))
+            unread = literals[0].keys() - literals[1]
+        else:
+            own, base = Evaluation(source, bases.launch).over_bases(statements, base)
+            unread = _unread_names(source)
+        own.entries.pop("_deprecation_", None)
+        if "_####" in text and PLACEHOLDER.search(text):
+            own = with_base_values(own, base)
+        return _File(Variables(merged(base, own)), bases.config.inclusions, unread)
+
+    def _merged_bases(self, named: Node | None, path: str, bases: Bases) -> Node:
+        result = tree({}, Place(path))
+        if named is None:
+            return result
+        if named.tag:
+            raise Unknown(f"the bases of {path} are not known: {named.value}", step="write their paths out")
+        if isinstance(named, TupleNode):
+            raise InvalidBaseError(named.place, "_base_ is a tuple", "TypeError, in os.path.join", "write a list")
+        for entry in named.items if isinstance(named.value, list) else [named]:
+            package, colons, inner = str(entry.value).partition("::")
+            if colons:
+                entry = replace(entry, value=self._in_package(package, [".mim/configs", "../configs"], inner, bases))
+            root = self._load(bases.admit(os.path.dirname(path), entry, BASE), bases, as_lazy=False).variables.root
+            if shared := [name for name in root.entries if name in result.entries]:
+                message = f"this base and {result.entries[shared[0]].key_place.path} both define {join_names(shared)}"
+                raised = "KeyError: Duplicate key is not allowed among bases"
+                raise InvalidBaseError(entry.place, message, raised, "remove one of them, and set its values here")
+            result.value.update((with_scope(root, package, entry.place) if colons else root).entries)
+        return result
+
+    def _imported_base(self, line: ast.ImportFrom, source: Source, bases: Bases) -> Variables:
+        parts = (line.module or "").split(".")
+        if line.level:
+            written = "/".join([*[".."] * (line.level - 1), *parts]) + ".py"
+        else:
+            written = self._in_package(parts[0], [""], "/".join(parts[1:]) + ".py", bases)
+        path = bases.admit(os.path.dirname(source.path), tree(written, source.place(line)), "read_base()")
+        return self._load(path, bases, as_lazy=True).variables
+
+    def _in_package(self, package: str, subfolders: list[str], inner: str, bases: Bases) -> str:
+        """Return the path of a config that comes with a package. Raises `Unknown` if the package is not found."""
+        installation = self._find_installation(bases.launch, [bases.config.path])
+        roots = [*installation.environment.package_folders(package), bases.launch.locate(package)]
+        if package == "mmdet" and installation.folder:
+            roots = [str(installation.folder)]
+        for folder in (os.path.abspath(os.path.join(root, sub)) for root in roots for sub in subfolders):
+            if os.path.isdir(folder) and any(map(os.path.isdir, roots)):
+                path = os.path.join(folder, inner)
+                return path if os.path.splitext(inner)[1] else f"{path}.py"
+        step = "pass --python with the environment that trains, or --framework-path"
+        raise Unknown(f"its base {inner} is in the package {package}, which was not found", step=step)
+
+
+def with_overrides(config: MMConfig, launch: Launch) -> MMConfig:
+    """Return the config after `--cfg-options`."""
+    if not launch.overrides:
+        return config
+    overrides = parse_overrides(launch.overrides, config.path)
+    root = merged(config.root, overrides, has_indexes=True)
+    return replace(config, root=root, unread={*config.unread, *overrides.entries})
+
+
+def _base_paths(line: ast.stmt | None, source: Source, launch: Launch) -> Node | None:
+    if not isinstance(line, ast.Assign):
+        return None
+    if literals := literal_variables(source, [line]):
+        return literals[0][BASE]
+    return Evaluation(source, launch).value_of_base_line(line)
+
+
+def _unread_names(source: Source) -> set[str]:
+    return source.assigned_names.keys() - {name.id for name in source.names if isinstance(name.ctx, ast.Load)}
+
+
+def _read_text(path: str) -> str:
+    """mmengine reads every file as UTF-8, whatever the locale or the file itself says."""
+    data = read_config_file(path, limit=MAX_CODE_BYTES)
+    try:
+        text = data.decode()
+    except UnicodeDecodeError as error:
+        raised = f"UnicodeDecodeError: {error}"
+        place = Place(path, data.count(b"\n", 0, error.start) + 1)
+        not_utf8 = ConfigError(place, "the file is not in the UTF-8 encoding", raised, SAVE_AS_UTF8)
+        raise wrong_kind_of_file(path, data, raised) or not_utf8 from None
+    if text.startswith("\ufeff") and has_suffix(path, ".py"):
+        raised = "SyntaxError: invalid non-printable character U+FEFF"
+        raise ConfigError(Place(path, 1), "the file has a byte order mark", raised, f"{SAVE_AS_UTF8} without a BOM")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _parse_data(text: str, path: str) -> Node:
+    if has_suffix(path, *YAML_SUFFIXES):
+        root = parse_document(text, Place(path)).root
+    elif has_suffix(path, ".json"):
+        try:
+            root = tree(json.loads(text), Place(path))
+        except (ValueError, RecursionError) as error:
+            raise ConfigError(Place(path), f"not valid JSON: {error}", "JSONDecodeError") from None
+    else:
+        raise InvalidBaseError(Place(path), "a base must be a .py, .yaml or .json file", "OSError")
+    if not root.is_plain_mapping:
+        raise InvalidBaseError(Place(path), "the file is not a mapping", "AttributeError")
+    return root

@@ -30,7 +30,7 @@ def test_every_rule_has_one_section_and_one_link_to_it(page):
     [
         ("too-few-classes", "Classes", "Detectron2, PaddleDetection and TF Object Detection"),
         ("invalid-record", "Datasets", "TF Object Detection"),
-        ("missing-step", "PaddleDetection", "PaddleDetection"),
+        ("idle-step", "PaddleDetection", "PaddleDetection"),
     ],
 )
 def test_a_rule_is_in_its_group_and_names_its_frameworks(page, name, group, frameworks):

@@ -326,7 +326,8 @@ class Defect(Enum):
     )
     TEXT_NOT_UTF8 = _TFRECORD_IMAGE, "strings", "a string that is not UTF-8", 'write it with .encode("utf-8")'
 
-    # No reader marks these two. They depend on what a loader has dropped, so they are found while simulating it.
+    # No reader marks these three. They depend on what a loader uses, so they are found while simulating it.
+    WITHOUT_LABEL = _CATEGORY, "name", "no label in this run", ""  # dropping it drops its annotations too
     NOTHING_LEFT = _IMAGE, "file_name", "no usable box", ""
     PAST_LIMIT = _IMAGE, "", "a position after the sample limit", ""
 

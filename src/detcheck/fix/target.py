@@ -15,7 +15,7 @@ from detcheck.core.place import Place
 from detcheck.fix.editors import EditError
 from detcheck.fix.editors.files import TextFile
 from detcheck.fix.editors.protobuf import edit_protobuf
-from detcheck.fix.editors.python import edit_python
+from detcheck.fix.editors.python import edit_python, override_in_python
 from detcheck.fix.editors.source import python_literal
 from detcheck.fix.editors.yaml import Route, YamlText
 from detcheck.fix.project import EditableProject
@@ -62,6 +62,8 @@ class ChangePlanner:
             )
         if place.route:
             raise EditError("it is not set by a plain assignment in the file")
+        if place.path != config and isinstance(edit, Assign) and has_suffix(config, ".py"):
+            return FileChange(config, edit.setting.name, lambda text: override_in_python(text, edit))
         if place.path != config:
             raise EditError(f"it is set in {place.path}, which other configs may use")
         editor = edit_python if has_suffix(config, ".py") else edit_protobuf

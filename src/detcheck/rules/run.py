@@ -171,10 +171,11 @@ class Run(Generic[P_co]):
         """Return what is left of a split after the framework has loaded it."""
         if split not in self._loaded:
             dataset = self.inspected(split)
-            key = (id(dataset), tuple(split.loader), tuple(split.evaluator), split.limit, self.plan.environment)
-            if key not in self.facts.loaded:
-                from detcheck.rules.simulation import load
+            from detcheck.rules.simulation import load, unlabeled_categories
 
+            reactions = (tuple(split.loader), tuple(split.evaluator))
+            key = (id(dataset), reactions, unlabeled_categories(dataset, split), split.limit, self.plan.environment)
+            if key not in self.facts.loaded:
                 self.facts.loaded[key] = load(dataset, split, self.plan.environment)
             self._loaded[split] = self.facts.loaded[key]
         return self._loaded[split]

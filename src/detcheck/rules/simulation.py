@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -84,10 +84,14 @@ class Loaded:
 def load(dataset: Dataset, split: Split, environment: Environment) -> Loaded:
     """Return what the loader and the evaluator of a split do with its rows."""
     past_limit = np.zeros(len(dataset.file_names), bool)
-    kept, hits = _apply(dataset, split.loader, past_limit, environment)
+    without_label = np.zeros(len(dataset.categories), bool)
+    without_label[list(unlabeled_categories(dataset, split))] = True
+    marks = {Defect.PAST_LIMIT: past_limit, Defect.WITHOUT_LABEL: without_label}
+    kept, hits = _apply(dataset, split.loader, marks, environment)
     if split.limit is not None and np.count_nonzero(kept[Table.IMAGE]) > split.limit:
         ids = dataset.image_ids
-        kept, hits = _apply(dataset, split.loader, ids > np.sort(ids[kept[Table.IMAGE]])[split.limit - 1], environment)
+        past_limit = ids > np.sort(ids[kept[Table.IMAGE]])[split.limit - 1]
+        kept, hits = _apply(dataset, split.loader, marks | {Defect.PAST_LIMIT: past_limit}, environment)
 
     emptied_by = None
     if not kept[Table.IMAGE].any() or (len(dataset.image) and not kept[Table.ANNOTATION].any()):
@@ -98,7 +102,7 @@ def load(dataset: Dataset, split: Split, environment: Environment) -> Loaded:
 
     evaluator_hits: list[Hit] = []
     if split.evaluator:
-        _, evaluator_hits = _apply(dataset, split.evaluator, past_limit, environment)
+        _, evaluator_hits = _apply(dataset, split.evaluator, marks, environment)
     worst: dict[Defect, Hit] = {}
     for hit in sorted(evaluator_hits + hits, key=_rank, reverse=True):
         if hit.reaction.outcome:
@@ -106,16 +110,24 @@ def load(dataset: Dataset, split: Split, environment: Environment) -> Loaded:
     return Loaded(dataset, kept[Table.IMAGE], kept[Table.ANNOTATION], worst, emptied_by)
 
 
+def unlabeled_categories(dataset: Dataset, split: Split) -> tuple[int, ...]:
+    """Return the rows of the categories that the loader leaves out, because the config does not name them."""
+    if all(reaction.defect is not Defect.WITHOUT_LABEL for reaction in split.loader):
+        return ()
+    return tuple(row for row, label in enumerate(split.labels(dataset.categories)) if label < 0)
+
+
 def _rank(hit: Hit) -> int:
     return hit.reaction.outcome.severity.rank if hit.reaction.outcome else len(Severity)
 
 
 def _apply(
-    dataset: Dataset, reactions: Sequence[Reaction], past_limit: Column, environment: Environment
+    dataset: Dataset, reactions: Sequence[Reaction], marks: Mapping[Defect, Column], environment: Environment
 ) -> tuple[dict[Table, Column], list[Hit]]:
     """Return which rows of each table are kept, and the reactions that happened.
 
     A row that is dropped cannot cause a later error, and a row that has caused an error is not reported again.
+    `marks` has the rows of the defects that no reader marks.
     """
     kept = {table: np.ones(len(column), bool) for table, column in dataset.defects.items()}
     unreported = {table: column.copy() for table, column in kept.items()}
@@ -124,8 +136,8 @@ def _apply(
     for reaction in reactions:
         defect = reaction.defect
         table = defect.table
-        if defect is Defect.PAST_LIMIT:
-            affected = past_limit
+        if defect in marks:
+            affected = marks[defect]
         elif defect is Defect.NOTHING_LEFT:
             affected = dataset.per_image(kept[Table.ANNOTATION]) == 0
         elif present[table] & defect.bit:
@@ -143,6 +155,8 @@ def _apply(
             kept[table] &= ~affected
         if table is Table.IMAGE and (reaction.drops or reaction.empties) and defect not in _NO_ANNOTATION_LEFT:
             kept[Table.ANNOTATION] &= ~dataset.of_image(affected, default=False)
+        if defect is Defect.WITHOUT_LABEL:
+            kept[Table.ANNOTATION] &= ~np.append(affected, [False]).take(dataset.category)
         if reaction.outcome and reaction.outcome.severity is Severity.ERROR and table is not Table.FILE:
             unreported[table] &= ~affected
         if defect in _MISSING_LISTS:

@@ -65,7 +65,7 @@ def _read_file(file: BinaryIO, container: Container, place: Place) -> WeightsFil
     if path.lower().endswith((".yaml", ".yml")):
         raise Unparsable(place, "is a config, not a checkpoint", "UnpicklingError", "use the path of the weights file")
     kind = sniff(start)
-    if kind is TAR and container is Container.TORCH and pytorch.is_tar_checkpoint(file):
+    if kind is TAR and container in (Container.TORCH, Container.STATE_DICT) and pytorch.is_tar_checkpoint(file):
         reason = f"{path} is in PyTorch's old tar format, which detcheck does not read"
         raise Unknown(reason, step="load it with torch.load, and save it again with torch.save")
     if kind and (kind is not ZIP or container is Container.BUNDLE):  # PyTorch writes zip archives
@@ -125,6 +125,8 @@ def _read_safetensors(file: BinaryIO, place: Place) -> Shapes:
 def _state_dict(saved: object, container: Container, place: Place) -> dict[str, Any]:
     """Return the mapping that the framework loads. Raises `Unparsable` if it has anything but tensors."""
     top = _entries(saved)
+    if container is Container.STATE_DICT:
+        return _entries(top.get("state_dict", saved))
     if place.path.endswith(".pyth"):
         return _entries(top.get("model_state"))
     if container is Container.MODEL_ARRAYS:

@@ -39,6 +39,7 @@ class Container(Enum):
     ARRAYS = "a pickled mapping of arrays"
     MODEL_ARRAYS = "the same, which may be under a key for the model"
     TORCH = "torch.load"
+    STATE_DICT = "torch.load, of tensors that may be under the key state_dict, and beside any other values"
     SAFETENSORS = "safetensors"
     BUNDLE = "the index of a TensorFlow checkpoint"
 

@@ -1,4 +1,4 @@
-"""Replaces one literal or one name in Python code."""
+"""Replaces one literal or one name in Python code, or overrides an inherited value."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ import warnings
 from detcheck.core.edit import Assign, Edit, Rename
 from detcheck.core.place import Place
 from detcheck.fix.editors import EditError
+from detcheck.fix.editors.files import line_end
 from detcheck.fix.editors.source import (
     NOT_A_LITERAL,
     offset_of,
@@ -29,6 +30,25 @@ def edit_python(text: str, edit: Edit) -> str:
     edited = text[:start] + python_literal(edit.value, like=text[start:end]) + text[end:]
     _parse(edited)
     return edited
+
+
+def override_in_python(text: str, edit: Assign) -> str:
+    """Return the code of a config with `_base_`, and a last line that overrides a value of its bases."""
+    assignments = [statement for statement in _parse(text).body if isinstance(statement, ast.Assign)]
+    assigned = {ast.unparse(statement.targets[0]) for statement in assignments}
+    first, *keys = edit.setting.name.split(".")
+    if "_base_" not in assigned or not all(key.isidentifier() or key.isdecimal() for key in (first, *keys)):
+        raise EditError(f"it is set in {edit.setting.place.path}, which other configs may use")
+    value = python_literal(edit.value, like="'")
+    if first in assigned or any(map(str.isdecimal, keys)):
+        route = "".join(f"[{key}]" if key.isdecimal() else f".{key}" for key in keys)
+        line = f"_base_.{first}{route} = {value}"
+    else:
+        for key in reversed(keys):
+            value = f"dict({key}={value})"
+        line = f"{first} = {value}"
+    end = line_end(text)
+    return text + ("" if text.endswith(("\n", "\r")) else end) + line + end
 
 
 def _times_passed(nodes: list[ast.AST], edit: Rename) -> int:

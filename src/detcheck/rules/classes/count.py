@@ -130,7 +130,8 @@ def check_classes_are_listed(run: Run[Plan]) -> Iterator[Finding]:
     if head.classes.value <= run.class_count(largest):
         return
     dataset = run.dataset(largest)
-    related = [Related(dataset.category_place(0), f"they are {join_names(map(str, dataset.categories))}")]
+    used = [category for category, label in zip(dataset.categories, run.labels(largest), strict=True) if label >= 0]
+    related = [Related(dataset.category_place(0), f"they are {join_names(map(str, used))}")]
     outcome = head.if_spare or _UNUSED_CLASSES
     evaluated = [split for split in splits if split.role is not Role.TRAIN]
     if head.if_unlisted and evaluated:
@@ -148,7 +149,7 @@ def _count_finding(
         return _list_finding(rule, run, head, split, outcome, problem)
     classes = head.classes
     needed = run.class_count(split)
-    listed = len(run.dataset(split).categories)
+    listed = min(len(run.dataset(split).categories), needed)  # a config may use only some of the categories
     message = f"{classes}, but the {split.role.value} set has {plural(listed, 'class')}"
     fix = f"set {classes.name}: {needed}"
     file = run.plan.file_to_edit(classes.place)

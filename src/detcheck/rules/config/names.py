@@ -113,3 +113,34 @@ class UnknownName(Rule):
     name = "unknown-name"
     topic = Topic.NAMES
     blocks = Blocked.CONFIG
+
+
+class MissingArgument(Rule):
+    """A class is not given an argument that has no default.
+
+    ## Why is this bad?
+    The run fails with a `TypeError` when it builds the class. A module that is set to null counts as missing, if its
+    owner always builds it.
+
+    ## Example
+    `Resize` has no default for `keep_ratio`:
+    ```yaml paddle
+    EvalReader:
+      sample_transforms:
+        - Decode: {}
+        - Resize: {target_size: [128, 128]}
+        - NormalizeImage: {mean: [0.5, 0.5, 0.5], std: [0.25, 0.25, 0.25]}
+        - Permute: {}
+    ```
+
+    ## Fix
+    Set the argument.
+    ```diff paddle
+    -    - Resize: {target_size: [128, 128]}
+    +    - Resize: {target_size: [128, 128], keep_ratio: false}
+    ```
+    """
+
+    name = "missing-argument"
+    topic = Topic.NAMES
+    frameworks = ("PaddleDetection", "MMDetection")

@@ -16,6 +16,7 @@ from detcheck.frameworks.detectron2.outcomes import crashes, harmless
 from detcheck.frameworks.detectron2.plan.base import ModelPlan
 from detcheck.frameworks.detectron2.rules.subjects import opened_splits
 from detcheck.rules.checks import check
+from detcheck.rules.classes.class_names import MetadataMismatch, TrainingSetsDiffer
 from detcheck.rules.registry import Rule
 from detcheck.rules.run import Run
 from detcheck.utils.text import join_names, plural, quote
@@ -25,29 +26,6 @@ def _class_names(run: Run[Plan], split: NamedSplit) -> list[str]:
     """Return the names of the categories, in the order of their labels."""
     pairs = zip(run.labels(split), run.dataset(split).categories, strict=True)
     return [category.name for _, category in sorted(pairs, key=lambda pair: pair[0])]
-
-
-class MetadataMismatch(Rule):
-    """`thing_classes` is already set, by hand or for a built-in name, and the COCO file lists other categories.
-
-    ## Why is this bad?
-    The loader sets `thing_classes` from the file, in the order of the category ids. It fails if the metadata has any
-    other value, even a tuple of the same names.
-
-    ## Example
-    ```python script
-    MetadataCatalog.get("my_train").thing_classes = ["cat", "dog"]
-    ```
-
-    ## Fix
-    Leave `thing_classes` to the loader. If the name is that of a built-in dataset, register your data under a new name.
-    ```python script
-    DatasetCatalog.get("my_train")  # this sets thing_classes
-    ```
-    """
-
-    name = "metadata-mismatch"
-    topic = Topic.CATEGORIES
 
 
 @check(MetadataMismatch, plan=ModelPlan, each=opened_splits)
@@ -127,32 +105,6 @@ def missing_class_names(dataset: str, place: Place, metadata_keys: Iterable[str]
             fix = f"rename {key} to thing_classes"
     outcome = crashes("AttributeError: Attribute 'thing_classes' does not exist in the metadata")
     return MissingClassNames.at(place, message, outcome, fix=fix)
-
-
-class TrainingSetsDiffer(Rule):
-    """A run joins several training sets, and their class names are not the same list.
-
-    ## Why is this bad?
-    The same label would mean another class in each dataset, so Detectron2 fails when it builds the loader.
-
-    ## Example
-    ```yaml detectron2
-    DATASETS: {TRAIN: [my_train, my_val], TEST: []}
-    ```
-    The first category of `my_val` has another name than that of `my_train`.
-    ```json category val
-    {"name": "disk"}
-    ```
-
-    ## Fix
-    Give all training sets the same categories, in the same order of ids.
-    ```json category val
-    {"name": "square"}
-    ```
-    """
-
-    name = "training-sets-differ"
-    topic = Topic.CATEGORIES
 
 
 @check(TrainingSetsDiffer, plan=ModelPlan)

@@ -18,7 +18,6 @@ from detcheck.frameworks.detectron2.knowledge import keys
 from detcheck.frameworks.detectron2.knowledge.metadata import suggest_metadata_key
 from detcheck.frameworks.detectron2.outcomes import crashes, degraded
 from detcheck.frameworks.detectron2.rules.categories import (
-    MetadataMismatch,
     MissingClassNames,
     find_metadata_mismatch,
     missing_class_names,
@@ -28,6 +27,7 @@ from detcheck.frameworks.detectron2.rules.registrations import UnregisteredDatas
 from detcheck.frameworks.detectron2.script import rules
 from detcheck.frameworks.detectron2.script.plan import ScriptPlan
 from detcheck.rules.checks import check
+from detcheck.rules.classes.class_names import MetadataMismatch
 from detcheck.rules.config.names import UnknownKey
 from detcheck.rules.config.value_rules import TypeMismatch
 from detcheck.rules.config.yaml_text import DuplicateKey

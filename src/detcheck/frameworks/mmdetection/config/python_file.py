@@ -151,13 +151,18 @@ class Evaluation(Interpreter):
 
     def _bind_import(self, name: str, dotted_name: str) -> None:
         self._imports[name] = dotted_name
-        self._scope.write(self, name, self.external(dotted_name) if _is_standard(dotted_name) else Imported(dotted_name))
+        self._scope.write(
+            self, name, self.external(dotted_name) if _is_standard(dotted_name) else Imported(dotted_name)
+        )
 
     def _run(self, statements: list[ast.stmt], fix_for_undefined: str) -> None:
         try:
             for statement in statements:
                 self._reject_attribute_of_dict(statement)
                 run_block(self, [statement], self._scope)
+                if isinstance(statement, ast.Delete):  # the evaluator keeps deleted variables
+                    for target in statement.targets:
+                        self._scope.names.pop(getattr(target, "id", ""), None)
                 for name, _, place in self.undefined:
                     raised = f"NameError: name '{name}' is not defined"
                     raise ConfigError(place, f"{name} is not defined", raised, fix_for_undefined)

@@ -9,8 +9,7 @@ from detcheck.core.defects import Defect as D
 from detcheck.core.environment import Environment
 from detcheck.core.outcome import Outcome
 from detcheck.core.plan.splits import Reaction
-from detcheck.environment.decoders import opencv_may_have_avif
-from detcheck.frameworks.common import pycocotools
+from detcheck.frameworks.common import opencv, pycocotools
 from detcheck.frameworks.common.reactions import Reactions, misread_boxes, skips
 from detcheck.frameworks.paddle.outcomes import OUTCOMES, degraded, harmless, wrong_result
 
@@ -26,7 +25,6 @@ _NO_FIND = "AttributeError: 'NoneType' object has no attribute 'find'"
 _NO_POLYGON = "AssertionError: Invalid segm type: <class 'NoneType'>"
 _INVALID_BOX = 'logs "Found an invalid bbox" and drops them'
 _AREA_NOT_POSITIVE = (D.ZERO_AREA, D.NEGATIVE_AREA, D.NAN_AREA)
-_NOT_DECODABLE = (D.FILE_UNREADABLE, D.RARE_FORMAT, D.PIXELS_MISSING, D.DAMAGED_PNG, D.DAMAGED_PNG_PIXELS)
 _GRAY_PART = degraded("the missing part is gray")
 _OR_NO_MASKS = "or remove gt_poly from data_fields and use a model without a mask head"
 SHARED_IDS = Reaction(
@@ -96,36 +94,10 @@ def _unchecked_boxes() -> Iterator[Reaction]:
         yield _crashes(defect, "ValueError or TypeError, when it unpacks the box")
 
 
-def _newer_formats(error: str, environment: Environment) -> Iterator[Reaction]:
-    crash = OUTCOMES.crashes(error).only_with("opencv<4.12")
-    yield Reaction(D.GIF, crash)
-    if opencv_may_have_avif(environment):
-        crash = degraded(f"if your OpenCV was built without AVIF, it fails with: {error}").only_with("opencv<4.12")
-    yield Reaction(D.AVIF, crash)
-
-
 def decoding(environment: Environment) -> Iterator[Reaction]:
     """Yield the reactions of the Decode operator, and what happens to boxes that do not fit the decoded image."""
     error = "AttributeError: 'bytes' object has no attribute 'shape'"
-    for defect in _NOT_DECODABLE:
-        yield _crashes(defect, error)
-    yield Reaction(D.DAMAGED_PIXELS, degraded(f"uses wrong pixels; if OpenCV cannot read it, it fails with: {error}"))
-    yield from _newer_formats(error, environment)
-    yield _crashes(D.CUT_PROGRESSIVE_JPEG, error)
-    yield Reaction(D.FILE_CUT, OUTCOMES.crashes(error).only_with("opencv>=4.11", otherwise=_GRAY_PART))
-    rotates = wrong_result("rotates the image and does not rotate its boxes")
-    does_not_rotate = wrong_result("does not rotate the image, so the boxes do not fit it")
-    yield Reaction(D.TURNED_AWAY, rotates)
-    yield Reaction(D.LATE_EXIF_IGNORED, rotates.only_with("opencv>=4.13"))
-    yield Reaction(D.LATE_EXIF_NEEDED, does_not_rotate.only_with("opencv<4.13"))
-    yield Reaction(D.XMP_NEEDED, does_not_rotate)
-    yield Reaction(D.TURNED_FOR_PILLOW, degraded("the boxes do not fit the image unless OpenCV finds that rotation"))
-    yield Reaction(D.TURN_IN_DOUBT, degraded("the boxes are right only if they were drawn on the rotated image"))
-    yield Reaction(D.BOXES_FIT_OLD_SIZE, wrong_result("uses the size of the file and does not scale the boxes"))
-    yield Reaction(
-        D.SIZE_DIFFERS,
-        degraded("uses the size of the file, so the boxes are right only if they were drawn at that size"),
-    )
+    yield from opencv.decoding(REACTIONS, error, environment)
     yield from misread_boxes(OUTCOMES)
     yield Reaction(D.BOX_OUTSIDE, degraded("keeps them as objects outside the image"))
     yield Reaction(D.BOX_MOSTLY_OUTSIDE, degraded("only the part inside the image is useful"))
@@ -259,9 +231,9 @@ def top_down_keypoints(usage: Usage) -> Iterator[Reaction]:
     yield Reaction(D.UNLABELLED_KEYPOINTS, harmless("they are not loaded"), drops=True)
     yield skips(D.NOTHING_LEFT)
     error = "cv2.error: (-215:Assertion failed) !_src.empty() in function 'cvtColor'"
-    for defect in (D.FILE_MISSING, *_NOT_DECODABLE):
+    for defect in (D.FILE_MISSING, *opencv.NOT_DECODABLE):
         yield _crashes(defect, error)
-    yield from _newer_formats(error, usage.environment)
+    yield from opencv.newer_formats(REACTIONS, error, usage.environment)
     # This dataset calls imread, which accepts a truncated JPEG in every version of OpenCV.
     yield Reaction(D.FILE_CUT, _GRAY_PART)
     yield Reaction(D.CUT_PROGRESSIVE_JPEG, degraded("the image is blurred"))

@@ -13,13 +13,13 @@ from detcheck.core.setting import Setting
 from detcheck.frameworks.paddle.components import PaddleComponent
 from detcheck.frameworks.paddle.modeling.heads import Collation, ModelHead, known_heads
 from detcheck.frameworks.paddle.outcomes import crashes
-from detcheck.frameworks.paddle.pipeline.problems import MisplacedStep, ReaderProblem
 from detcheck.frameworks.paddle.pipeline.readers import BATCH, Reader
 from detcheck.frameworks.paddle.pipeline.samples import Sample, as_size
 from detcheck.frameworks.paddle.pipeline.splits import DynamicSplit
 from detcheck.frameworks.paddle.steps import READ_THE_DATA
 from detcheck.rules.run import Run
 from detcheck.rules.training.batches import UnbatchableSamples
+from detcheck.rules.training.steps import MisplacedStep, ReaderProblem
 from detcheck.utils.text import join_names, quote
 
 _DIFFERENT_SHAPES = "ValueError: all input arrays must have the same shape"

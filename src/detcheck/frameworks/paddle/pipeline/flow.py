@@ -17,11 +17,11 @@ from detcheck.frameworks.paddle.outcomes import crashes
 from detcheck.frameworks.paddle.pipeline import collation
 from detcheck.frameworks.paddle.pipeline.needs import Consumer, Needs
 from detcheck.frameworks.paddle.pipeline.operators import GROUPS, PER_OBJECT, Group, Operator, operator_of
-from detcheck.frameworks.paddle.pipeline.problems import MisplacedStep, MissingStep, ReaderProblem
 from detcheck.frameworks.paddle.pipeline.readers import BATCH, SAMPLE, branches_of
 from detcheck.frameworks.paddle.pipeline.samples import Layout, Sample, Sizes, Trace
 from detcheck.frameworks.paddle.pipeline.splits import DynamicSplit
 from detcheck.rules.run import Run
+from detcheck.rules.training.steps import MisplacedStep, MissingStep, ReaderProblem
 
 _METRIC_FIELDS = {"VOC": ("gt_bbox", "gt_class", "difficult"), "RBOX": ("gt_class", "gt_poly")}
 _IMAGE_FIELDS = frozenset({"im_file", "im_id", "h", "w"})  # what "image" in data_fields loads

@@ -16,11 +16,11 @@ from detcheck.frameworks.paddle.knowledge.registry import Registry
 from detcheck.frameworks.paddle.modeling.boxes import BoxFormat
 from detcheck.frameworks.paddle.outcomes import crashes, wrong_result
 from detcheck.frameworks.paddle.pipeline.operators import OPERATORS, Conflict
-from detcheck.frameworks.paddle.pipeline.problems import MisplacedStep, MissingStep, ReaderProblem
 from detcheck.frameworks.paddle.pipeline.readers import BATCH, SAMPLE
 from detcheck.frameworks.paddle.pipeline.samples import Layout, Sample
 from detcheck.frameworks.paddle.pipeline.splits import DynamicSplit
 from detcheck.rules.training.batches import MissingDataField
+from detcheck.rules.training.steps import MisplacedStep, MissingStep, ReaderProblem
 
 WRONG_CHANNELS = crashes("ValueError: (InvalidArgument) The number of input's channels should be equal to filter's")
 _WRONG_BOXES = wrong_result("trains on boxes in the wrong place, or fails with an IndexError")

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 
 from detcheck.core.errors import Unknown
 from detcheck.core.finding import Finding
-from detcheck.core.topic import Topic
 from detcheck.core.vocabulary import Vocabulary
 from detcheck.frameworks.paddle.components import PaddleComponent
 from detcheck.frameworks.paddle.dynamic import DynamicPlan
@@ -16,8 +15,7 @@ from detcheck.frameworks.paddle.outcomes import crashes
 from detcheck.frameworks.paddle.rules.subjects import built_components
 from detcheck.frameworks.paddle.steps import NAME_THE_CHECKOUT
 from detcheck.rules.checks import check
-from detcheck.rules.config.names import UnknownArgument
-from detcheck.rules.registry import Rule
+from detcheck.rules.config.names import MissingArgument, UnknownArgument
 from detcheck.rules.run import Run
 from detcheck.utils.text import join_names
 
@@ -88,36 +86,6 @@ def _fix(component: PaddleComponent, key: str, set_in: str, config: str) -> str:
     if set_in != config:
         return f"use a base without {key}; other configs that include {set_in} may need it"
     return f"if the config is for a fork, {NAME_THE_CHECKOUT}; otherwise remove {key}"
-
-
-class MissingArgument(Rule):
-    """A class is not given an argument that has no default.
-
-    ## Why is this bad?
-    The run fails with a `TypeError` when it builds the class. A module that is set to null counts as missing, if its
-    owner always builds it.
-
-    ## Example
-    `Resize` has no default for `keep_ratio`:
-    ```yaml paddle
-    EvalReader:
-      sample_transforms:
-        - Decode: {}
-        - Resize: {target_size: [128, 128]}
-        - NormalizeImage: {mean: [0.5, 0.5, 0.5], std: [0.25, 0.25, 0.25]}
-        - Permute: {}
-    ```
-
-    ## Fix
-    Set the argument.
-    ```diff paddle
-    -    - Resize: {target_size: [128, 128]}
-    +    - Resize: {target_size: [128, 128], keep_ratio: false}
-    ```
-    """
-
-    name = "missing-argument"
-    topic = Topic.NAMES
 
 
 @check(MissingArgument, plan=DynamicPlan, each=built_components)

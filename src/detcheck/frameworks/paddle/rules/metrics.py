@@ -19,6 +19,7 @@ from detcheck.frameworks.paddle.plan import SingleGenerationPlan
 from detcheck.rules.checks import check
 from detcheck.rules.registry import Rule
 from detcheck.rules.run import Run
+from detcheck.rules.training.metrics import MetricMismatch
 from detcheck.utils.text import plural
 
 _FORMATS = {"COCO": Format.COCO, "RBOX": Format.COCO, "KeyPointTopDownCOCOEval": Format.COCO, "VOC": Format.VOC}
@@ -30,32 +31,6 @@ _ERRORS = {
     Format.COCO: "AttributeError: 'COCODataSet' object has no attribute 'get_label_list'",
     Format.VOC: "KeyError or JSONDecodeError, because it reads the list file as COCO annotations",
 }
-
-
-class MetricMismatch(Rule):
-    """`metric` does not fit the format of the dataset, or PaddleDetection does not know its name.
-
-    ## Why is this bad?
-    A metric for another format crashes, often only at the first evaluation. The name is case sensitive. With an unknown
-    name, the run computes no score and saves no best model. During training, the VOC metric takes its `label_list` from
-    the training set, so that set must have one too.
-
-    ## Example
-    The datasets are in the COCO format.
-    ```yaml paddle
-    metric: VOC
-    map_type: integral
-    ```
-
-    ## Fix
-    Use `COCO` with `COCODataSet`, and `VOC` with `VOCDataSet`.
-    ```yaml paddle
-    metric: COCO
-    ```
-    """
-
-    name = "metric-mismatch"
-    topic = Topic.EVALUATOR
 
 
 @check(MetricMismatch, plan=SingleGenerationPlan)

@@ -12,12 +12,12 @@ from detcheck.frameworks.paddle.components import PaddleComponent
 from detcheck.frameworks.paddle.dynamic import DynamicPlan
 from detcheck.frameworks.paddle.knowledge.registry import Registry
 from detcheck.frameworks.paddle.outcomes import crashes
-from detcheck.frameworks.paddle.pipeline.problems import MisplacedStep
 from detcheck.frameworks.paddle.pipeline.readers import Reader
 from detcheck.frameworks.paddle.rules.subjects import opened_readers
 from detcheck.rules.checks import check
 from detcheck.rules.config.versions import IncompatibleVersions
 from detcheck.rules.run import Run
+from detcheck.rules.training.steps import MisplacedStep
 
 _KEEP_THE_PIXEL_TYPE = ("RandomExpand", "RandomCrop", "RandomFlip")  # for some images at least
 

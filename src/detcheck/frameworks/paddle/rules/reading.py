@@ -13,13 +13,13 @@ from detcheck.frameworks.paddle.dynamic import DynamicPlan
 from detcheck.frameworks.paddle.modeling.heads import described_heads
 from detcheck.frameworks.paddle.outcomes import crashes, degraded, harmless
 from detcheck.frameworks.paddle.pipeline.operators import GROUPS, PER_OBJECT
-from detcheck.frameworks.paddle.pipeline.problems import MisplacedStep, MissingStep
 from detcheck.frameworks.paddle.pipeline.readers import Reader
 from detcheck.frameworks.paddle.rules.subjects import opened_readers, trace_of, training_readers
 from detcheck.rules.checks import check
 from detcheck.rules.registry import Rule
 from detcheck.rules.run import Run
 from detcheck.rules.training.batches import MissingDataField, UnbatchableSamples
+from detcheck.rules.training.steps import MisplacedStep, MissingStep
 from detcheck.utils.text import plural
 
 

@@ -1,4 +1,4 @@
-"""The rules that only the trace of a reader reports, and the exception that ends a trace."""
+"""The rules that the trace of a sample through its transforms reports, and the exception that ends a trace."""
 
 from __future__ import annotations
 
@@ -41,6 +41,7 @@ class MissingStep(Rule):
 
     name = "missing-step"
     topic = Topic.READER
+    frameworks = ("PaddleDetection", "MMDetection")
 
 
 class MisplacedStep(Rule):
@@ -72,3 +73,4 @@ class MisplacedStep(Rule):
 
     name = "misplaced-step"
     topic = Topic.READER
+    frameworks = ("PaddleDetection", "MMDetection")

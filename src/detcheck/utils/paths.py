@@ -82,7 +82,8 @@ def path_from(folder: str, path: str) -> str:
     An absolute path that leads out of the folder stays absolute.
     """
     if is_within(path, folder):
-        return with_slashes(os.path.relpath(path, folder))
+        inner = with_slashes(os.path.relpath(path, folder))
+        return f"./{inner}" if inner.startswith(("~", "-")) else inner  # it is not the home folder, or an option
     start = os.path.realpath(folder)  # after a link, .. leads to the parent of its target
     whole = os.path.abspath(path)
     if (os.path.isabs(path) and not is_within(path, os.curdir)) or Path(whole).anchor != Path(start).anchor:

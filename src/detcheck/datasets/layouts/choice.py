@@ -3,15 +3,19 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import Enum
 from functools import cached_property
+from itertools import permutations
 from typing import NamedTuple
+
+import numpy as np
 
 from detcheck.core.defects import Defect
 from detcheck.core.errors import UsageError
 from detcheck.core.plan.splits import Role
+from detcheck.core.repairs import REPAIRED_BY_DEFAULT
 from detcheck.datasets.dataset import Dataset
 from detcheck.datasets.layouts import names
 from detcheck.datasets.layouts.folder import DatasetFolder
@@ -101,6 +105,7 @@ class _Chooser:
         self._folder = folder
         self._labels = labels
         self._notes: list[str] = []
+        self._originals: dict[Subset, Subset] = {}  # by their repaired copies
 
     def choose(self, named_train: Named, named_val: Named) -> TrainingData:
         val = self._folder.subset(named_val.annotations) if named_val.annotations else None
@@ -119,54 +124,59 @@ class _Chooser:
 
     def _find_train(self, val: Subset | None) -> Subset:
         subsets = _others(self._folder.subsets(), val)
-        for role in (Role.TRAIN, None):
-            candidates = [subset for subset in subsets if subset.role is role]
-            candidates = [subset for subset in candidates if isinstance(subset, CocoFile)] or candidates
-            if candidates:
-                apart = [subset for subset in candidates if not names.includes_validation(subset.path)]
-                has_val = val is not None or any(subset.role is Role.EVAL for subset in subsets)
-                together = [subset for subset in candidates if subset not in apart]
-                return self._only((apart or together) if has_val else (together or apart), Role.TRAIN)
         if not subsets:
             raise UsageError(f"{self._folder.path} has no training set; name one with --train")
-        train = self._only(subsets, Role.TRAIN)
-        self._notes.append(f"{train.path} is not named like a training set, but there is no other")
-        return train
+        named = [subset for subset in subsets if subset.role is Role.TRAIN]
+        unnamed = [subset for subset in subsets if subset.role is None]
+        candidates = [*named, *filter(self._is_repaired, unnamed)] if named else unnamed
+        if not candidates:
+            train = self._only(subsets, Role.TRAIN)
+            self._notes.append(f"{train.path} is not named like a training set, but there is no other")
+            return train
+        candidates = _prefer(candidates, lambda subset: isinstance(subset, CocoFile))
+        has_val = val is not None or any(subset.role is Role.EVAL for subset in subsets)
+        candidates = _prefer(candidates, lambda subset: names.includes_validation(subset.path) != has_val)
+        return self._only(candidates, Role.TRAIN)
 
     def _find_val(self, train: Subset) -> Subset | None:
-        is_coco = isinstance(train, CocoFile)
-        subsets = _others(self._folder.coco_files if is_coco else self._folder.voc_subsets, train)
-        subsets = [subset for subset in subsets if not self._is_copy(train, of=subset)]
-        roles = [Role.EVAL, Role.TEST]
-        if names.includes_validation(train.path):
-            roles.reverse()
+        same_format = self._folder.coco_files if isinstance(train, CocoFile) else self._folder.voc_subsets
+        subsets = [subset for subset in _others(same_format, train) if not self._is_named_as_copy(train, subset)]
+        roles = (Role.TEST, Role.EVAL) if names.includes_validation(train.path) else (Role.EVAL, Role.TEST)
         for role in roles:
             candidates = [subset for subset in subsets if subset.role is role]
             if role is Role.TEST:  # its labels are often not published
                 candidates = [subset for subset in candidates if len(subset.dataset.image)]
+            candidates = [subset for subset in candidates if not _has_same_objects(train, subset)]
             if candidates:
-                val = self._only(candidates, Role.EVAL)
+                val = self._only(candidates, Role.EVAL, beside=train)
                 if role is Role.TEST:
                     self._notes.append(f"{val.path} is named like a test set, and is used for validation")
                 return val
         return None
 
-    def _only(self, subsets: Sequence[Subset], role: Role) -> Subset:
-        """Return the one subset that is meant: a repaired copy before its original, then the one with the labels."""
-        copies = [subset for subset in subsets if self._is_repaired(subset)]
-        left = [subset for subset in subsets if not any(self._is_copy(copy, of=subset) for copy in copies)]
+    def _only(self, subsets: Sequence[Subset], role: Role, beside: Subset | None = None) -> Subset:
+        """Return the one subset that is meant. `beside` is the training set, whose name and place it may share."""
+        left = self._without_originals(subsets, self._is_named_as_copy)
         if len(left) > 1:
-            left = [subset for subset in left if self._labels.occur_in(subset.dataset)] or left
-        if len(left) > 1:  # the files for keypoints repeat the boxes of one class
-            left = [subset for subset in left if "keypoints" not in names.words(self._relative(subset))] or left
+            left = _prefer(left, lambda subset: self._labels.occur_in(subset.dataset))
+            # COCO's files for keypoints repeat the boxes of one class.
+            left = _prefer(left, lambda subset: "keypoints" not in names.words(self._relative(subset)))
+            left = self._without_originals(left, _is_repaired_copy)
+        if beside:
+            left = _prefer(left, lambda subset: names.differ_only_in_role(subset.path, beside.path))
         if len(left) > 1:
             choices = join_names((subset.path for subset in left), last="or")
             raise UsageError(f"the {role.value} set may be {choices}; choose one with {_OPTIONS[role]}")
         (chosen,) = left
-        for subset in subsets:
-            if self._is_copy(chosen, of=subset):
-                self._notes.append(f"{chosen.path} is taken for the repaired copy of {subset.path}")
+        if chosen in self._originals:
+            self._notes.append(f"{chosen.path} is taken for the repaired copy of {self._originals[chosen].path}")
         return chosen
+
+    def _without_originals(self, subsets: Sequence[Subset], is_copy: Callable[[Subset, Subset], bool]) -> list[Subset]:
+        pairs = [pair for pair in permutations(subsets, 2) if is_copy(*pair)]
+        self._originals.update(pairs)
+        originals = {original for _, original in pairs}
+        return [subset for subset in subsets if subset not in originals]
 
     def _relative(self, subset: Subset) -> str:
         return self._folder.listing.relative(subset.path)
@@ -174,12 +184,11 @@ class _Chooser:
     def _is_repaired(self, subset: Subset) -> bool:
         return names.is_repaired(self._relative(subset))
 
-    def _is_copy(self, copy: Subset, *, of: Subset) -> bool:
+    def _is_named_as_copy(self, copy: Subset, original: Subset) -> bool:
         """Return whether the names are those of a repaired copy and its original, which may be in another folder."""
-        if not self._is_repaired(copy) or self._is_repaired(of) or copy.role is not of.role:
+        if not self._is_repaired(copy) or self._is_repaired(original) or copy.role is not original.role:
             return False
-        words = set(names.original_words(self._relative(copy)))
-        return words <= set(names.words(self._relative(of)))
+        return set(names.original_words(self._relative(copy))) <= set(names.words(self._relative(original)))
 
     def _require_labels(self, subset: Subset) -> None:
         dataset = subset.dataset
@@ -194,6 +203,32 @@ class _Chooser:
         raise UsageError(f"{problem}; {advice}")
 
 
+def _prefer(subsets: Sequence[Subset], is_better: Callable[[Subset], bool]) -> list[Subset]:
+    return list(filter(is_better, subsets)) or list(subsets)
+
+
+def _has_same_objects(first: Subset, second: Subset) -> bool:
+    """Return whether two COCO files have the same boxes and class names, in images with the same names."""
+    if not (isinstance(first, CocoFile) and np.array_equal(first.dataset.boxes, second.dataset.boxes, equal_nan=True)):
+        return False
+
+    def names_in(dataset: Dataset) -> tuple[list[str], list[str]]:
+        classes = [category.name for category in dataset.categories] + [""]
+        images = [name.replace("\\", "/") for name in dataset.file_names]
+        return images, [classes[row] for row in dataset.category.tolist()]
+
+    return names_in(first.dataset) == names_in(second.dataset)
+
+
+def _is_repaired_copy(copy: Subset, original: Subset) -> bool:
+    """Return whether a file with any name is what `detcheck repair` makes of another."""
+    return _repairable_defects(copy) < _repairable_defects(original) and _has_same_objects(copy, original)
+
+
+def _repairable_defects(subset: Subset) -> set[Defect]:
+    return {defect for defect in REPAIRED_BY_DEFAULT if subset.dataset.has(defect).any()}
+
+
 def _others(subsets: Sequence[Subset], taken: Subset | None) -> list[Subset]:
     return [subset for subset in subsets if not (taken and os.path.samefile(subset.path, taken.path))]
 
@@ -202,4 +237,6 @@ def _with_images(role: Role, subset: Subset, named: Named) -> ChosenSplit:
     try:
         return ChosenSplit(role, subset, subset.find_images(named.images))
     except ImagesNotFound as error:
-        raise UsageError(f"{error}; {_OPTIONS[role]}-images names their folder") from None
+        if error.has_advice:
+            raise
+        raise UsageError(f"{error}; name their folder with {_OPTIONS[role]}-images") from None

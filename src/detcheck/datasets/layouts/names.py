@@ -36,6 +36,12 @@ def includes_validation(path: str) -> bool:
     return "trainval" in "".join(words(PurePath(path).name))
 
 
+def differ_only_in_role(first: str, second: str) -> bool:
+    """Return whether two paths are those of two splits of one dataset, such as v2/train.json and v2/val.json."""
+    first_words, second_words = ([word for word in words(path) if not role_of(word)] for path in (first, second))
+    return first_words == second_words
+
+
 def is_repaired(path: str) -> bool:
     """Return whether a relative path is named like a corrected copy."""
     return not _REPAIRED.isdisjoint(words(path))

@@ -14,9 +14,11 @@ from detcheck.core.encoding import TextEncoding
 from detcheck.core.errors import Unknown, Unparsable, UsageError
 from detcheck.core.plan.splits import Role
 from detcheck.core.progress import Progress
+from detcheck.core.repairs import OptIn
 from detcheck.datasets.coco.cached import read_coco
 from detcheck.datasets.dataset import Dataset
 from detcheck.datasets.layouts.listing import Listing, stem
+from detcheck.datasets.path_hints.path_maps import shell_word
 from detcheck.datasets.voc import lists
 from detcheck.datasets.voc.elements import PARSE_ERRORS, parse
 from detcheck.datasets.voc.reader import read_voc
@@ -40,6 +42,11 @@ class Images(NamedTuple):
 
 class ImagesNotFound(UsageError):
     """The images of a subset are in no folder, or in several."""
+
+    def __init__(self, problem: str, advice: str = "") -> None:
+        """`advice` is given if it would not help to name a folder."""
+        super().__init__(f"{problem}; {advice}" if advice else problem)
+        self.has_advice = bool(advice)
 
 
 class Subset(ABC):
@@ -66,7 +73,7 @@ class Subset(ABC):
             return Images(folder, names)
         roots = self._listing.roots_of(names, self.path)
         if not roots:
-            raise ImagesNotFound(self._why_no_images())
+            raise self._no_images()
         return Images(self._only(roots), names)
 
     def _only(self, folders: Sequence[str]) -> str:
@@ -74,19 +81,20 @@ class Subset(ABC):
             raise ImagesNotFound(f"the images of {self.path} may be in {join_names(folders, last='or')}")
         return folders[0]
 
-    def _why_no_images(self) -> str:
+    def _no_images(self) -> ImagesNotFound:
         name = next(filter(None, self.dataset.file_names), None)
         if name is None:
-            return f"{self.path} has no image with a file name; give each image a file_name"
+            return ImagesNotFound(f"no image of {self.path} has a file_name", "give each image its file_name")
         problem = f"the images of {self.path}, such as {quote(name, 200)}, are not in {self._listing.top}"
-        file = re.split(r"[\\/=]", name)[-1]  # Label Studio also writes /data/local-files/?d=NAME
+        file = re.split(r"[\\/]", name)[-1]
         folders = self._listing.folders_with(file)
         if not folders:
-            return problem
-        if self._listing.roots_of([name.replace("\\", "/")], self.path):
-            return f"{problem}, because of their backslashes; `detcheck repair` replaces them with slashes"
-        advice = f"remove {quote(name.removesuffix(file), 200)} from the start of each name"
-        return f"{problem}, but {folders[0]} has {quote(file, 200)}; {advice}"
+            return ImagesNotFound(problem)
+        command = ["detcheck", "repair", self.path, "--output", f"{os.path.splitext(self.path)[0]}.repaired.json"]
+        if not self._listing.roots_of([name.replace("\\", "/")], self.path):
+            command.append(OptIn.STRIP_FOLDERS.value)
+        advice = f"to correct the names, run: {' '.join(map(shell_word, command))}"
+        return ImagesNotFound(f"{problem}, but {folders[0]} has {quote(file, 200)}", advice)
 
 
 class CocoFile(Subset):

@@ -16,6 +16,7 @@ from detcheck.datasets.layouts.choice import ChosenSplit, Labels
 from detcheck.datasets.layouts.listing import stem
 from detcheck.datasets.layouts.subsets import ImageSetFile
 from detcheck.frameworks.common.child import ChildRequest
+from detcheck.frameworks.detectron2.data.removed_names import voc_loader_may_fail
 from detcheck.frameworks.detectron2.plan.base import ModelPlan
 from detcheck.frameworks.detectron2.settings.keys import Branch, Key
 from detcheck.utils.sides import LEFT_AND_RIGHT, opposite_pairs
@@ -48,6 +49,7 @@ class Registration:
         self.data = request.data(self._labels)
         if self._labels is Labels.KEYPOINTS:
             request.require_keypoints(self.data, plan.settings.get(Key.KEYPOINT_COUNT, int).value)
+        may_use_voc = may_use_voc and not voc_loader_may_fail(plan.environment)
         self.uses_voc = may_use_voc and all(map(_is_in_devkit_layout, self.data.splits))
         self.files: dict[str, str] = {}
         self.notes: list[str] = []

@@ -36,6 +36,7 @@ _FLOAT = RemovedName("numpy", "float", "numpy>=1.24", "float")
 _BOOL = RemovedName("numpy", "bool", "numpy>=1.24,<2", "bool")
 _LINEAR = RemovedName("PIL.Image", "LINEAR", "pillow>=10", "Image.BILINEAR")
 REMOVED_NAMES = (_STR, _INT, _FLOAT, _BOOL, _LINEAR)
+_VOC_LOADER = "data/datasets/pascal_voc.py"
 
 
 def removed_name_clashes(
@@ -44,7 +45,7 @@ def removed_name_clashes(
     """Yield a clash for each name that the run reaches, unless the user's code has `restored` it."""
     for removed, file in dict.fromkeys(_reached(splits)):
         path = f"detectron2/{file}"
-        if removed in restored or not re.search(rf"\b{re.escape(removed.written)}\b", source_of(environment, path)):
+        if removed in restored or not _is_used(removed, path, environment):
             continue
         yield Clash(
             removed.versions,
@@ -52,6 +53,15 @@ def removed_name_clashes(
             f"AttributeError: module '{removed.module}' has no attribute '{removed.name}'",
             f"install Detectron2 from its main branch, or write {removed.replacement} in that file",
         )
+
+
+def voc_loader_may_fail(environment: Environment) -> bool:
+    """Return whether the user's copy reads VOC files with a name that their NumPy may not have, as release 0.6 does."""
+    return _is_used(_STR, f"detectron2/{_VOC_LOADER}", environment) and environment.has(_STR.versions) is not False
+
+
+def _is_used(removed: RemovedName, path: str, environment: Environment) -> bool:
+    return bool(re.search(rf"\b{re.escape(removed.written)}\b", source_of(environment, path)))
 
 
 def _reached(splits: Sequence[NamedSplit]) -> Iterator[tuple[RemovedName, str]]:
@@ -67,6 +77,6 @@ def _reached(splits: Sequence[NamedSplit]) -> Iterator[tuple[RemovedName, str]]:
             yield _FLOAT, "evaluation/sem_seg_evaluation.py"
         with suppress(Unknown):  # the checks of the dataset report the reason
             if split.registration.loader is Loader.VOC:
-                yield _STR, "data/datasets/pascal_voc.py"
+                yield _STR, _VOC_LOADER
             if split.trains_on_polygons:
                 yield _BOOL, "structures/masks.py"

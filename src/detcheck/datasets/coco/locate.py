@@ -7,6 +7,7 @@ from bisect import bisect_right
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
+from typing import Any
 
 from detcheck.core.defects import Table
 from detcheck.core.encoding import UTF8
@@ -58,11 +59,15 @@ class CocoRows:
             subject = f"{table.value} number {row + 1:,}"
         return Related(place, f"{subject} has {values}")
 
+    def item(self, table: Table, row: int) -> Any:
+        """Return a row as Python's parser reads it."""
+        with JsonText.open(self.path, self.converted) as text:
+            start, _ = self._span(text, table, row)
+            return text.value(start)[0]
+
     def keypoint_names(self, category: int) -> list[str]:
         """Return the names that the category in a row gives to its keypoints."""
-        with JsonText.open(self.path, self.converted) as text:
-            start, _ = self._span(text, Table.CATEGORY, category)
-            item, _ = text.value(start)
+        item = self.item(Table.CATEGORY, category)
         names = item.get("keypoints") if isinstance(item, dict) else None
         return list(map(str, names)) if isinstance(names, list) else []
 

@@ -33,16 +33,19 @@ SCREENING_THRESHOLD = 8 << 20  # bytes; in a smaller file, every mask is parsed 
 _IF_MISSING = {"categories": Defect.NO_CATEGORIES, "images": Defect.NO_IMAGES, "annotations": Defect.NO_ANNOTATIONS}
 
 
-def read_file(rows: CocoRows, progress: Progress) -> Dataset:
-    """Read the COCO file at `rows.path`, and record in `rows` where its rows are. Raises `Unparsable`."""
+def read_file(rows: CocoRows, progress: Progress, running: Workers | None = None) -> Dataset:
+    """Read the COCO file at `rows.path`, and record in `rows` where its rows are. Raises `Unparsable`.
+
+    For a large file it starts workers, unless the caller has some that are `running`.
+    """
     try:
         with (
             JsonText.open(rows.path, rows.converted) as text,
-            Workers(large=text.size > PARALLEL_THRESHOLD and not text.is_converted) as workers,
+            Workers(large=text.size > PARALLEL_THRESHOLD and not text.is_converted and not running) as workers,
         ):
             has_bom = text.read(0, len(codecs.BOM_UTF8)) == codecs.BOM_UTF8
             start = len(codecs.BOM_UTF8) if has_bom else 0
-            reader = _ObjectReader(text, rows, workers, progress)
+            reader = _ObjectReader(text, rows, running or workers, progress)
             lists = reader.read(start)
     except OSError as error:
         raise Unparsable.from_os(rows.path, error) from None

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import count
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +15,7 @@ from detcheck.datasets.coco.arrays import row_spans
 from detcheck.datasets.coco.text import JsonText
 from detcheck.fix.repair.edits import Edit, Patch, Removal, new_key
 from detcheck.fix.repair.file import CocoFile, Job
-from detcheck.fix.repair.ids import follow, used_numbers
+from detcheck.fix.repair.ids import follow
 from detcheck.fix.repair.links import Id
 from detcheck.fix.repair.row import Row
 from detcheck.rules.classes.category_lists import similar_names
@@ -22,6 +23,7 @@ from detcheck.utils.text import join_names, plural, quote
 
 # What identifies a category in all files: its name, and its super-category if a file has that name twice.
 _Key = tuple[str, str]
+_MAX_CONTINUED_ID = 2**62  # the ids after a higher one may not fit 64 bits
 
 
 class CannotMatch(Exception):
@@ -108,19 +110,20 @@ def shared_list(files: Sequence[CocoFile]) -> dict[_Key, _Entry]:
         return {}
     shared: dict[_Key, _Entry] = {}
     dangling = {file: file.links.referenced(Table.CATEGORY) - set(file.links.ids["categories"]) for file in files}
-    reserved = set().union(*dangling.values())
-    highest = int(used_numbers(leader, Table.CATEGORY).max(initial=0))
+    taken = set().union(*dangling.values())
+    highest = 0
     for file in sorted(files, key=lambda file: file is not leader):
         _require_matchable(file, files)
         for key, row in zip(_keys(file, files), file.category_rows, strict=True):
             if key in shared:
                 continue
             number = row.value("id")
-            if file is not leader:  # it comes last, also for a framework that sorts the categories by id
-                number = max(number, highest + 1)
-                while number in reserved:
-                    number += 1
+            # A category of another file comes last, also for a framework that sorts the categories by id.
+            if file is not leader and (number <= highest or number in taken):
+                number = next(free for free in count(highest + 1) if free not in taken)
+            if highest < number < _MAX_CONTINUED_ID:
                 highest = number
+            taken.add(number)
             shared[key] = _Entry(number, str(row))
     _require_same_spelling([name for name, _ in shared], files)
     for file, ids in dangling.items():
@@ -159,7 +162,7 @@ def _keys(file: CocoFile, files: Sequence[CocoFile]) -> list[_Key]:
     repeated: set[str] = set()
     for other in files:
         uses = Counter(category.name for category in other.dataset.categories)
-        repeated.update(name for name, count in uses.items() if count > 1)
+        repeated.update(name for name, times in uses.items() if times > 1)
     return [(name, parent if name in repeated else "") for name, parent in _lineage(file)]
 
 

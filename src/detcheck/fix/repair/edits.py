@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections import Counter
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,7 +12,6 @@ import numpy as np
 from detcheck.core.progress import Progress
 from detcheck.datasets.coco.arrays import row_spans
 from detcheck.datasets.coco.locate import LIST_OF
-from detcheck.datasets.coco.reader import PARALLEL_THRESHOLD
 from detcheck.datasets.coco.text import JsonText
 from detcheck.datasets.dataset import Column
 from detcheck.fix.repair.file import CocoFile
@@ -89,18 +88,17 @@ def kept_rows(file: CocoFile, edits: Sequence[Edit]) -> dict[str, Column]:
     return kept
 
 
-def patches(file: CocoFile, edits: Sequence[Edit], progress: Progress) -> Generator[Patch, None, None]:
+def patches(file: CocoFile, edits: Sequence[Edit], progress: Progress, workers: Workers) -> Iterator[Patch]:
     """Yield the patches for some edits, in the order of the file. Chunks without an edit are not read."""
     ready = sorted((edit for edit in edits if isinstance(edit, Patch)), key=lambda patch: patch.start)
     jobs = sorted(_chunk_jobs(file, edits), key=lambda job: job.start)
     size = os.path.getsize(file.rows.path)
-    with Workers(large=sum(job.end - job.start for job in jobs) > PARALLEL_THRESHOLD) as workers:
-        for patch in workers.map(_patch_chunk, ((job,) for job in jobs)):
-            while ready and ready[0].start <= patch.start:
-                yield ready.pop(0)
-            progress(f"repairing {os.path.basename(file.copy.source)}", patch.end, size)
-            if patch.end > patch.start:
-                yield patch
+    for patch in workers.map(_patch_chunk, ((job,) for job in jobs)):
+        while ready and ready[0].start <= patch.start:
+            yield ready.pop(0)
+        progress(f"repairing {os.path.basename(file.copy.source)}", patch.end, size)
+        if patch.end > patch.start:
+            yield patch
     yield from ready
 
 

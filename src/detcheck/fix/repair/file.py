@@ -15,7 +15,7 @@ from detcheck.core.progress import Progress
 from detcheck.core.repairs import OptIn
 from detcheck.datasets.coco.arrays import row_spans
 from detcheck.datasets.coco.locate import LIST_OF, CocoRows
-from detcheck.datasets.coco.reader import PARALLEL_THRESHOLD, read_file
+from detcheck.datasets.coco.reader import read_file
 from detcheck.datasets.coco.text import JsonText
 from detcheck.datasets.dataset import Column, Dataset
 from detcheck.datasets.store import Images, Store
@@ -35,12 +35,12 @@ class Copy(NamedTuple):
 class CocoFile:
     """An input, or a later state of its copy. Raises `Unparsable`."""
 
-    def __init__(self, copy: Copy, path: str, progress: Progress) -> None:
+    def __init__(self, copy: Copy, path: str, progress: Progress, workers: Workers) -> None:
         self.copy = copy
         self.rows = CocoRows(path)
-        self.dataset = read_file(self.rows, progress)
+        self.dataset = read_file(self.rows, progress, workers)
         self._progress = progress
-        with JsonText.open(path) as text, Workers(large=text.size > PARALLEL_THRESHOLD) as workers:
+        with JsonText.open(path) as text:
             self.links = read_links(text, self.rows, workers)
 
     @cached_property

@@ -11,8 +11,9 @@ from typing import Any
 import numpy as np
 
 from detcheck.core.defects import Defect as D
-from detcheck.core.repairs import BAD_AREAS, BAD_SIZES, OptIn
-from detcheck.datasets.dataset import Column
+from detcheck.core.repairs import BAD_AREAS, BAD_SIZES, UNUSABLE_BOXES, OptIn
+from detcheck.datasets.dataset import Column, Dataset
+from detcheck.datasets.geometry import past_edge
 from detcheck.fix.repair.edits import Change, Edit
 from detcheck.fix.repair.file import CocoFile, Job
 from detcheck.fix.repair.row import Row
@@ -63,13 +64,33 @@ def other_normalized_form(file: CocoFile) -> bool:
 
 
 def convert_boxes(file: CocoFile, job: Job) -> Iterator[Edit]:
-    """Convert the boxes that the reader has found to be corners or centers."""
+    """Convert the boxes that are corners or centers. Boxes that show no sign of that are never converted twice."""
     dataset = file.dataset
-    for form, (defect, description) in _FORMS.items():
-        if form in job.options:
-            rows = np.flatnonzero(dataset.has(defect) & ~dataset.has(D.BOX_IN_QUOTES, D.NAN_BOX))
-            done = f"had the box converted from {description}"
-            yield Change("annotations", rows, done, partial(_convert, form), reinterprets=True)
+    forms = [form for form in _FORMS if form in job.options]
+    for form in forms:
+        defect, description = _FORMS[form]
+        has_form = dataset.has(defect)
+        if len(forms) == 1 and not dataset.has(D.CORNER_BOX, D.CENTRE_BOX, D.NORMALISED_BOX).any():
+            has_form = _fitting_only_as(form, dataset)
+        rows = np.flatnonzero(has_form & ~dataset.has(D.BOX_IN_QUOTES, D.NAN_BOX))
+        done = f"had the box converted from {description}"
+        yield Change("annotations", rows, done, partial(_convert, form), reinterprets=True)
+
+
+def _fitting_only_as(form: OptIn, dataset: Dataset) -> Column:
+    """Return all usable boxes if some leave their images as they are, and none does in another form, or else none.
+
+    That is too little for a finding, but enough if the user has named the form.
+    """
+    is_usable = ~dataset.has(*UNUSABLE_BOXES)
+    first, second = np.hsplit(dataset.boxes[is_usable], 2)
+    with np.errstate(all="ignore"):
+        boxes = np.hstack([first, second - first] if form is OptIn.CORNERS else [first - second / 2, second])
+        all_fit = (boxes[:, 2:] > 0).all() and not past_edge(
+            boxes, dataset.of_image(dataset.sizes, np.nan, is_usable)
+        ).any()
+    some_leave = dataset.has(D.BOX_PAST_EDGE, D.BOX_MOSTLY_OUTSIDE, D.BOX_OUTSIDE).any()
+    return is_usable if all_fit and some_leave else np.zeros_like(is_usable)
 
 
 def compute_areas(file: CocoFile, _: Job) -> Iterator[Edit]:

@@ -9,13 +9,13 @@ from __future__ import annotations
 import os
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import closing
 from itertools import chain
 
 from detcheck.core.defects import Defect
 from detcheck.core.errors import Unparsable, UsageError
 from detcheck.core.progress import Progress
 from detcheck.core.repairs import OptIn
+from detcheck.datasets.coco.reader import PARALLEL_THRESHOLD
 from detcheck.datasets.fingerprint import stamp_of
 from detcheck.fix.repair import categories, geometry, ids, removals, values
 from detcheck.fix.repair.edits import Edit, Patch, Removal, Tally, patches
@@ -23,6 +23,7 @@ from detcheck.fix.repair.file import CocoFile, Copy, Job
 from detcheck.fix.repair.outputs import Drafts, plan_copies
 from detcheck.fix.repair.report import Report, summarize
 from detcheck.fix.repair.verify import WrongRepair, verify
+from detcheck.utils.workers.pool import Workers
 
 Step = Callable[[CocoFile, Job], Iterator[Edit]]
 
@@ -42,6 +43,7 @@ _STEPS: Sequence[Step] = (
     categories.share_categories,
 )
 _MAX_ROUNDS = 8
+_MAX_WORKERS = 2  # each takes 50 MB, and all processes together stay below the size of a large file
 
 
 def repair(
@@ -56,8 +58,10 @@ def repair(
         raise UsageError(f"normalized boxes have one form: give {OptIn.CORNERS.value} or {OptIn.CENTERS.value}")
     copies = plan_copies(sources, output, image_folders)
     stamps = [stamp_of(source, os.stat(source)) for source in sources]
-    with Drafts() as drafts:
-        repairer = _Repairer(copies, options, drafts, progress or (lambda *_: None))
+    # The workers are started once and early, so that they are not copies of a process that holds a dataset.
+    is_large = sum(map(os.path.getsize, sources)) > PARALLEL_THRESHOLD
+    with Workers(large=is_large, most=_MAX_WORKERS) as workers, Drafts() as drafts:
+        repairer = _Repairer(copies, options, drafts, progress or (lambda *_: None), workers)
         files = repairer.files
         original_categories = [file.dataset.categories for file in files]
         repairer.run()
@@ -71,12 +75,15 @@ def repair(
 
 
 class _Repairer:
-    def __init__(self, copies: Sequence[Copy], options: Collection[OptIn], drafts: Drafts, progress: Progress) -> None:
-        self.files = [_read_input(copy, progress) for copy in copies]
+    def __init__(
+        self, copies: Sequence[Copy], options: Collection[OptIn], drafts: Drafts, progress: Progress, workers: Workers
+    ) -> None:
+        self.files = [_read_input(copy, progress, workers) for copy in copies]
         self.tallies: list[Tally] = [Counter() for _ in copies]
         self._options = options
         self._drafts = drafts
         self._progress = progress
+        self._workers = workers
 
     def run(self) -> None:
         idle_steps = 0
@@ -107,24 +114,24 @@ class _Repairer:
             tally.update(patch.tally)
             return patch
 
-        with closing(patches(before, edits, self._progress)) as remaining:
-            first = next(remaining, None)
-            if first is None:
-                return False
-            draft = self._drafts.write(before.rows.path, map(counted, chain([first], remaining)), before.copy.output)
+        remaining = patches(before, edits, self._progress, self._workers)
+        first = next(remaining, None)
+        if first is None:
+            return False
+        draft = self._drafts.write(before.rows.path, map(counted, chain([first], remaining)), before.copy.output)
         for edit in edits:
             if isinstance(edit, Removal) and len(edit.rows):
                 tally[edit.list_name, f"{edit.done}, and got removed"] += len(edit.rows)
         if before.rows.path != before.copy.source:
             os.remove(before.rows.path)
-        self.files[index] = CocoFile(before.copy, draft, self._progress)
+        self.files[index] = CocoFile(before.copy, draft, self._progress, self._workers)
         verify(before, self.files[index], edits)
         return True
 
 
-def _read_input(copy: Copy, progress: Progress) -> CocoFile:
+def _read_input(copy: Copy, progress: Progress, workers: Workers) -> CocoFile:
     try:
-        file = CocoFile(copy, copy.source, progress)
+        file = CocoFile(copy, copy.source, progress, workers)
     except Unparsable as error:
         raise UsageError(f"{error.place} {error.message}" + (f"; {error.fix}" if error.fix else "")) from None
     if file.dataset.has(Defect.NO_IMAGES).any():

@@ -8,14 +8,13 @@ import math
 import posixpath
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from functools import partial
-from typing import Any
 
 import numpy as np
 
 from detcheck.core.defects import Defect as D
 from detcheck.core.repairs import BAD_CROWD_FLAGS, OptIn
+from detcheck.datasets.coco.nesting import polygons_in
 from detcheck.fix.repair.edits import Change, Edit, Patch, new_key
 from detcheck.fix.repair.file import CocoFile, Job
 from detcheck.fix.repair.ids import integer_ids
@@ -26,7 +25,7 @@ _JSON_NUMBER = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?([eE][-+]?[0-9]+)?")
 _NUMBER = re.compile(r"[-+]?([0-9]{1,40}(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]+)?")  # also 007, +7, 7. and .7
 _ESCAPE = re.compile(r"(?P<backslash>\\\\|\\u005[cC])|\\.")
 _AFTER_FOLDER = re.compile(r"/|\\u002[fF]")
-_CROWD_FLAGS = {"": "0", "null": "0", '""': "0", '"false"': "0", '"true"': "1"}
+_CROWD_FLAGS = {"": "0", "null": "0", '""': "0", '"false"': "0", '"no"': "0", '"true"': "1", '"yes"': "1"}
 _MISSHAPEN = (D.FLAT_POLYGON, D.NESTED_POLYGON, D.SHORT_POLYGON, D.MALFORMED_SEGMENTATION)
 _QUOTED_FIELDS = {
     "bbox": (D.BOX_IN_QUOTES,),
@@ -119,26 +118,6 @@ def _nest_polygons(row: Row) -> None:
         masks = row.value("segmentation")
         if isinstance(masks, list) and len(masks) == 1 and isinstance(masks[0], dict) and "counts" in masks[0]:
             row.set_text("segmentation", text[1:-1].strip())
-        return
-    with suppress(ValueError, RecursionError):
-        polygons = _polygons(json.loads(text, parse_int=str, parse_float=str, parse_constant=str))
+    elif polygons := polygons_in(json.loads(text, parse_int=str, parse_float=str, parse_constant=str)):
         comma = ", " if ", " in text else ","
         row.set_text("segmentation", f"[{comma.join(f'[{comma.join(polygon)}]' for polygon in polygons)}]")
-
-
-def _polygons(nested: Any) -> list[list[str]]:
-    """Return the polygons in nested lists, in which numbers are strings. Raises `ValueError` if there is any doubt."""
-    if not isinstance(nested, list) or not nested:
-        raise ValueError
-    if _is_flat(nested):
-        if len(nested) < 6 or len(nested) % 2:
-            raise ValueError
-        return [nested]
-    points = [item[0] if isinstance(item, list) and len(item) == 1 else item for item in nested]  # as in OpenCV
-    if all(_is_flat(point) and len(point) == 2 for point in points):
-        return _polygons([number for point in points for number in point])
-    return [polygon for item in nested for polygon in _polygons(item)]
-
-
-def _is_flat(value: Any) -> bool:
-    return isinstance(value, list) and set(map(type, value)) == {str}

@@ -28,9 +28,9 @@ class Workers:
     If a worker fails, its job is done in the calling process.
     """
 
-    def __init__(self, *, large: bool) -> None:
+    def __init__(self, *, large: bool, most: int = MAX_WORKERS) -> None:
         can_start = bool(sys.executable) and not hasattr(sys, "frozen")
-        self._wanted = usable_cores() if large and can_start else 1
+        self._wanted = min(usable_cores(), most) if large and can_start else 1
         self._all: list[Worker] = []
         self._idle: deque[Worker] = deque()
         self._threads: ThreadPoolExecutor | None = None  # one thread for each worker, which waits for its result

@@ -124,6 +124,13 @@ def test_missing_images_stop_new_but_not_stats(project):
     assert chosen(project, "--train-images", "elsewhere")[:2] == ("train.json", "../elsewhere")
 
 
+def test_other_json_files_are_skipped(project):
+    coco("train", "train.json", "images")
+    for name, content in {"train_ids.json": "[1, 2]", "val_log.json": "{}", "meta.json": '{"epochs": 3}'}.items():
+        project.write(f"export/{name}", content)
+    assert chosen(project)[:2] == ("train.json", "images")
+
+
 def test_a_test_set_is_used_only_without_a_validation_set(project):
     coco("train", "train.json", "images")
     coco("val", "test.json", "images")

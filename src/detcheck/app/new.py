@@ -14,6 +14,7 @@ from detcheck.app.session import Session
 from detcheck.config.nodes import ConfigError
 from detcheck.core.encoding import DEFAULT_ENCODING
 from detcheck.core.errors import Unknown, UsageError
+from detcheck.core.progress import Progress
 from detcheck.core.vocabulary import Vocabulary
 from detcheck.datasets.layouts.choice import Named
 from detcheck.datasets.layouts.folder import DatasetFolder
@@ -68,9 +69,9 @@ class NewConfig:
         root = self._options.launch.root
         yield f"to train, run{f' in {root}' if root else ''}: {' '.join(map(shell_word, self._child.command))}"
 
-    def check(self) -> Report:
+    def check(self, progress: Progress | None) -> Report:
         """Check the run that the training command starts."""
-        options = replace(self._options, root=self._options.launch.root or None)
+        options = replace(self._options, root=self._options.launch.root or None, progress=progress)
         with Session() as session:
             if self._child.datasets:
                 return Checker(replace(options, datasets=self._child.datasets), session).check([self._output])

@@ -382,8 +382,10 @@ def new(
             config = NewConfig(
                 base, dataset_folder, output, options, train=Named(train, train_images), val=Named(val, val_images)
             )
-            report = config.check()
-        print(*map(safe, config.summary()), "", report.to_text(colour=wants_color()), sep="\n")
+        print(*map(safe, config.summary()), "", sep="\n")
+        with progress_bar() as progress:
+            report = config.check(progress)
+        print(report.to_text(colour=wants_color()))
     if report.broke_down and not report.errors:
         raise typer.Exit(NOTHING_CHECKED)
     raise typer.Exit(0 if report.passes() else FOUND_ERRORS)

@@ -157,10 +157,10 @@ class _Chooser:
     def _only(self, subsets: Sequence[Subset], role: Role, beside: Subset | None = None) -> Subset:
         """Return the one subset that is meant. `beside` is the training set, whose name and place it may share."""
         left = self._without_originals(subsets, self._is_named_as_copy)
+        wants_keypoints = self._labels is Labels.KEYPOINTS  # COCO has files for them, which repeat some of the boxes
+        left = _prefer(left, lambda subset: ("keypoints" in names.words(self._relative(subset))) == wants_keypoints)
         if len(left) > 1:
             left = _prefer(left, lambda subset: self._labels.occur_in(subset.dataset))
-            # COCO's files for keypoints repeat the boxes of one class.
-            left = _prefer(left, lambda subset: "keypoints" not in names.words(self._relative(subset)))
             left = self._without_originals(left, _is_repaired_copy)
         if beside:
             left = _prefer(left, lambda subset: names.differ_only_in_role(subset.path, beside.path))

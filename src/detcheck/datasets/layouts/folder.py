@@ -22,7 +22,8 @@ from detcheck.utils.sniff import sniff_file, start_of
 from detcheck.utils.suffixes import has_suffix
 
 _SNIFFED_BYTES = 1 << 16
-_OTHER_COCO_TASK = re.compile(r"(captions|image_info|labels|stuff)_\w+")  # as COCO and CVAT name them
+_OTHER_COCO_TASK = re.compile(r"(captions|image_info|labels|panoptic|stuff)_\w+")  # as COCO and CVAT name them
+_OTHER_JSON = re.compile(rb"\s*(\[|\{\s*\})")
 _LIST_OF_ONE_CLASS = re.compile(rb"[^\n]*\S[ \t]+(-1|0|1)\s*(\n|\Z)")
 _LABEL_SUFFIXES = (".json", ".jsonl", ".xml", ".txt", ".csv")
 _ARCHIVE_SUFFIXES = (".zip", ".tar", ".gz", ".tgz", ".rar", ".7z")
@@ -88,8 +89,8 @@ class DatasetFolder:
 
     def _may_be_coco(self, path: str) -> bool:
         found = _format_of(path)
-        if found is None:  # a broken file of a split must be reported, and not skipped
-            return self.listing.role_of(path) is not None
+        if found is None:  # a broken file must be reported, and not skipped
+            return not _OTHER_JSON.match(start_of(path, _SNIFFED_BYTES))
         is_other_task = _OTHER_COCO_TASK.fullmatch(stem(path)) and self._has_instances(path)
         return found is LabelFormat.COCO and not is_other_task
 

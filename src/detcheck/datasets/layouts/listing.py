@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
@@ -17,6 +18,7 @@ from detcheck.utils.walk import MAX_FOLDERS, Walk
 
 IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".gif", ".jfif", ".avif")
 MAX_SAMPLED_NAMES = 200
+_LABEL_IMAGES = re.compile(r"Segmentation(Class|Object)\w*")  # folders of VOCdevkit
 _USUAL_FOLDERS = {"images", "image", "imgs", "img", "jpegimages", "annotations"}
 
 
@@ -34,7 +36,10 @@ class Listing:
 
     def relative(self, path: str) -> str:
         """Return a path without the folders above the dataset, whose names say nothing about its splits."""
-        return os.path.relpath(path, self.top)
+        try:
+            return os.path.relpath(path, self.top)
+        except ValueError:  # it is on another drive
+            return os.path.basename(path)
 
     def role_of(self, path: str) -> Role | None:
         return role_of(self.relative(path))
@@ -45,12 +50,19 @@ class Listing:
             yield from (os.path.normpath(os.path.join(folder, name)) for name in names if has_suffix(name, *suffixes))
 
     @cached_property
-    def images_by_stem(self) -> dict[str, list[str]]:
-        """The paths of the images, by their names without the suffix."""
-        found = defaultdict(list)
+    def images_by_stem(self) -> dict[str, dict[str, list[str]]]:
+        """The paths of the images, by their names without the suffix, and then by the names of their folders."""
+        found: dict[str, dict[str, list[str]]] = {}
         for path in self.files(*IMAGE_SUFFIXES):
-            found[stem(path)].append(path)
-        return dict(found)
+            folder = _folder_name(path)
+            if not _LABEL_IMAGES.fullmatch(folder):
+                found.setdefault(stem(path), {}).setdefault(folder, []).append(path)
+        return found
+
+    def images_named(self, name: str, label_file: str) -> list[str]:
+        """Return the images with a name, without its suffix. Those in a folder named like the label file's win."""
+        by_folder = self.images_by_stem.get(name, {})
+        return by_folder.get(_folder_name(label_file)) or [path for paths in by_folder.values() for path in paths]
 
     @cached_property
     def _folders_by_name(self) -> dict[str, list[str]]:
@@ -79,10 +91,10 @@ class Listing:
     def _roots_of(self, name: str, named_in: str) -> list[str]:
         inner, file = os.path.split(os.path.normpath(name))
         folders = self.folders_with(file)
-        if not inner:
+        if folders and not inner:
             return folders
         parts = PurePath(inner).parts
-        inside = (PurePath(self.relative(folder)).parts for folder in folders)
+        inside = (PurePath(self.relative(folder)).parts for folder in folders if folder.endswith(inner))
         tops = [split[: -len(parts)] for split in inside if split[-len(parts) :] == parts]
         if tops:
             return [os.path.normpath(os.path.join(self.top, *top)) for top in tops]
@@ -115,3 +127,7 @@ class Listing:
 def stem(path: str) -> str:
     """Return the name of a file without its folder and its suffix."""
     return os.path.splitext(os.path.basename(path))[0]
+
+
+def _folder_name(path: str) -> str:
+    return os.path.basename(os.path.dirname(path))

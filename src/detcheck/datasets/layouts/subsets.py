@@ -158,7 +158,7 @@ class _XmlFiles(VocSubset):
         chosen: dict[tuple[str, ...], str] = {}
         found = []
         for xml in xml_paths:
-            candidates = listing.images_by_stem.get(stem(xml)) or _images_named_in(xml, listing)
+            candidates = listing.images_named(stem(xml), xml) or _images_named_in(xml, listing)
             by_folder = {os.path.dirname(path) or os.curdir: path for path in reversed(candidates)}
             key = (os.path.dirname(xml), *by_folder)
             if by_folder and key not in chosen:
@@ -224,7 +224,7 @@ def _is_same(first: str, second: str) -> bool:
 def _images_named_in(xml: str, listing: Listing) -> list[str]:
     with suppress(*PARSE_ERRORS, Unknown):
         name = re.split(r"[\\/]", parse(xml, None).findtext("filename", "").strip())[-1]
-        return listing.images_by_stem.get(stem(name)) or listing.images_by_stem.get(name, [])
+        return listing.images_named(stem(name), xml) or listing.images_named(name, xml)
     return []
 
 

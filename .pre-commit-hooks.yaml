@@ -3,5 +3,5 @@
   description: Checks the training configs that use the changed files, without opening their data.
   entry: detcheck --changed --no-data
   language: python
-  files: (?i)\.(config|ipynb|pbtxt|py|yaml|yml)$
+  files: (?i)\.(config|ipynb|pbtxt|py|yaml|yml)$|(^|/)detcheck\.lock$
   require_serial: true

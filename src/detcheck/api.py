@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from detcheck.app.check import Checker, Target
 from detcheck.app.discovery import AnyPath, ConfigFinder
@@ -47,7 +47,7 @@ def check(
     framework_path: AnyPath | None = None,
     python: AnyPath | None = None,
     datasets: Datasets | None = None,
-    data: bool = True,
+    data: bool | Literal["auto"] = True,
     images: str = "auto",
     ignore: Sequence[str] = (),
     cache: bool = True,

@@ -43,6 +43,9 @@ def check(project, tmp_path, monkeypatch):
         (tmp_path / folder / "project").mkdir(parents=True)
         monkeypatch.chdir(tmp_path / folder / "project")
         arguments = build(blocks)
+        for block in blocks:
+            if block.target == "before":
+                assert project.run(*block.text.split()[1:], *arguments)[0] == 0
         status, text, errors = project.run("check", *arguments)
         assert status in (0, 1), text + errors
         document = json.loads(project.run("check", "--format=json", *arguments)[1])

@@ -14,7 +14,7 @@ from detcheck.app.config_result import ConfigResult
 from detcheck.app.discovery import AnyPath, ConfigFinder, existing_path, is_broken_link
 from detcheck.app.options import Options
 from detcheck.app.project import Project
-from detcheck.app.results import ConfigChecker, incomplete_result, make_report
+from detcheck.app.results import ConfigChecker, RunHandler, incomplete_result, make_report
 from detcheck.app.session import Session
 from detcheck.config.nodes import ConfigError
 from detcheck.core.errors import Unknown, UsageError
@@ -41,7 +41,7 @@ class NothingChecked(UsageError):
 class Checker:
     """Runs one check. It caches the config files that it has read, so every check needs a new instance."""
 
-    def __init__(self, options: Options, session: Session) -> None:
+    def __init__(self, options: Options, session: Session, on_runs: RunHandler | None = None) -> None:
         self.options = options
         self.launch = options.launch
         self.finder = ConfigFinder(options.project.excludes)
@@ -50,6 +50,7 @@ class Checker:
         self.failed_to_load: set[str] = set()  # configs whose bases are therefore not known
         self._session = session
         self._real_path: Callable[[str], str] = cache(os.path.realpath)  # many configs have the same bases
+        self._on_runs = on_runs
         self._results: dict[str, ConfigResult] = {}
         self._included: set[str] = set()  # the real paths of the files that the checked configs include
         self._skipped: dict[str, Skipped] = {}  # files that were not checked, with the reason
@@ -83,6 +84,11 @@ class Checker:
         if not (self._results or self.options.changed):
             raise NothingChecked(report)
         return report
+
+    @property
+    def unanalyzed(self) -> list[str]:
+        """The files of the last check that may be training configs, and could not be analyzed."""
+        return [path for path in self._skipped if path in self._possible_runs or path in self.failed_to_load]
 
     def is_training_config(self, path: str) -> bool:
         """Return whether a check of the file's folder would check this file."""
@@ -118,7 +124,7 @@ class Checker:
 
     @property
     def _config_checker(self) -> ConfigChecker:
-        return ConfigChecker(self.options, self.launch, self._session)
+        return ConfigChecker(self.options, self.launch, self._session, self._on_runs)
 
     def _existing_path(self, path: AnyPath) -> str:
         if self.options.changed and is_broken_link(path):
@@ -137,6 +143,8 @@ class Checker:
             return self.project.configs()
         if not self.options.changed:
             return self.finder.configs_in(paths)
+        if os.path.abspath(self.options.lock_path) in map(os.path.abspath, paths):
+            return self.project.configs()
         changed = [path for path in paths if self.project.contains(path)]
         files = self.project.declared(path for path in changed if not os.path.isdir(path))
         found = [path for path in files if self.finder.is_candidate(path)]

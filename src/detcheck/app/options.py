@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import Enum
 from functools import cached_property
-from typing import TypeVar
+from typing import TYPE_CHECKING, Literal, TypeVar
 
 from detcheck.app.discovery import AnyPath
 from detcheck.app.settings import Settings, find_settings, read_settings
@@ -19,8 +19,13 @@ from detcheck.core.vocabulary import Vocabulary
 from detcheck.datasets.store import Images
 from detcheck.environment.layout import is_environment
 from detcheck.frameworks import rules_including
+from detcheck.snapshot import LOCK_FILE
+from detcheck.utils.paths import display_path
 from detcheck.utils.suffixes import has_suffix
 from detcheck.utils.text import join_names, quote
+
+if TYPE_CHECKING:
+    from detcheck.snapshot.lookup import Snapshot
 
 E = TypeVar("E", bound=Enum)
 Datasets = Mapping[str, tuple[AnyPath, AnyPath]]
@@ -39,7 +44,7 @@ class Options:
     framework_path: AnyPath | None = None
     python: AnyPath | None = None
     datasets: Datasets | None = None
-    data: bool = True
+    data: bool | Literal["auto"] = True  # "auto" reads the data of each config only if it is on this machine
     images: str = "auto"
     ignore: Sequence[str] = ()
     cache: bool = True
@@ -55,6 +60,8 @@ class Options:
         """Raise `UsageError` now for the values that would otherwise be found invalid in the middle of a check."""
         _choice(Images, self.images, "images")
         _validate_rule_names(_as_list(self.ignore))
+        if isinstance(self.data, str) and self.data != "auto":
+            raise UsageError(f'data is {quote(self.data)}, but must be True, False or "auto"')
         project = self.project
         for names in (project.ignore, *project.per_file_ignores.values(), *project.per_dataset_ignores.values()):
             _validate_rule_names(names, prefix=f"{project.file}: ")
@@ -65,6 +72,30 @@ class Options:
         if isinstance(self.settings, bool):
             return find_settings() if self.settings else Settings()
         return read_settings(os.fspath(self.settings))
+
+    @property
+    def lock_path(self) -> str:
+        """The snapshot is beside the settings or, without settings, in the folder where the check starts."""
+        return display_path(os.path.join(self.project.folder if self.project.file else self.start, LOCK_FILE))
+
+    @cached_property
+    def snapshot(self) -> Snapshot | None:
+        """The snapshot of the project, if it has one."""
+        if not os.path.lexists(self.lock_path):
+            return None
+        from detcheck.snapshot.lock import read_lock
+        from detcheck.snapshot.lookup import Snapshot
+
+        return Snapshot(self.lock_path, read_lock(self.lock_path))
+
+    def path_sources(self, config_files: Sequence[str]) -> list[str]:
+        """Return the files in which the paths of a config's datasets and weights may be written."""
+        return [*config_files, *filter(None, [self.project.file])]
+
+    @property
+    def is_ordinary_run(self) -> bool:
+        """Whether the files and the settings alone decide which data a config uses."""
+        return not (self.command or self.overrides or self.datasets or self.mode or self.root)
 
     @cached_property
     def launch(self) -> Launch:

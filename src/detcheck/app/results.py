@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from detcheck.app.config_result import ConfigResult
 from detcheck.app.options import Options
@@ -26,7 +26,13 @@ from detcheck.output.report import CheckError, Report
 from detcheck.rules import completeness, engine
 from detcheck.rules.classes.incomplete import IncompleteCheck, describe_unchecked_file
 from detcheck.rules.config.loading import InvalidBase, UnreadableConfig
+from detcheck.rules.presence import has_data
 from detcheck.rules.run import Run
+
+if TYPE_CHECKING:
+    from detcheck.snapshot.lookup import RunSnapshot
+
+RunHandler = Callable[[str, list[str], list[Run[Plan]]], None]  # takes a config, its files and its runs
 
 
 class ConfigChecker(NamedTuple):
@@ -35,6 +41,7 @@ class ConfigChecker(NamedTuple):
     options: Options
     launch: Launch
     session: Session
+    on_runs: RunHandler | None = None  # if given, it is called in place of the rules
 
     def check(self, framework: Framework, given: Config | str, *, data_only: bool = False) -> ConfigResult:
         """Check a file, or a config that is in memory already. `data_only` is for a data file from a folder search.
@@ -71,7 +78,12 @@ class ConfigChecker(NamedTuple):
         self, path: str, files: list[str], launch: Launch, plans: Sequence[Plan]
     ) -> tuple[ConfigResult, list[Run[Plan]]]:
         facts = self.session.facts(self.options, launch, plans) if self.options.data else None
-        runs = [Run(plan, facts) for plan in plans]
+        runs = [Run(plan, facts, self._snapshot_for(plan, files)) for plan in plans]
+        if self.on_runs:
+            self.on_runs(path, files, runs)
+            return ConfigResult(path, files), runs
+        if self.options.data == "auto" and not has_data(runs):
+            runs = [Run(run.plan, None, run.snapshot) for run in runs]
         result = engine.apply(runs, self.options.ignored)
         shown = without_ignored(result.findings, self.options.project)
         findings = completeness.without_needless_warnings(shown)
@@ -86,6 +98,16 @@ class ConfigChecker(NamedTuple):
             ignored_count=len(result.findings) - len(shown),
         )
         return checked, runs
+
+    def _snapshot_for(self, plan: Plan, files: list[str]) -> RunSnapshot | None:
+        options = self.options
+        if options.snapshot is None:
+            return None
+        from detcheck.snapshot.lookup import RunSnapshot
+
+        is_ordinary = bool(options.data) and options.is_ordinary_run
+        should_cover = is_ordinary and options.project.has_config(plan.config, options.snapshot.folder)
+        return RunSnapshot(options.snapshot, plan, options.path_sources(files), should_cover=should_cover)
 
 
 def incomplete_result(reason: Skipped, options: Options) -> ConfigResult:

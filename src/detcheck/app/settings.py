@@ -16,7 +16,7 @@ from detcheck.config.files import MAX_BYTES, first_bytes
 from detcheck.config.nodes import MAX_DEPTH
 from detcheck.core.errors import UsageError
 from detcheck.utils import globs
-from detcheck.utils.paths import display_path, near
+from detcheck.utils.paths import display_path, is_within, near
 from detcheck.utils.text import quote
 
 OWN_FILE = "detcheck.toml"
@@ -51,6 +51,11 @@ class Settings:
     def excludes(self, path: str | os.PathLike[str]) -> bool:
         """Return whether `exclude` names this file or folder, or a folder that contains it."""
         return any(globs.matches(pattern, self.folder, path) for pattern in self.exclude)
+
+    def has_config(self, path: str, default_folder: str) -> bool:
+        """Return whether a check of the whole project looks at this file."""
+        tops = self.config_paths() if self.configs else [default_folder]
+        return os.path.isfile(path) and not self.excludes(path) and any(is_within(path, top) for top in tops)
 
     def ignored_in(self, path: str) -> set[str]:
         """Return the rules that `per-file-ignores` ignores for a file."""

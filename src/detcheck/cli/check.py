@@ -19,6 +19,7 @@ from detcheck.core.errors import UsageError
 from detcheck.output.report import Report
 from detcheck.output.terminal import safe
 from detcheck.output.text import tracebacks
+from detcheck.snapshot import LOCK_FILE
 
 
 class ReportFormat(str, Enum):
@@ -98,11 +99,13 @@ class CheckCommand:
         sys.stdout.flush()
 
         paths = list(self.paths)
+        settings = self._read_settings()
         if checker := self._last_checker:
             paths += checker.files
+            paths.append(os.path.join(settings.folder if settings else os.curdir, LOCK_FILE))
             paths += map(checker.project.folder_of, checker.failed_to_load)
         paths += [os.path.join(folder, name) for folder in (os.curdir, os.pardir) for name in (OWN_FILE, SHARED_FILE)]
-        if settings := self._read_settings():
+        if settings:
             if settings.file:
                 paths.append(settings.file)
             if not (self.paths or self.options.command):

@@ -41,7 +41,7 @@ from detcheck.output.report import CheckError
 from detcheck.output.terminal import safe
 from detcheck.version import __version__
 
-COMMAND_NAMES = ("check", "resolve", "stats", "repair", "new", "explain", "init")
+COMMAND_NAMES = ("check", "resolve", "stats", "repair", "new", "explain", "snapshot", "init")
 FOUND_ERRORS = 1
 NO_KNOWN_CAUSE = 1
 
@@ -106,7 +106,7 @@ def check(
     python: Python = None,
     datasets: Datasets = None,
     no_data: Annotated[
-        bool, typer.Option("--no-data", help="Check only the configs. Do not open datasets or weights.")
+        bool, typer.Option("--no-data", help="Do not open datasets or weights. Use detcheck.lock, if there is one.")
     ] = False,
     images: ImageDepth = Images.AUTO,
     report_format: Annotated[
@@ -422,11 +422,53 @@ def explain(
 
 
 @app.command()
+def snapshot(
+    context: typer.Context,
+    paths: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="PATH", help="Record only these configs or folders. The default is the whole project."),
+    ] = None,
+    overrides: Overrides = None,
+    root: Root = None,
+    path_map: PathMap = None,
+    framework_path: FrameworkPath = None,
+    python: Python = None,
+    datasets: Datasets = None,
+    no_cache: NoCache = False,
+    settings: SettingsFile = None,
+    verbose: Verbose = False,
+) -> None:
+    """Write detcheck.lock, for checks without the data.
+
+    It summarizes the datasets and weights that the configs use. Commit it, and `--no-data` compares the configs with
+    it. An entry whose files are not on this machine is kept. A training command may follow `--`.
+    """
+    from detcheck.app.snapshot import write_snapshot
+
+    with _exit_on_failure(verbose=verbose), progress_bar() as progress:
+        options = Options(
+            command=context.obj or (),
+            overrides=overrides or (),
+            root=root,
+            path_map=parse_path_map(path_map),
+            framework_path=framework_path,
+            python=python,
+            datasets=parse_datasets(datasets),
+            images=Images.OFF.value,
+            cache=not no_cache,
+            progress=progress,
+            settings=settings or True,
+        )
+        lines = write_snapshot(expand_patterns(paths or ()), options)
+    print(*map(safe, lines), sep="\n")
+
+
+@app.command()
 def init(verbose: Verbose = False) -> None:
     """Set up detcheck for the project in this folder.
 
-    It adds settings, VS Code tasks and schemas, a pre-commit hook and a test. Existing content is kept, and it is safe
-    to run this again.
+    It adds settings, VS Code tasks and schemas, a pre-commit hook, a test and, if the data is here, a snapshot of it.
+    Existing content is kept, and it is safe to run this again.
     """
     from detcheck.cli.init import init_project
 

@@ -13,16 +13,19 @@ from detcheck.app.check import Checker
 from detcheck.app.options import Options
 from detcheck.app.session import Session
 from detcheck.app.settings import OWN_FILE
+from detcheck.app.snapshot import write_snapshot
 from detcheck.cli import vscode
 from detcheck.config.nodes import tree
 from detcheck.core.errors import UsageError
 from detcheck.core.place import Place
+from detcheck.datasets.store import Images
 from detcheck.fix.editors import EditError
 from detcheck.fix.editors.files import TextFile, line_end
 from detcheck.fix.editors.yaml import YamlText
 from detcheck.frameworks import config_suffixes
 from detcheck.output.terminal import safe
 from detcheck.output.yaml_text import dump
+from detcheck.snapshot import LOCK_FILE, UPDATE
 from detcheck.utils.suffixes import has_suffix
 
 _SETTINGS = """\
@@ -47,8 +50,8 @@ _SETTINGS = """\
 """
 _TEST = '''\
 def test_training_configs(detcheck):
-    """On a machine without the datasets, run `pytest --detcheck-no-data`."""
-    detcheck.assert_clean()
+    """On a machine without the data, the configs are compared with detcheck.lock."""
+    detcheck.assert_clean(data="auto")
 '''
 
 
@@ -62,19 +65,31 @@ def init_project() -> tuple[list[str], bool]:
         except EditError as error:
             messages.append(f"skipped {path}: {error}")
             succeeded = False
+    messages.append(_add_snapshot())
     messages.append("next: run `detcheck`, `pytest` or `pre-commit install`")
     return messages, succeeded
 
 
+def _add_snapshot() -> str:
+    options = Options(images=Images.OFF.value)
+    if os.path.lexists(options.lock_path):
+        return f"kept {options.lock_path}"
+    try:
+        write_snapshot([], options)
+    except UsageError:
+        return f"no snapshot yet, so the hook cannot compare the configs with the data: {UPDATE}"
+    return f"created {options.lock_path}, a summary of the data for the hook and for CI; commit it"
+
+
 def pre_commit_hook() -> dict[str, object]:
-    """Return the local pre-commit hook, which runs when a config of any framework has changed."""
+    """Return the local pre-commit hook, which runs when a config of any framework or the snapshot has changed."""
     suffixes = "|".join(re.escape(suffix.removeprefix(".")) for suffix in sorted(config_suffixes()))
     return {
         "id": "detcheck",
         "name": "detcheck",
         "entry": "detcheck --changed --no-data",
         "language": "system",
-        "files": rf"(?i)\.({suffixes})$",
+        "files": rf"(?i)\.({suffixes})$|(^|/){re.escape(LOCK_FILE)}$",
         "require_serial": True,
     }
 

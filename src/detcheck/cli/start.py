@@ -49,8 +49,8 @@ def run(words: list[str]) -> None:
     if _means_check(words, COMMAND_NAMES):
         own.insert(0, "check")
     try:
-        if command and own[0] != "check":
-            _exit_with_message(f"only check reads a training command, not {own[0]}")
+        if command and own[0] not in ("check", "snapshot"):
+            _exit_with_message(f"only check and snapshot read a training command, not {own[0]}")
         try:
             app(own, prog_name="detcheck", obj=command)
         finally:

@@ -29,6 +29,7 @@ class Coverage:
 
     checks: Mapping[MainCheck, Status]
     is_incomplete: bool = False  # the class count was not compared with the data, and the user did not ask for that
+    uses_snapshot: bool = False  # detcheck.lock took the place of the datasets and weights
 
     @classmethod
     def of_nothing(cls, *, is_incomplete: bool = True) -> Coverage:
@@ -46,18 +47,18 @@ class Coverage:
                 checks[check] = Status.PARTLY
             else:
                 checks[check] = next(iter(statuses), Status.NOT_APPLICABLE)
-        return cls(checks, any(part.is_incomplete for part in parts))
+        return cls(checks, any(part.is_incomplete for part in parts), any(part.uses_snapshot for part in parts))
 
     @classmethod
     def best(cls, first: Coverage, second: Coverage) -> Coverage:
         """Join two checks of the same run. Each main check counts as far as either of them got."""
         order = list(Status)
         checks = {check: min(first.checks[check], second.checks[check], key=order.index) for check in MainCheck}
-        return cls(checks, first.is_incomplete and second.is_incomplete)
+        return cls(checks, first.is_incomplete and second.is_incomplete, first.uses_snapshot or second.uses_snapshot)
 
     @classmethod
-    def from_names(cls, names: Mapping[str, str], *, is_incomplete: bool) -> Coverage:
-        return cls({MainCheck(check): Status(status) for check, status in names.items()}, is_incomplete)
+    def from_names(cls, names: Mapping[str, str], *, is_incomplete: bool, uses_snapshot: bool) -> Coverage:
+        return cls({MainCheck(check): Status(status) for check, status in names.items()}, is_incomplete, uses_snapshot)
 
     def names(self) -> dict[str, str]:
         """Return the status of each check as plain text."""

@@ -27,6 +27,16 @@ class NotApplicable(Unknown):
     """Raised on reading a setting that does not exist or has the wrong type. A constraint on it is then left out."""
 
 
+class NeedsData(Unknown):
+    """Raised on reading a dataset or weights that may not be opened, unless a snapshot has the answer."""
+
+    def __init__(self, *, has_snapshot: bool) -> None:
+        reason = "--no-data opens no dataset and no weights"
+        if has_snapshot:
+            reason = "the data was not opened, and detcheck.lock has only a summary of it"
+        super().__init__(reason, step="check where the data is" if has_snapshot else "run without it where the data is")
+
+
 class Unparsable(Exception):
     """A dataset or weights file that no loader can parse. `error` is what Python's own readers raise for it."""
 

@@ -101,6 +101,7 @@ class Dataset:
     unconfirmed_images: int = 0  # valid in an earlier run, and not checked for changes since then
     file_sizes: Column | None = None  # as Pillow shows the images, once they are opened; 0 if unknown
     content_keys: Column | None = None  # equal for equal image files, once they are opened; 0 if unknown
+    written_boxes: Column | None = None  # given if `boxes` are scaled by sizes that may come from the images
     label_files: LabelFiles | None = None  # only for `Format.LABEL_MAPS`
     label_remarks: dict[int, str] = field(default_factory=dict)  # like `image_remarks`, for its label image
 
@@ -110,6 +111,15 @@ class Dataset:
         if self.file_sizes is None:
             return self.sizes
         return np.where(self.sizes >= 1, self.sizes, self.file_sizes)
+
+    @property
+    def has_image(self) -> Column:
+        """Which annotations belong to an image."""
+        return self._image_rows >= 0
+
+    @property
+    def _image_rows(self) -> Column:
+        return self.image
 
     def copy(self) -> Dataset:
         """Return a dataset to which defects can be added without changing this one."""
@@ -139,12 +149,17 @@ class Dataset:
 
         An annotation without an image gets `default`. `annotations` selects some of the annotations.
         """
+        rows = self._image_rows[annotations]
         padding = np.full((1, *values.shape[1:]), default, values.dtype)
-        return np.concatenate([values, padding]).take(self.image[annotations], axis=0)  # type: ignore[no-any-return]
+        return np.concatenate([values, padding]).take(rows, axis=0)  # type: ignore[no-any-return]
 
     def per_image(self, annotations: Column | None = None) -> Column:
         """Return the number of annotations of each image. `annotations` is a mask of those to count."""
         return _count_rows(self.image, annotations, len(self.file_names))
+
+    def images_without(self, annotations: Column) -> Column:
+        """Return which images have none of the annotations in this mask."""
+        return self.per_image(annotations) == 0  # type: ignore[no-any-return]
 
     def per_category(self, annotations: Column | None = None) -> Column:
         """Return the number of annotations of each category. `annotations` is a mask of those to count."""

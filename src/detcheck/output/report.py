@@ -62,6 +62,11 @@ class Report:
         """Whether a bug stopped a check, or the classes of a run were not compared with its data."""
         return self.broke_down or self._total.is_incomplete
 
+    @property
+    def uses_snapshot(self) -> bool:
+        """Whether `detcheck.lock` took the place of the data for at least one config."""
+        return self._total.uses_snapshot
+
     def passes(self, *, strict: bool | None = None) -> bool:
         """Return whether there is no error, no internal error and, under `strict`, no warning."""
         if strict is None:
@@ -257,4 +262,5 @@ def _coverage(coverage: Coverage) -> dict[str, Any]:
         "not_checked": len(coverage.having(Status.NOT_CHECKED)),
         "partly": len(coverage.having(Status.PARTLY)),
         "incomplete": coverage.is_incomplete,
+        "snapshot": coverage.uses_snapshot,
     }

@@ -12,6 +12,7 @@ from detcheck.core.skipped import Skipped
 from detcheck.output.excerpts import excerpt
 from detcheck.output.groups import Group
 from detcheck.output.terminal import Painter, safe, width
+from detcheck.snapshot import LOCK_FILE
 from detcheck.utils.text import join_names, plural
 
 _MAX_REASONS = 10
@@ -145,6 +146,8 @@ def coverage_line(parts: Sequence[Coverage]) -> str:
                 names.append(check.value)
         if names:
             pieces.append(f"{label}: {', '.join(names)}")
+    if total.uses_snapshot:
+        pieces.append(f"the snapshot in {LOCK_FILE} was used in place of the data")
     return f"checks that {'; '.join(pieces)}"
 
 

@@ -44,7 +44,8 @@ class Detcheck:
         targets = [path if isinstance(path, Mapping) else self._locate(path) for path in paths]
         report = self.checker(**keywords).check(targets)
         for config, coverage in report.coverage.items():
-            self._coverage.append({"config": config, "checks": coverage.names(), "incomplete": coverage.is_incomplete})
+            flags = {"incomplete": coverage.is_incomplete, "snapshot": coverage.uses_snapshot}
+            self._coverage.append({"config": config, "checks": coverage.names(), **flags})
         return report
 
     def assert_clean(self, *paths: Target, strict: bool | None = None, **keywords: Any) -> Report:
@@ -73,7 +74,8 @@ class Detcheck:
             keywords["settings"] = find_settings(self._config.rootpath).file or False
         targets = (keywords.get("path_map") or {}).items()
         keywords["path_map"] = {prefix: self._locate(target) for prefix, target in targets}
-        keywords.setdefault("data", not self._config.getoption("detcheck_no_data"))
+        if self._config.getoption("detcheck_no_data") and keywords.get("data", "auto") == "auto":
+            keywords["data"] = False
         keywords.setdefault("strict", self._config.getoption("detcheck_strict"))
         return Checker(Options(**keywords, start=self._locate(os.curdir)), self._session)
 

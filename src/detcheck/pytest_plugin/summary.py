@@ -13,7 +13,10 @@ from detcheck.utils.text import join_names, plural
 
 def summary_lines(records: Sequence[dict[str, Any]]) -> list[str]:
     """Return the lines of the summary. Each record is the coverage of one config in one check."""
-    parts = [Coverage.from_names(record["checks"], is_incomplete=record["incomplete"]) for record in records]
+    parts = [
+        Coverage.from_names(record["checks"], is_incomplete=record["incomplete"], uses_snapshot=record["snapshot"])
+        for record in records
+    ]
     configs = {record["config"] for record in records}
     missing = text.missing_checks(Coverage.total(parts)) or "all checks ran"
     lines = [text.coverage_line(parts), f"{missing} in {plural(len(configs), 'config')}"]

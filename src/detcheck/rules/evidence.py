@@ -65,8 +65,8 @@ class Evidence:
                 self.attempts[check].obstacles.append(Obstacle(gap))
 
     def uncompared(self) -> list[Obstacle]:
-        """Return why the class count was not compared with data that the run uses, unless `--no-data` asked for it."""
-        if not self.run.reads_data:
+        """Return why the class count was not compared with data that the run uses, unless nothing can be read."""
+        if not (self.run.reads_data or self.run.uses_snapshot):
             return []
         found = []
         check = MainCheck.CLASSES if self._has_classes else MainCheck.ANNOTATIONS
@@ -87,7 +87,7 @@ class Evidence:
         checks[MainCheck.CONFIG] = self._by_rules(MainCheck.CONFIG, decided, undecided)
         if checks[MainCheck.CONFIG] is not Status.NOT_APPLICABLE:  # a record file on its own has no reader
             checks[MainCheck.READER] = self._reader(checks[MainCheck.ANNOTATIONS], decided, undecided)
-        return Coverage(checks, is_incomplete=bool(self.uncompared()))
+        return Coverage(checks, is_incomplete=bool(self.uncompared()), uses_snapshot=self.run.uses_snapshot)
 
     def _by_rules(self, check: MainCheck, decided: Collection[MainCheck], undecided: Collection[MainCheck]) -> Status:
         has_gaps = check in undecided or bool(self.attempts[check].obstacles)
@@ -171,4 +171,4 @@ class Evidence:
             weights.obstacles.append(Obstacle(Gap(Topic.WEIGHTS, str(unknown), unknown.step)))
             return
         for checkpoint in checkpoints:
-            weights.attempt(Topic.WEIGHTS, partial(run.shapes, checkpoint))
+            weights.attempt(Topic.WEIGHTS, partial(run.head_shapes if run.uses_snapshot else run.shapes, checkpoint))

@@ -8,7 +8,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Generic, TypeVar
 
-from detcheck.core.errors import Unknown, Unparsable
+from detcheck.core.defects import Defect
+from detcheck.core.errors import NeedsData, Unknown, Unparsable
 from detcheck.core.finding import DatasetName
 from detcheck.core.plan.plan import Plan
 from detcheck.core.plan.sources import Input
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
     from detcheck.rules.assignment.reach import Reach
     from detcheck.rules.recall.measure import Recall
     from detcheck.rules.simulation import Loaded
+    from detcheck.snapshot.lookup import RunSnapshot
     from detcheck.weights.tensors import WeightsFile
 
 P_co = TypeVar("P_co", bound=Plan, covariant=True)
@@ -50,10 +52,14 @@ class OutOfTime(Unknown):
 
 
 class Run(Generic[P_co]):
-    """A plan, with access to the files that it names. A method raises `Unknown` if it cannot read what it needs."""
+    """A plan, with access to the files that it names. A method raises `Unknown` if it cannot read what it needs.
 
-    def __init__(self, plan: P_co, facts: Facts | None) -> None:
+    Without `facts`, no file is opened, and the snapshot takes the place of the datasets and of the heads of weights.
+    """
+
+    def __init__(self, plan: P_co, facts: Facts | None, snapshot: RunSnapshot | None = None) -> None:
         self.plan = plan
+        self.snapshot = snapshot
         self._facts = facts
         self._loaded: dict[Split, Loaded] = {}
         self._reach: dict[Split, Reach | None] = {}
@@ -65,17 +71,25 @@ class Run(Generic[P_co]):
         return self._facts is not None
 
     @property
+    def uses_snapshot(self) -> bool:
+        return self.snapshot is not None and not self.reads_data
+
+    @property
     def facts(self) -> Facts:
         return self._require_facts()
 
     def _require_facts(self) -> Facts:
         if self._facts is None:
-            raise Unknown("--no-data opens no dataset and no weights", step="run without it where the data is")
+            raise NeedsData(has_snapshot=self.uses_snapshot)
         return self._facts
 
     def require_data(self) -> None:
         """Raise `Unknown` if datasets and weights may not be opened, as with --no-data."""
         self._require_facts()
+
+    def require_data_or_snapshot(self) -> None:
+        if not self.uses_snapshot:
+            self.require_data()
 
     def splits(self, role: Role) -> list[Split]:
         return [split for split in self.plan.splits if split.role is role]
@@ -103,6 +117,8 @@ class Run(Generic[P_co]):
 
     def dataset(self, split: Split) -> Dataset:
         """Return the annotations as they are in their files."""
+        if self.snapshot and not self.reads_data:
+            return self.snapshot.dataset(split)
         store = self.facts.store
         source = split.source
         if source.label_maps:
@@ -115,9 +131,20 @@ class Run(Generic[P_co]):
         except Unparsable as error:
             raise Unusable(error) from None
 
+    def whole_dataset(self, split: Split) -> Dataset:
+        """Like `dataset`, but raise `Unknown` if this machine has only its lists, as a clone without the data may."""
+        dataset = self.dataset(split)
+        split.require_class_list()
+        is_absent = dataset.has(Defect.XML_MISSING, Defect.LABELS_MISSING)
+        if 2 * is_absent.sum() > len(is_absent):
+            raise Unknown(f"most of the label files that {dataset.path} lists are missing")
+        return dataset
+
     def inspected(self, split: Split) -> Dataset:
         """Return the annotations, with the defects of the image files that the run opens."""
         dataset = self.dataset(split)
+        if not self.reads_data:
+            return dataset
         # If the image folder is missing, the annotations can still be checked.
         is_read = split.opened or split.was_trained_on
         opens_images = is_read and split.role is not Role.TEST and not self.first_missing(split.inputs)
@@ -125,6 +152,7 @@ class Run(Generic[P_co]):
 
     def require_all_images(self, split: Split) -> None:
         """Raise `Unknown` unless every image of the split has been read."""
+        self.require_data()
         dataset = self.inspected(split)
         if split.role is Role.TEST or not dataset.file_names:
             return
@@ -175,9 +203,10 @@ class Run(Generic[P_co]):
 
             reactions = (tuple(split.loader), tuple(split.evaluator))
             key = (id(dataset), reactions, unlabeled_categories(dataset, split), split.limit, self.plan.environment)
-            if key not in self.facts.loaded:
-                self.facts.loaded[key] = load(dataset, split, self.plan.environment)
-            self._loaded[split] = self.facts.loaded[key]
+            known = self._facts.loaded if self._facts else {}
+            if key not in known:
+                known[key] = load(dataset, split, self.plan.environment)
+            self._loaded[split] = known[key]
         return self._loaded[split]
 
     def reach(self, split: Split) -> Reach | None:
@@ -208,25 +237,36 @@ class Run(Generic[P_co]):
 
     def labels(self, split: Split) -> list[int]:
         """Return the label that the model sees for each category of a split, or -1 for one that has no label."""
-        return list(split.labels(self.dataset(split).categories))
+        categories = self.dataset(split).categories
+        if self.reads_data:
+            split.require_class_list()
+        return list(split.labels(categories))
 
     def class_count(self, split: Split) -> int:
         """Return how many classes a head needs for all the categories that the split lists."""
         labels = self.labels(split)
         if not labels:
-            raise Unknown(f"{split.source.annotations} lists no categories", step="add the categories to it")
+            raise Unknown(f"{self.dataset(split).path} lists no categories", step="add the categories to it")
         return max(labels) + 1
 
     def shapes(self, weights: Weights) -> Shapes:
         """Return the shape of each tensor in a checkpoint."""
         return self.weights_file(weights).shapes
 
+    def head_shapes(self, weights: Weights) -> Shapes | None:
+        """Return at least the shapes for `weights.head_tensors`, or None if the checkpoint is for another model."""
+        if self.snapshot and not self.reads_data and weights.published is None:
+            return self.snapshot.head_shapes(weights)
+        shapes = self.shapes(weights)
+        return shapes if weights.fits_model(list(shapes)) else None
+
     def weights_file(self, weights: Weights) -> WeightsFile:
         from detcheck.weights.tensors import WeightsFile, read_weights
 
-        known = self.facts.weights_files
+        self.require_data_or_snapshot()
         if weights.published is not None:
             return WeightsFile(weights.published)
+        known = self.facts.weights_files
         if not self.exists(weights.input):
             raise self._missing_input(weights.input)
         path = self.plan.launch.locate(weights.input.path)
@@ -294,8 +334,8 @@ def loaded_weights(run: Run[Plan]) -> list[Weights]:
     try:
         weights = list(run.plan.weights)
     except Unknown:
-        run.require_data()  # with --no-data, that is the better reason
+        run.require_data_or_snapshot()  # with --no-data, that is the better reason
         raise
     if weights:
-        run.require_data()
+        run.require_data_or_snapshot()
     return weights

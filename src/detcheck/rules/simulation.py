@@ -83,7 +83,7 @@ class Loaded:
 
 def load(dataset: Dataset, split: Split, environment: Environment) -> Loaded:
     """Return what the loader and the evaluator of a split do with its rows."""
-    past_limit = np.zeros(len(dataset.file_names), bool)
+    past_limit = np.zeros(len(dataset.defects[Table.IMAGE]), bool)
     without_label = np.zeros(len(dataset.categories), bool)
     without_label[list(unlabeled_categories(dataset, split))] = True
     marks = {Defect.PAST_LIMIT: past_limit, Defect.WITHOUT_LABEL: without_label}
@@ -94,7 +94,7 @@ def load(dataset: Dataset, split: Split, environment: Environment) -> Loaded:
         kept, hits = _apply(dataset, split.loader, marks | {Defect.PAST_LIMIT: past_limit}, environment)
 
     emptied_by = None
-    if not kept[Table.IMAGE].any() or (len(dataset.image) and not kept[Table.ANNOTATION].any()):
+    if not kept[Table.IMAGE].any() or (len(dataset.category) and not kept[Table.ANNOTATION].any()):
         # Images without objects are the result here, not the cause, and keeping them would not help.
         hits = [hit for hit in hits if not (hit.reaction.drops and hit.reaction.defect in _NO_ANNOTATION_LEFT)]
         drops = [hit for hit in hits if hit.reaction.drops or hit.reaction.empties]
@@ -139,7 +139,7 @@ def _apply(
         if defect in marks:
             affected = marks[defect]
         elif defect is Defect.NOTHING_LEFT:
-            affected = dataset.per_image(kept[Table.ANNOTATION]) == 0
+            affected = dataset.images_without(kept[Table.ANNOTATION])
         elif present[table] & defect.bit:
             affected = dataset.has(defect)
         else:

@@ -39,6 +39,8 @@ def build(blocks):
                 arguments = [block.arguments[0]]
         elif block.target == "command":
             arguments = _command_arguments(block.text)
+        elif block.target == "before":
+            continue  # the test runs it
         elif block.target == "record":
             _write_records(block)
         else:

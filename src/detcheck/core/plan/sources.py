@@ -83,6 +83,24 @@ class Source(NamedTuple):
     encoding: TextEncoding = DEFAULT_ENCODING  # in which the run opens its annotation file and its lists
 
 
+class DatasetFiles(NamedTuple):
+    """What tells one dataset from another in a snapshot. It follows from the config alone, whichever files exist."""
+
+    annotations: tuple[str, ...]  # paths or patterns as they are written, or a name in angle brackets
+    folder: str = ""  # given if the annotations name further label files, which are relative to it
+    labels: str = ""  # the file that lists the classes
+    classes: str = ""  # whatever else decides its list of classes
+
+    @classmethod
+    def of(cls, source: Source) -> DatasetFiles:
+        if source.format is Format.COCO:
+            return cls((source.annotations,))
+        labels = source.labels or ""
+        if source.tracks:
+            return cls(source.tracks.lists, source.images, labels, f"at most {source.tracks.max_classes}")
+        return cls((source.annotations,), source.images, labels, ", ".join(map(str, source.class_names or ())))
+
+
 class Category(NamedTuple):
     id: object
     name: str

@@ -13,7 +13,7 @@ from detcheck.core.place import Place
 from detcheck.core.plan.geometry import Step
 from detcheck.core.plan.limits import TopK
 from detcheck.core.plan.loading import Batching, Cap, DropLast, LoadedCounts, Resize
-from detcheck.core.plan.sources import Category, Input, Source
+from detcheck.core.plan.sources import Category, DatasetFiles, Input, Source
 
 
 class Role(str, Enum):
@@ -65,6 +65,16 @@ class Split(ABC):
     @abstractmethod
     def labels(self, categories: Sequence[Category]) -> Sequence[int]:
         """Return the label that the model sees for each category, or -1 for one that has no label."""
+
+    def require_class_list(self) -> None:
+        """Raise `Unknown` if its annotations can be read, but the file that gives their classes cannot."""
+        return
+
+    @property
+    def files(self) -> DatasetFiles | None:
+        """What a snapshot knows it by, or None if it cannot be recorded. Override it if `source` looks for files."""
+        source = self.source
+        return None if source.records or source.label_maps else DatasetFiles.of(source)
 
     @property
     def has_objects(self) -> bool:

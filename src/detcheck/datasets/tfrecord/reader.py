@@ -156,6 +156,7 @@ class RecordRows:
             image=image,
             category=self._category,
             boxes=corners,  # converted below
+            written_boxes=corners,
             keypoint_counts=keypoints[image],
             content_keys=np.frombuffer(self._content_keys, np.int64),
         )

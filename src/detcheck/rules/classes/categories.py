@@ -102,7 +102,7 @@ class _Entry(NamedTuple):
 
 def _split_pairs(run: Run[Plan]) -> Iterator[tuple[Split, Split]]:
     """Yield each training split with each split that turns its labels back into categories."""
-    run.require_data()
+    run.require_data_or_snapshot()
     if run.plan.head is None:
         return
     others = [split for split in run.plan.splits if split.role is not Role.TRAIN and split.has_objects]

@@ -30,7 +30,8 @@ class IncompleteCheck(Rule):
     could be read only in part. It is also reported for a script or a config that you pass together with other files,
     and that could not be read at all.
 
-    It is not reported with `--no-data`, or if another finding says that the dataset is missing or cannot be parsed.
+    It is not reported if another finding says that the dataset is missing or cannot be parsed. With `--no-data`, it is
+    reported only if the project has a snapshot, in `detcheck.lock`, and the dataset is not in it.
 
     ## Example
 

@@ -67,6 +67,7 @@ class WrongEncoding(Rule):
 
 def _splits_in_another_encoding(run: Run[Plan]) -> Iterator[Split]:
     with suppress(Unknown):  # the checks of the annotations report the reason
+        run.require_data()
         for split in opened_splits(run):
             if run.is_readable(split) and split.source.encoding.name != UTF8:
                 yield split

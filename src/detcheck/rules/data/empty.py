@@ -79,5 +79,5 @@ def is_empty(run: Run[Plan], split: Split) -> bool:
     if not split.has_objects:
         return False
     if split.evaluator:  # it reads the annotations by itself, so it also sees those that the loader dropped
-        return not (loaded.dataset.image >= 0).any()
+        return not loaded.dataset.has_image.any()
     return not loaded.annotations.any()

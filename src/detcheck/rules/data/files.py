@@ -139,6 +139,7 @@ def check_weights_exist(run: Run[Plan], weights: Weights) -> Iterator[Finding]:
 
 @check(UnreadableAnnotations, each=opened_data)
 def check_annotations_parse(run: Run[Plan], split: Split) -> Iterator[Finding]:
+    run.require_data()
     try:
         run.dataset(split)
     except Unusable as unusable:

@@ -62,6 +62,8 @@ def describe(rule: type[Rule], run: Run[Plan], split: Split, hit: Hit) -> Findin
     total = plural(len(dataset.defects[defect.table]), defect.table.value)
     text, fix = _text_and_fix(dataset, hit)
     message = f"{len(hit.rows):,} of {total} in {name} {have(len(hit.rows))} {text}"
+    if not run.reads_data:  # a snapshot has no single rows
+        return rule.at(examples[0].place, message, outcome, fix=fix)
     fix = file_fix(dataset, defect, rows[0], split.source, run.plan) or fix
     if defect in MISSING_FILES:
         path = file_of(dataset, defect, rows[0], split.source)

@@ -150,8 +150,8 @@ def _foreign_weights_fix(weights: Weights, names: list[str]) -> str:
 
 @check(ModelSizeMismatch, each=loaded_weights)
 def check_model_size(run: Run[Plan], weights: Weights) -> Iterator[Finding]:
-    shapes = run.shapes(weights)
-    if not weights.fits_model(list(shapes)):
+    shapes = run.head_shapes(weights)
+    if shapes is None:
         return
     for probe in weights.probes:
         if weights.fine_tunes and not probe.is_pretrained:

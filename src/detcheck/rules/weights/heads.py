@@ -76,9 +76,9 @@ class _SavedTensor(NamedTuple):
 
 @check(HeadMismatch, each=loaded_weights)
 def check_head_shapes(run: Run[Plan], weights: Weights) -> Iterator[Finding]:
-    shapes = run.shapes(weights)
+    shapes = run.head_shapes(weights)
     noun = "class" if run.plan.head else "keypoint"
-    if not weights.fits_model(list(shapes)):
+    if shapes is None:
         return
     outputs = weights.outputs
     subject = f"{weights.setting.name} names {weights.input.path}"

@@ -16,7 +16,7 @@ from detcheck.core.place import Place
 from detcheck.core.plan.geometry import Step, last_resize
 from detcheck.core.plan.limits import TopK
 from detcheck.core.plan.loading import Batching, Resize
-from detcheck.core.plan.sources import Category, Input, Source
+from detcheck.core.plan.sources import Category, DatasetFiles, Input, Source
 from detcheck.core.plan.splits import Reaction, Role, Split
 from detcheck.core.setting import Setting
 from detcheck.core.skipped import Gap
@@ -122,6 +122,13 @@ class NamedSplit(Split):
         if reader := _READERS.get(self.registration.loader):
             return source._replace(encoding=reader_encoding(self.catalog.environment, reader))
         return source
+
+    @property
+    def files(self) -> DatasetFiles | None:
+        files = super().files
+        if files and self.registration.built_in:  # its folder is in DETECTRON2_DATASETS, which differs by machine
+            return DatasetFiles((f"<{self.name}>",))
+        return files
 
     @cached_property
     def label_source(self) -> Source | None:

@@ -13,7 +13,7 @@ from detcheck.core.errors import Unknown
 from detcheck.core.outcome import Outcome
 from detcheck.core.place import Place
 from detcheck.core.plan.model import Head
-from detcheck.core.plan.sources import Category, Format, Input, Source
+from detcheck.core.plan.sources import Category, DatasetFiles, Format, Input, Source
 from detcheck.core.plan.splits import Reaction, Role, Split
 from detcheck.core.setting import Setting
 from detcheck.environment.locales import reader_encoding
@@ -128,6 +128,18 @@ class PaddleSplit(Split):
             raise Unknown(f"{self.name}.anno_path does not name a .json file", step=step)
         labels = self._in_folder("label_list") if self.has_label_list else None
         return Source(self.traits.format, self._in_folder("anno_path"), self._in_folder("image_dir"), labels)
+
+    @property
+    def files(self) -> DatasetFiles | None:
+        """Whether the run uses PaddleDetection's own download depends on the machine, so that folder is not named."""
+        files = DatasetFiles.of(self.source)
+        written = self.path("dataset_dir").value
+
+        def as_written(path: str) -> str:
+            return path.replace(self.folder, written, 1)
+
+        annotations = tuple(map(as_written, files.annotations))
+        return DatasetFiles(annotations, as_written(files.folder), as_written(files.labels), files.classes)
 
     @property
     def has_label_list(self) -> bool:

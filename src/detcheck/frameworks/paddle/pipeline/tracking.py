@@ -9,7 +9,7 @@ from functools import cached_property
 from detcheck.core.errors import Unknown
 from detcheck.core.outcome import Outcome
 from detcheck.core.plan.loading import Cap
-from detcheck.core.plan.sources import Format, Input, Source, Tracks
+from detcheck.core.plan.sources import DatasetFiles, Format, Input, Source, Tracks
 from detcheck.core.plan.splits import Reaction
 from detcheck.core.setting import Setting
 from detcheck.environment.locales import reader_encoding
@@ -50,16 +50,22 @@ class TrackingSplit(DynamicSplit):
         lists = tuple(self._list_path(listed.value) for listed in self._lists)
         if not all(lists):
             raise Unknown(f"{self.name}.image_lists names no list", step="set it to the files in image_lists/")
+        has_label_list = self._label_list and self.cfg.has_file(self._label_list)  # if not, the run only logs that
+        labels = self._label_list if has_label_list else None
         tracks = Tracks(lists, self._max_classes)
         encoding = reader_encoding(self.cfg.launch.environment, "ppdet/data/source/mot.py")
-        return Source(Format.MOT, lists[0], self.folder, self._label_list, tracks=tracks, encoding=encoding)
+        return Source(Format.MOT, lists[0], self.folder, labels, tracks=tracks, encoding=encoding)
+
+    @property
+    def files(self) -> DatasetFiles:
+        return DatasetFiles.of(self.source._replace(labels=self._label_list))
 
     @property
     def _label_list(self) -> str | None:
-        """It is in the folder that has the name of the first list. If it is missing, the run only logs that."""
+        """It is in the folder that has the name of the first list."""
         name = self.path("label_list").value if self._is_multi_class else ""
         path = paths.join(paths.join(self.folder, self._lists[0].value.partition(".")[0]), name)
-        return path if name and self.cfg.has_file(path) else None
+        return path if name else None
 
     @property
     def _max_classes(self) -> int:

@@ -15,7 +15,7 @@ from detcheck.core.plan.geometry import Step, last_resize
 from detcheck.core.plan.limits import TopK
 from detcheck.core.plan.loading import Batching, Cap, DropLast, LoadedCounts, Resize
 from detcheck.core.plan.plan import Plan
-from detcheck.core.plan.sources import Category, Format, Input, ListedClass, Shards, Source
+from detcheck.core.plan.sources import Category, DatasetFiles, Format, Input, ListedClass, Shards, Source
 from detcheck.core.plan.splits import Reaction, Role, Split
 from detcheck.core.setting import Setting
 from detcheck.datasets.path_hints.missing import step_to_find
@@ -55,6 +55,12 @@ class Reader(Split):
         unused = {index for index, weight in enumerate(weights) if weight == 0}
         return [pattern for index, pattern in enumerate(patterns) if index not in unused]
 
+    @property
+    def files(self) -> DatasetFiles | None:
+        if self.block.value("input_type") != "TF_EXAMPLE" or not self.patterns:
+            return None
+        return DatasetFiles(tuple(pattern.value for pattern in self.patterns), labels=self.label_map_path.value)
+
     @cached_property
     def files_by_pattern(self) -> list[tuple[Setting[str], list[str]]]:
         """Each pattern, with the files that it matches."""
@@ -65,7 +71,7 @@ class Reader(Split):
         ]
 
     @cached_property
-    def files(self) -> tuple[str, ...]:
+    def record_files(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(file for _, files in self.files_by_pattern for file in files))
 
     @property
@@ -76,21 +82,21 @@ class Reader(Split):
     def source(self) -> Source:
         if self.block.value("input_type") != "TF_EXAMPLE":
             raise Unknown("detcheck does not read sequence examples")
-        if not self.files:
+        if not self.record_files:
             step = step_to_find(self.patterns[0].value, self._plan) if self.patterns else "set input_path"
             raise Unknown(f"the input_path of {self.name} matches no file", step=step)
-        shards = Shards(self.files, self._listed_classes(), by_text=bool(self.label_map_path.value))
+        shards = Shards(self.record_files, self._listed_classes(), by_text=bool(self.label_map_path.value))
         return Source(Format.TFRECORD, self._name_of_files(), shards=shards)
 
     def _listed_classes(self) -> tuple[ListedClass, ...] | None:
         try:
             return self._label_maps.read_valid(self.label_map_path).classes
         except Unknown:
-            return None  # the records can still be checked, and `labels` reports the reason
+            return None  # the records can still be checked, and `require_class_list` reports the reason
 
     def _name_of_files(self) -> str:
-        if len(self.files) == 1:
-            return self.files[0]
+        if len(self.record_files) == 1:
+            return self.record_files[0]
         patterns = [pattern.value for pattern, files in self.files_by_pattern if files]
         if len(patterns) == 1:
             return patterns[0]
@@ -98,10 +104,10 @@ class Reader(Split):
 
     @property
     def inputs(self) -> Sequence[Input]:
-        # A path that cannot be looked up, such as a URL, is left out. `source` and `labels` report the reason.
+        # A path that cannot be looked up, such as a URL, is left out. The checks that read it report the reason.
         inputs = []
         with suppress(Unknown):
-            if self.patterns and not self.files:  # TensorFlow fails only if no pattern matches
+            if self.patterns and not self.record_files:  # TensorFlow fails only if no pattern matches
                 pattern = self.patterns[0]
                 outcome = crashes(f"{NO_FILES} {pattern.value}")
                 fix = locations.fix_for_pattern(pattern.value, self._launch)
@@ -139,9 +145,11 @@ class Reader(Split):
             return wrong_result("has no box to learn from") if has_images else TRAINING_HANGS
         return wrong_result("has no box to score, so mAP is -1") if has_images else crashes(NO_BATCH)
 
-    def labels(self, categories: Sequence[Category]) -> Sequence[int]:
+    def require_class_list(self) -> None:
         if self.label_map_path.value:
-            self._label_maps.read_valid(self.label_map_path)  # the ids are not known unless this succeeds
+            self._label_maps.read_valid(self.label_map_path)
+
+    def labels(self, categories: Sequence[Category]) -> Sequence[int]:
         return labels_of(categories)
 
     @property

@@ -164,10 +164,10 @@ def check_patterns_match(run: Run[PipelinePlan], reader: Reader) -> Iterator[Fin
     reads_the_rest = degraded("reads only the other files, without a warning")
     for pattern, files in reader.files_by_pattern:
         if not files and os.path.isfile(launch.locate(pattern.value)):
-            outcome = reads_the_rest if reader.files else crashes(NO_FILES)
+            outcome = reads_the_rest if reader.record_files else crashes(NO_FILES)
             fix = "rename the file or folder, or write [[] for ["
             yield MissingRecords.at(pattern, f"{pattern}, in which [...] is a wildcard", outcome, fix=fix)
-        elif not files and reader.files:
+        elif not files and reader.record_files:
             # With weights, each pattern is opened separately.
             outcome = crashes(NO_FILES) if reader.block.is_set("sample_from_datasets_weights") else reads_the_rest
             hint = locations.fix_for_pattern(pattern.value, launch) or what_was_meant(pattern.value, launch, None)

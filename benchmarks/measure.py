@@ -19,15 +19,21 @@ class Command(NamedTuple):
     folder: Path
     statuses: tuple = (0,)  # the exit statuses that mean that it has done its work
     baseline: "Command | None" = None  # its time is subtracted
+    output: str = ""  # a file in its folder that it writes, and that is removed after each run
 
     @property
     def is_cached(self):
-        return self.words[0] == "detcheck" and "--no-cache" not in self.words
+        return self.words[0] == "detcheck" and "--no-cache" not in self.words and not self.output
 
 
 class Result(NamedTuple):
     seconds: float
     megabytes: float
+
+
+def _remove_output(command):
+    if command.output:
+        (command.folder / command.output).unlink()
 
 
 def _start(command, cache):
@@ -51,6 +57,7 @@ def seconds(command, cache):
     started = time.perf_counter()
     _finish(command, _start(command, cache))
     elapsed = time.perf_counter() - started
+    _remove_output(command)
     return elapsed - seconds(command.baseline, cache) if command.baseline else elapsed
 
 
@@ -64,6 +71,7 @@ def peak_megabytes(command, cache):
             peak = max(peak, sum(one.memory_info().rss for one in processes))
         time.sleep(0.002)
     _finish(command, process)
+    _remove_output(command)
     return peak / 1e6
 
 

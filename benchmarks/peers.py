@@ -46,6 +46,14 @@ def pyyaml():
         load(path)
 
 
+def load_and_dump():
+    """What every repair script does, without any repair."""
+    import json
+
+    with open("train.json") as old, open("repaired.json", "w") as new:
+        json.dump(json.load(old), new)
+
+
 def pycocotools():
     from pycocotools.coco import COCO
 

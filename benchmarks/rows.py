@@ -52,7 +52,19 @@ def _empty_command(folder):
 class Rows:
     """Each of `NAMES` is a method that writes its inputs, and yields one or more rows."""
 
-    NAMES = ("coco", "loaders", "variants", "cached", "small", "images", "voc", "configs", "tenfold", "records")
+    NAMES = (
+        "coco",
+        "loaders",
+        "variants",
+        "repair",
+        "cached",
+        "small",
+        "images",
+        "voc",
+        "configs",
+        "tenfold",
+        "records",
+    )
 
     def __init__(self, options):
         self._options = options
@@ -85,6 +97,17 @@ class Rows:
             else:
                 peer = _panlabel(folder)
                 yield Row(f"COCO {description}", [own, peer], [faster_than(own, peer, required=2, aim=3)])
+
+    def repair(self):
+        words = ("detcheck", "repair", "train.json", "--output", "repaired.json")
+        peer = _loop("json.load and json.dump", "load_and_dump", self._coco())._replace(output="repaired.json")
+        commands = [
+            Command(f"detcheck, {variant or 'valid'}", words, self._coco(variant), _MAY_HAVE_FINDINGS, output=words[-1])
+            for variant in ("", "quoted", "defects")
+        ]
+        targets = [faster_than(own, peer, required=1, aim=3) for own in commands]
+        targets += [at_most_megabytes(own, required=500, aim=400) for own in commands]
+        yield Row("Repair of train2017", [*commands, peer], targets)
 
     def cached(self):
         folder = self._coco()

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from detcheck.core.defects import Table
+from detcheck.core.defects import Defect, Table
 from detcheck.core.edit import Assign
 from detcheck.core.errors import Unknown
 from detcheck.core.finding import Finding
@@ -16,6 +16,7 @@ from detcheck.core.plan.splits import Role, Split
 from detcheck.core.topic import Topic
 from detcheck.rules.checks import check
 from detcheck.rules.classes.category_lists import ListProblem, list_problem
+from detcheck.rules.data.repair_command import with_repair_of_splits
 from detcheck.rules.registry import Rule
 from detcheck.rules.run import Run, opened_splits
 from detcheck.utils.text import have, join_names, plural
@@ -186,6 +187,8 @@ def _list_finding(
             fix = f"{problem.fix}, and leave {classes.name} as it is"
         else:
             fix = f"{problem.fix}, then set {classes.name}: {needed}"
+    if dataset.has(Defect.REPEATED_CATEGORY)[problem.row]:
+        fix = with_repair_of_splits(fix, run, split)
     related = [Related(classes.place, f"{classes} here, and every entry of the list takes a class")]
     return rule.at(dataset.category_place(problem.row), message, outcome, fix=fix, related=related)
 

@@ -30,6 +30,7 @@ _OBSTACLES = {
     **dict.fromkeys(BAD_AREAS, (*UNUSABLE_BOXES, D.CORNER_BOX, D.CENTRE_BOX, D.NORMALISED_BOX)),
     D.NO_NUM_KEYPOINTS: (D.NO_KEYPOINTS, D.MALFORMED_KEYPOINTS),
 }
+_UNCLEAR_CATEGORIES = (D.CATEGORY_WITHOUT_ID, D.CATEGORY_WITHOUT_NAME, D.SHARED_CATEGORY_ID)
 _DROPPING = (OptIn.DROP_UNUSABLE, OptIn.DROP_DUPLICATES)
 
 
@@ -71,6 +72,15 @@ def with_repair_of_splits(fix: str, run: Run[Plan], *needed: Split, options: Seq
     files = {os.path.realpath(coco.path): coco.path for split in splits if (coco := _coco_rows(run, split))}
     what = "repaired copies" if len(files) > 1 else "a repaired copy"
     return _either(fix, what, repair_command(list(files.values()), options))
+
+
+def with_shared_categories(fix: str, run: Run[Plan], first: Split, second: Split) -> str:
+    """Return the fix for two splits with different categories. They are matched only by their exact names."""
+    names = [{category.name for category in run.dataset(split).categories} for split in (first, second)]
+    is_unclear = any(run.dataset(split).has(*_UNCLEAR_CATEGORIES).any() for split in (first, second))
+    if is_unclear or not (names[0] <= names[1] or names[1] <= names[0]):  # the others may be renamed
+        return fix
+    return with_repair_of_splits(fix, run, first, second)
 
 
 def _either(fix: str, what: str, command: str) -> str:

@@ -17,6 +17,7 @@ from detcheck.frameworks.detectron2.plan.base import ModelPlan
 from detcheck.frameworks.detectron2.rules.subjects import opened_splits
 from detcheck.rules.checks import check
 from detcheck.rules.classes.class_names import MetadataMismatch, TrainingSetsDiffer
+from detcheck.rules.data.repair_command import with_shared_categories
 from detcheck.rules.registry import Rule
 from detcheck.rules.run import Run
 from detcheck.utils.text import join_names, plural, quote
@@ -119,7 +120,9 @@ def check_training_sets_agree(run: Run[ModelPlan]) -> Iterator[Finding]:
                 f"{other.name} lists {join_names(map(quote, names))}, "
                 f"but {splits[0].name} lists {join_names(map(quote, first_names))}",
                 crashes("ValueError: Datasets have different metadata 'thing_classes'!"),
-                fix="give all training sets the same categories, in the same order of ids",
+                fix=with_shared_categories(
+                    "give all training sets the same categories, in the same order of ids", run, splits[0], other
+                ),
                 related=[Related(other.place, "they are joined here")],
             )
 
@@ -138,7 +141,8 @@ class UnusedSupercategory(Rule):
     ```
 
     ## Fix
-    Count it in `NUM_CLASSES` and leave it as it is. Or remove it from the categories of all your files.
+    Count it in `NUM_CLASSES` and leave it as it is. Or remove it from the categories of all your files, as
+    `detcheck repair --drop-supercategory` does.
     ```diff file data/coco/train.json on=detectron2
     -  {"id": 0, "name": "shapes"},
     ```

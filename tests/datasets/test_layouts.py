@@ -84,6 +84,13 @@ def test_the_file_names_of_label_studio_get_a_command_that_repairs_them(project,
     assert chosen(project)[:2] == ("result.repaired.json", "images")
 
 
+def test_the_last_of_two_repairs_is_preferred(project):
+    original = coco("train", "result.json", "images", prefix="/data/upload/1/")
+    project.run("repair", original, "--output", "export/result.repaired.json")
+    project.run(*refusal(project).partition("run: detcheck ")[2].split())
+    assert chosen(project)[:2] == ("result.repaired-2.json", "images")
+
+
 @pytest.mark.parametrize("folder", ["repaired", "out"])
 def test_the_output_of_repair_is_preferred(project, folder):
     def zero_id(data):

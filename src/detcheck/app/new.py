@@ -13,7 +13,7 @@ from detcheck.app.results import as_check_error
 from detcheck.app.session import Session
 from detcheck.config.nodes import ConfigError
 from detcheck.core.encoding import DEFAULT_ENCODING
-from detcheck.core.errors import Unknown, UsageError
+from detcheck.core.errors import NotARun, Unknown, UsageError
 from detcheck.core.progress import Progress
 from detcheck.core.vocabulary import Vocabulary
 from detcheck.datasets.layouts.choice import Named
@@ -50,6 +50,8 @@ class NewConfig:
             self._child: Child = framework.write_child(request)
         except ConfigError as error:
             raise as_check_error(error, base, framework) from None
+        except NotARun as error:
+            raise request.unsupported(f"{error}; choose the whole config of a detector") from None
         except Unknown as unknown:
             raise request.unsupported(unknown.with_step()) from None
         create_files(self._child.files)

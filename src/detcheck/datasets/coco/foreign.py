@@ -16,13 +16,17 @@ _USE_VOC = "convert the dataset, or read it as a VOC dataset in the config"
 _DETECTIONS = "use the ground truth file, not the detections of a model"
 
 _FIXES = {
+    LabelFormat.BDD: _CONVERT.format("panlabel"),
+    LabelFormat.CREATE_ML: _CONVERT.format("panlabel"),
+    LabelFormat.CSV: _CONVERT.format("panlabel"),
     LabelFormat.CVAT: _EXPORT.format("CVAT"),
     LabelFormat.DARWIN: _EXPORT.format("V7"),
     LabelFormat.DATUMARO: _CONVERT.format("Datumaro"),
     LabelFormat.LABEL_STUDIO: _EXPORT.format("Label Studio"),
     LabelFormat.LABELME: _CONVERT.format("labelme2coco"),
+    LabelFormat.LABELME_XML: _CONVERT.format("Datumaro"),
     LabelFormat.SUPERVISELY: _EXPORT.format("Supervisely"),
-    LabelFormat.VIA_EXPORT: _EXPORT.format("VIA"),
+    LabelFormat.VIA_EXPORT: _EXPORT.format("VIA") + ", or convert the file, for example with panlabel",
     LabelFormat.VIA_PROJECT: _EXPORT.format("VIA"),
     LabelFormat.VOC: _USE_VOC,
     LabelFormat.VOC_LIST: _USE_VOC,

@@ -128,7 +128,7 @@ class _Chooser:
             raise UsageError(f"{self._folder.path} has no training set; name one with --train")
         named = [subset for subset in subsets if subset.role is Role.TRAIN]
         unnamed = [subset for subset in subsets if subset.role is None]
-        candidates = [*named, *filter(self._is_repaired, unnamed)] if named else unnamed
+        candidates = [*named, *filter(self._repair_count, unnamed)] if named else unnamed
         if not candidates:
             train = self._only(subsets, Role.TRAIN)
             self._notes.append(f"{train.path} is not named like a training set, but there is no other")
@@ -181,14 +181,14 @@ class _Chooser:
     def _relative(self, subset: Subset) -> str:
         return self._folder.listing.relative(subset.path)
 
-    def _is_repaired(self, subset: Subset) -> bool:
-        return names.is_repaired(self._relative(subset))
+    def _repair_count(self, subset: Subset) -> int:
+        return names.repair_count(self._relative(subset))
 
     def _is_named_as_copy(self, copy: Subset, original: Subset) -> bool:
         """Return whether the names are those of a repaired copy and its original, which may be in another folder."""
-        if not self._is_repaired(copy) or self._is_repaired(original) or copy.role is not original.role:
+        if self._repair_count(copy) <= self._repair_count(original) or copy.role is not original.role:
             return False
-        return set(names.original_words(self._relative(copy))) <= set(names.words(self._relative(original)))
+        return names.original_words(self._relative(copy)) <= names.original_words(self._relative(original))
 
     def _require_labels(self, subset: Subset) -> None:
         dataset = subset.dataset

@@ -13,7 +13,7 @@ _ROLES = {
     Role.EVAL: re.compile(r"(val|valid|validation|eval|evaluation|minival)(set|data)?|.*验证.*"),
     Role.TEST: re.compile(r"(test|testing)(set|data)?|.*测试.*"),
 }
-_REPAIRED = {"repair", "repaired", "fixed", "corrected"}
+_REPAIRED = re.compile(r"(?i)(?<![a-z])(?:repaired|fixed|corrected)(?![a-z])(?:-([1-9]\d?)\b)?")
 
 
 def words(path: str) -> list[str]:
@@ -42,11 +42,11 @@ def differ_only_in_role(first: str, second: str) -> bool:
     return first_words == second_words
 
 
-def is_repaired(path: str) -> bool:
-    """Return whether a relative path is named like a corrected copy."""
-    return not _REPAIRED.isdisjoint(words(path))
+def repair_count(path: str) -> int:
+    """Return how often a file was repaired, to judge by its relative path: 1 for a.repaired.json, 2 for repaired-2."""
+    return sum(int(number or 1) for number in _REPAIRED.findall(path))
 
 
-def original_words(path: str) -> list[str]:
-    """Return the words of a path without those that mark a corrected copy."""
-    return [word for word in words(path) if word not in _REPAIRED]
+def original_words(path: str) -> set[str]:
+    """Return the words of a path without those that mark a repaired copy."""
+    return set(words(_REPAIRED.sub(" ", path)))

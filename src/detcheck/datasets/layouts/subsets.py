@@ -18,7 +18,7 @@ from detcheck.core.repairs import OptIn
 from detcheck.datasets.coco.cached import read_coco
 from detcheck.datasets.dataset import Dataset
 from detcheck.datasets.layouts.listing import Listing, stem
-from detcheck.datasets.path_hints.path_maps import shell_word
+from detcheck.datasets.repair_command import repair_command
 from detcheck.datasets.voc import lists
 from detcheck.datasets.voc.elements import PARSE_ERRORS, parse
 from detcheck.datasets.voc.reader import read_voc
@@ -90,10 +90,9 @@ class Subset(ABC):
         folders = self._listing.folders_with(file)
         if not folders:
             return ImagesNotFound(problem)
-        command = ["detcheck", "repair", self.path, "--output", f"{os.path.splitext(self.path)[0]}.repaired.json"]
-        if not self._listing.roots_of([name.replace("\\", "/")], self.path):
-            command.append(OptIn.STRIP_FOLDERS.value)
-        advice = f"to correct the names, run: {' '.join(map(shell_word, command))}"
+        lacks_only_slashes = self._listing.roots_of([name.replace("\\", "/")], self.path)
+        command = repair_command([self.path], [] if lacks_only_slashes else [OptIn.STRIP_FOLDERS.value])
+        advice = f"to correct the names, run: {command}"
         return ImagesNotFound(f"{problem}, but {folders[0]} has {quote(file, 200)}", advice)
 
 

@@ -80,7 +80,11 @@ def coco_files(draw, *, broken=False):
         for row, written_id in enumerate(image_ids)
     ]
     categories = [draw(rows(id=written_id, name=name)) for written_id, name in zip(category_ids, names, strict=False)]
-    boxes = [BOX, ["10", "10", "20.50", "20"], *[[], [5, 5, 0, 0], [0.1, 0.1, 0.2, 0.2], [60, 60, 90, 90]] * broken]
+    boxes = [
+        BOX,
+        ["10", "10", "20.50", "20"],
+        *[[], [5, 5, 0, 0], [0.1, 0.1, 0.2, 0.2], [60, 60, 90, 90], [None, 5, 9, 9]] * broken,
+    ]
     optional = {
         "id": ids,
         "area": st.sampled_from([Verbatim("200.0"), "200.0", None]),

@@ -72,7 +72,7 @@ def convert_boxes(file: CocoFile, job: Job) -> Iterator[Edit]:
         has_form = dataset.has(defect)
         if len(forms) == 1 and not dataset.has(D.CORNER_BOX, D.CENTRE_BOX, D.NORMALISED_BOX).any():
             has_form = _fitting_only_as(form, dataset)
-        rows = np.flatnonzero(has_form & ~dataset.has(D.BOX_IN_QUOTES, D.NAN_BOX))
+        rows = np.flatnonzero(has_form & ~dataset.has(D.BOX_IN_QUOTES, *UNUSABLE_BOXES))
         done = f"had the box converted from {description}"
         yield Change("annotations", rows, done, partial(_convert, form), reinterprets=True)
 

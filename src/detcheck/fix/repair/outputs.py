@@ -67,6 +67,7 @@ class Drafts:
 
     def __init__(self) -> None:
         self._undo = ExitStack()
+        self._paths: set[str] = set()
 
     def __enter__(self) -> Drafts:
         return self
@@ -90,7 +91,13 @@ class Drafts:
                     new.write(patch.data)
                     old.seek(patch.end)
                 shutil.copyfileobj(old, new, _BLOCK)
+        self._paths.add(str(draft))
         return str(draft)
+
+    def discard(self, path: str) -> None:
+        """Remove a file early, to free its space, if it is a draft."""
+        if path in self._paths:
+            _remove(Path(path))
 
     def publish(self, drafts: Mapping[str, str]) -> None:
         """Give each draft the name of its output. An output that exists is accepted only if it is the same."""

@@ -58,13 +58,15 @@ def repair(
         raise UsageError(f"normalized boxes have one form: give {OptIn.CORNERS.value} or {OptIn.CENTERS.value}")
     copies = plan_copies(sources, output, image_folders)
     stamps = [stamp_of(source, os.stat(source)) for source in sources]
-    # The workers are started once and early, so that they are not copies of a process that holds a dataset.
     is_large = sum(map(os.path.getsize, sources)) > PARALLEL_THRESHOLD
-    with Workers(large=is_large, most=_MAX_WORKERS) as workers, Drafts() as drafts:
-        repairer = _Repairer(copies, options, drafts, progress or (lambda *_: None), workers)
-        files = repairer.files
-        original_categories = [file.dataset.categories for file in files]
-        repairer.run()
+    with Drafts() as drafts:
+        # The workers start early, so that they are not copies of a process that holds a dataset. They end before a
+        # draft is renamed, which Windows refuses while a worker has it open.
+        with Workers(large=is_large, most=_MAX_WORKERS) as workers:
+            repairer = _Repairer(copies, options, drafts, progress or (lambda *_: None), workers)
+            files = repairer.files
+            original_categories = [file.dataset.categories for file in files]
+            repairer.run()
         finished = {file.copy.output: repairer.draft_of(file) for file in files}
         for source, stamp in zip(sources, stamps, strict=True):
             if stamp_of(source, os.stat(source)) != stamp:
@@ -122,8 +124,7 @@ class _Repairer:
         for edit in edits:
             if isinstance(edit, Removal) and len(edit.rows):
                 tally[edit.list_name, f"{edit.done}, and got removed"] += len(edit.rows)
-        if before.rows.path != before.copy.source:
-            os.remove(before.rows.path)
+        self._drafts.discard(before.rows.path)
         self.files[index] = CocoFile(before.copy, draft, self._progress, self._workers)
         verify(before, self.files[index], edits)
         return True

@@ -54,7 +54,7 @@ class Interpreter:
             return self._skipped_weights(message)
         if isinstance(message, Stepped) and message.not_finite:
             return self._non_finite_loss(message)
-        if isinstance(message, Scored) and (message.score is None or message.score < PERFECT_SCORE):
+        if isinstance(message, Scored) and message.metric and (message.score is None or message.score < PERFECT_SCORE):
             return self._imperfect_score(message)
         return None
 
@@ -86,15 +86,15 @@ class Interpreter:
             outcome = self.plan.outcomes.wrong_result("the whole model keeps its random weights")
             message = f"no tensor of {loaded.path} was loaded into the model"
             return SkippedWeights.at(place, message, outcome, fix="use a checkpoint of this architecture")
-        trains = self.plan.launch.mode.trains
-        skipped = loaded.mismatched if trains else [*loaded.mismatched, *loaded.missing]
+        only_predicts = not self.plan.launch.mode.trains
+        skipped = [*loaded.mismatched, *loaded.missing] if only_predicts else loaded.mismatched
         if not skipped:
             return None
         message = f"{plural(len(skipped), 'tensor')} could not be loaded from {loaded.path}: {join_names(skipped, 3)}"
-        if trains:
-            return SkippedWeights.at(place, message, harmless("their shapes differ, so they are trained from scratch"))
-        outcome = self.plan.outcomes.degraded("these layers predict with random weights")
-        return SkippedWeights.at(place, message, outcome, fix="use the config that the checkpoint was trained with")
+        if only_predicts and loaded.mismatched:
+            outcome = self.plan.outcomes.degraded("these layers predict with random weights")
+            return SkippedWeights.at(place, message, outcome, fix="use the config that the checkpoint was trained with")
+        return SkippedWeights.at(place, message, harmless("they keep the values that the model was built with"))
 
     def _non_finite_loss(self, step: Stepped) -> Finding:
         message = f"the first training step gives NaN or infinity for {join_names(step.not_finite, 3)}"

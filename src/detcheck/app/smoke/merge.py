@@ -11,7 +11,7 @@ from detcheck.app.smoke.findings import Interpreter
 from detcheck.app.smoke.run import run_probe
 from detcheck.app.suppression import without_ignored
 from detcheck.config.config import Config
-from detcheck.core.coverage import Coverage, SmokeSummary
+from detcheck.core.coverage import Coverage, MainCheck, SmokeSummary, Status
 from detcheck.core.errors import Unknown
 from detcheck.core.finding import Finding
 from detcheck.core.outcome import Severity
@@ -32,6 +32,7 @@ class SmokeCheck:
 
     def __init__(self, static: ConfigResult, options: Options, check_plans: CheckPlans) -> None:
         self.result = _without_machine_findings(static)
+        self._static = self.result
         self._options = options
         self._check_plans = check_plans
 
@@ -65,10 +66,11 @@ class SmokeCheck:
         )
 
     def _apply_rules(self, plans: Sequence[Plan]) -> Sequence[Run[Plan]] | None:
+        """Each call has all of the run so far, so its result replaces that of the call before."""
         if not plans:
             return ()
         real, runs = self._check_plans(plans)
-        self.result = _merged(self.result, _without_machine_findings(real))
+        self.result = _merged(self._static, _without_machine_findings(real))
         return None if _has_errors(self.result) else runs
 
 
@@ -98,8 +100,7 @@ def _merged(static: ConfigResult, real: ConfigResult) -> ConfigResult:
     findings = [finding for finding in static.findings if finding.rule != IncompleteCheck.name]
     known = {_subject(finding) for finding in findings}
     for finding in real.findings:
-        is_answered = finding.rule == IncompleteCheck.name and not static.coverage.is_incomplete
-        if _subject(finding) not in known and not is_answered:
+        if _subject(finding) not in known and _is_open(finding, static.coverage):
             findings.append(replace(finding, config=static.path))
     still_open = {item.check for item in real.skipped}
     skipped = [item for item in static.skipped if item.is_bug or item.check in still_open]
@@ -111,6 +112,15 @@ def _merged(static: ConfigResult, real: ConfigResult) -> ConfigResult:
         coverage=Coverage.best(static.coverage, real.coverage),
         ignored_count=max(static.ignored_count, real.ignored_count),
     )
+
+
+def _is_open(finding: Finding, static: Coverage) -> bool:
+    """Return whether the static check has left the subject of a finding open. If not, it knows more about it."""
+    if finding.rule == IncompleteCheck.name:
+        return static.is_incomplete
+    if finding.datasets and static.checks[MainCheck.ANNOTATIONS] is not Status.RAN:
+        return True
+    return static.checks[RULES[finding.rule].topic.main_check] is not Status.RAN
 
 
 def _subject(finding: Finding) -> object:

@@ -159,3 +159,7 @@ class Framework(ABC):
         something first. `ConfigError` and `Unknown` from reading the base are reported as problems of the base.
         """
         raise request.unsupported(f"`detcheck new` does not write configs for {self.name}")
+
+    def plan_to_run(self, path: str, launch: Launch) -> tuple[Config, Plan] | None:
+        """Return an empty config and plan for a file that cannot be analyzed, if `--smoke` can still run it."""
+        return None

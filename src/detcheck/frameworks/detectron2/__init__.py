@@ -21,6 +21,7 @@ from detcheck.utils.suffixes import PYTHON_SUFFIXES, has_suffix
 
 if TYPE_CHECKING:
     from detcheck.frameworks.common.child import Child, ChildRequest
+    from detcheck.frameworks.common.smoke import SmokeTest
     from detcheck.frameworks.detectron2.reading import Reading
 
 _SECTIONS = rb"MODEL|SOLVER|DATASETS|INPUT|DATALOADER|TEST|OUTPUT_DIR|VERSION"
@@ -124,3 +125,9 @@ class Detectron2(Framework):
         base, launch = request.base, request.launch
         config = self._reading.zoo_config(base, launch) if request.is_zoo_name else self.resolve(base, launch)
         return write_child(request, config, self.plans(config, launch))
+
+    def plan_to_run(self, path: str, launch: Launch) -> tuple[Config, Plan] | None:
+        return self._reading.plan_to_run(path, launch)
+
+    def smoke_test(self, config: Config, launch: Launch) -> SmokeTest:
+        return self._reading.smoke_test(config, launch)

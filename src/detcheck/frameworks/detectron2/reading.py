@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from detcheck.config.config import Config
-from detcheck.config.nodes import ConfigError, tree
+from detcheck.config.nodes import ConfigError, Node, tree
 from detcheck.core.errors import Unknown
 from detcheck.core.launch import Launch
 from detcheck.core.place import Place
@@ -31,14 +31,18 @@ from detcheck.frameworks.detectron2.plan.lazy import LazyPlan
 from detcheck.frameworks.detectron2.plan.yacs import YacsPlan
 from detcheck.frameworks.detectron2.project.project import Project, Surroundings
 from detcheck.frameworks.detectron2.project_catalog import PackageModules, ProjectCatalog
-from detcheck.frameworks.detectron2.script.plan import script_plans
+from detcheck.frameworks.detectron2.script.plan import ScriptPlan, script_plans
 from detcheck.frameworks.detectron2.script.trace import ScriptConfig
 from detcheck.frameworks.detectron2.settings.lazy import LazySettings
 from detcheck.frameworks.detectron2.settings.yacs import YacsSettings, own_class_names
+from detcheck.utils.paths import display_path
 from detcheck.utils.suffixes import PYTHON_SUFFIXES, has_suffix
 
 if TYPE_CHECKING:
     from detcheck.frameworks.detectron2.project.finder import ProjectFinder
+
+if TYPE_CHECKING:
+    from detcheck.frameworks.common.smoke import SmokeTest
 
 _MARKER_FILE = "config/defaults.py"
 _MAIN_SECTIONS = ("MODEL", "SOLVER", "DATASETS", "INPUT", "DATALOADER")
@@ -145,6 +149,23 @@ class Reading:
         if isinstance(config, YacsConfig):
             _require_current_format(config)
         return self._plans(config, launch)
+
+    def plan_to_run(self, path: str, launch: Launch) -> tuple[Config, Plan] | None:
+        if not has_suffix(path, *PYTHON_SUFFIXES):
+            return None
+        installation = self._installations.find(launch, [path])
+        package = self._package(installation)
+        place = Place(display_path(path))
+        script = ScriptConfig(place.path, Node({}, place, place), defaults=package.defaults)
+        return script, ScriptPlan(script, replace(launch, environment=installation.environment), package.definitions)
+
+    def smoke_test(self, config: Config, launch: Launch) -> SmokeTest:
+        from detcheck.frameworks.detectron2.smoke import Detectron2SmokeTest
+
+        package = self._package(self._installations.find(launch, [config.path, *config.inclusions]))
+        is_unread = isinstance(config, ScriptConfig) and not config.trace.runs
+        plans = [] if is_unread else self._plans(config, launch)
+        return Detectron2SmokeTest(config, launch, plans, package, partial(self._resolver.zoo, package=package))
 
     def dataset_plan(self, config: Config, launch: Launch) -> Plan:
         return max(self._plans(config, launch), key=_count_model_datasets)

@@ -24,12 +24,14 @@ from .messages import (
     Finished,
     Frame,
     NotChecked,
+    Predicted,
     Request,
     Sampled,
     Setup,
     Stage,
     Stepped,
 )
+from .notebook import skipped_lines
 from .overlay import Overlay
 from .processes import end_process_tree
 
@@ -46,6 +48,7 @@ class Probe:
         self.overlay = overlay
         self.excuse_for = excuse_for  # a framework may wrap this, to recognize more failures of this machine
         self._stage = Stage.SCRIPT
+        self._origin: tuple[BaseException | None, Stage, str] = (None, Stage.SCRIPT, "")  # see `during`
         self._pid = os.getpid()
         self._sample_seconds = MIN_SAMPLE_SECONDS
         self._first_samples: dict[str, list[str]] = {}
@@ -79,19 +82,37 @@ class Probe:
         self.send(Finished())
         self._end()
 
+    def enter(self, stage: Stage) -> None:
+        """Note that the user's own code now reaches this stage."""
+        self._stage = stage
+        self.send(Entered(stage))
+
     @contextmanager
-    def stage(self, stage: Stage, sample: str = "") -> Iterator[None]:
+    def during(self, stage: Stage, sample: str = "") -> Iterator[None]:
+        """Run a call that the user's code makes, and may catch exceptions from. If it does not, they get this stage."""
+        outer = self._stage
+        self.enter(stage)
+        try:
+            yield
+        except Exception as error:
+            if self._origin[0] is not error:
+                self._origin = (error, stage, sample)
+            raise
+        finally:
+            self._stage = outer
+
+    @contextmanager
+    def stage(self, stage: Stage, sample: str | Callable[[], str] = "") -> Iterator[None]:
         """Run a block as a part of this stage. An exception in it is reported, and ends the probe.
 
         If the exception comes only from this machine, the stage is not checked, and the code after the block runs.
         """
         outer = self._stage
-        self._stage = stage
-        self.send(Entered(stage))
+        self.enter(stage)
         try:
             yield
         except (Exception, SystemExit) as error:
-            self._report(error, sample)
+            self._report(error, sample() if callable(sample) else sample)
         finally:
             self._stage = outer
 
@@ -112,16 +133,19 @@ class Probe:
         self.send(Setup(facts))
         self._first_samples = json.loads(self._answers.get())
 
-    def order_of_samples(self, split: str, files: Sequence[str]) -> tuple[list[int], list[int]]:
+    def order_of_samples(
+        self, split: str, files: Sequence[str], *, also: Sequence[str] = ()
+    ) -> tuple[list[int], list[int]]:
         """Return the indices of the samples that the facts single out, and those of the others in a random order.
 
-        `files` has the image file of each sample. The facts may name a file without its folder.
+        `files` has the image file of each sample. The facts may name a file without its folder. `also` has the other
+        splits that are in the same list.
         """
         by_name: dict[str, list[int]] = {}
         for index, file in enumerate(files):
             by_name.setdefault(os.path.basename(file), []).append(index)
         first = []
-        for wanted in self._first_samples.get(split, ()):
+        for wanted in [file for name in (split, *also) for file in self._first_samples.get(name, ())]:
             same_name = by_name.get(os.path.basename(wanted), [])
             first += [index for index in same_name if files[index].endswith(wanted)][:1] or same_name[:1]
         first = list(dict.fromkeys(first))
@@ -130,10 +154,16 @@ class Probe:
         return first, others
 
     def try_samples(
-        self, split: str, files: Sequence[str], load: Callable[[list[int]], object], batch_size: int = 1
+        self,
+        split: str,
+        files: Sequence[str],
+        load: Callable[[list[int]], object],
+        batch_size: int = 1,
+        *,
+        also: Sequence[str] = (),
     ) -> None:
         """Call `load` with batches of indices: those that the facts single out, then others while there is time."""
-        first, others = self.order_of_samples(split, files)
+        first, others = self.order_of_samples(split, files, also=also)
         order = [*first, *others]
         deadline = time.process_time() + self._sample_seconds
         count = 0
@@ -152,16 +182,20 @@ class Probe:
     def report_losses(self, losses: Mapping[str, float], sample: str) -> None:
         self.send(Stepped([name for name, value in losses.items() if not math.isfinite(value)], sample))
 
+    def report_prediction(self) -> None:
+        self.send(Predicted())
+
     def _report(self, error: BaseException, sample: str) -> None:
+        stage, sample = self._origin[1:] if self._origin[0] is error else (self._stage, sample)
         stack = traceback.walk_stack(error.__traceback__.tb_frame) if error.__traceback__ else ()
         positions = [*reversed(list(stack)[1:]), *traceback.walk_tb(error.__traceback__)]
         found = frames.describe(positions, self.request.package)
         excuse = self.excuse_for(error) or self._own_failure(error, found)
         if excuse:
-            self.send(NotChecked(self._stage, str(excuse), excuse.step, found))
+            self.send(NotChecked(stage, str(excuse), excuse.step, found))
             return
         text = "".join(traceback.format_exception(type(error), error, error.__traceback__))
-        self.send(Failed(self._stage, sample, summary(error), text, found))
+        self.send(Failed(stage, sample, summary(error), text, found))
         self.finish()
 
     def _own_failure(self, error: BaseException, found: list[Frame]) -> CannotTry | None:
@@ -169,6 +203,11 @@ class Probe:
         path = self.overlay.unseen_path_in(str(error))
         if path:
             return CannotTry(f"compiled code needs {path}, which a smoke test does not really create", "create it")
+        if isinstance(error, ImportError) and error.name == self.request.package:
+            return CannotTry(f"this Python has no {error.name}", "pass --python with the environment that trains")
+        if skipped_lines and (isinstance(error, (OSError, ImportError)) or "not found" in str(error)):
+            reason = f"a skipped shell line, such as `{skipped_lines[-1][:60]}`, may prevent {summary(error)[:200]}"
+            return CannotTry(reason, "run the shell lines first")
         if found and frames.is_probe(found[-1].path) and not isinstance(error, OSError):
             return CannotTry(f"the probe does not fit this code ({summary(error)[:200]})")
         return None

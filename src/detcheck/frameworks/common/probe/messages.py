@@ -94,11 +94,16 @@ class Stepped:
 
 
 @dataclass
+class Predicted:
+    """The model has predicted for one image."""
+
+
+@dataclass
 class Scored:
     """The real evaluator has scored perfect predictions."""
 
     split: str
-    metric: str
+    metric: str  # empty if it is not known which of its results should be 100
     score: float | None  # from 0 to 100; None if it is not a number
     images: int
 
@@ -129,4 +134,4 @@ class Finished:
     """The probe has ended by itself."""
 
 
-MESSAGES = (Entered, Setup, Sampled, Loaded, Stepped, Scored, Failed, NotChecked, Finished)
+MESSAGES = (Entered, Setup, Sampled, Loaded, Stepped, Predicted, Scored, Failed, NotChecked, Finished)

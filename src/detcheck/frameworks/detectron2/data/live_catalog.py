@@ -28,9 +28,10 @@ _JSON_LOADERS = {"": Loader.COCO, "coco": Loader.COCO, "lvis": Loader.LVIS}  # b
 class LiveCatalog(Catalog):
     """Reads `DatasetCatalog` and `MetadataCatalog`, and changes neither."""
 
-    def __init__(self, launch: Launch) -> None:
+    def __init__(self, launch: Launch, module: Any = None) -> None:
+        """`module` has the two catalogs, if they are not those of this process."""
         super().__init__(launch)
-        self._module = sys.modules.get("detectron2.data.catalog")
+        self._module = module or sys.modules.get("detectron2.data.catalog")
         self._found: dict[str, Registration] = {}
 
     @property

@@ -30,6 +30,7 @@ from detcheck.pyeval.values import AbstractValue, Call, Undecided, UnknownValue,
 
 MAX_MODELS = 50
 _CLASS_COUNTS = ("MODEL.ROI_HEADS.NUM_CLASSES", "MODEL.RETINANET.NUM_CLASSES")
+MAY_BE_RELABELED = dict.fromkeys(_CLASS_COUNTS, "your own mapper may change the labels")
 # The keys that only this function of Detectron2 is known to read. A script's own version may ignore them.
 _KEYS_READ_BY = {
     "build_optimizer": (
@@ -212,7 +213,7 @@ class Models:
         run.is_certain_to_train = interpreter.path_condition is None
         run.removals_before_training = len(interpreter.system.removals)
         if loader.may_relabel:
-            run.unread_keys.update(dict.fromkeys(_CLASS_COUNTS, "your own mapper may change the labels"))
+            run.unread_keys.update(MAY_BE_RELABELED)
         self._waiting_for_loader = None
         self._unused_loaders = []
         output = run.config.root.at("OUTPUT_DIR")

@@ -48,9 +48,13 @@ def script_plans(script: ScriptConfig, launch: Launch, definitions: str, zoo: Zo
         raise trace.nothing_to_check("it builds no trainer and no predictor, and is not a whole LazyConfig")
     plans: list[Plan] = [ScriptPlan(script, launch, definitions)]
     for run in _runs_for_mode(script, launch.mode):
-        plan_class = LazyRunPlan if isinstance(run.config, LazyTree) else YacsRunPlan
-        plans.append(plan_class(trace, run, _settings(run, trace.step), launch, definitions, zoo))
+        plans.append(run_plan(trace, run, launch, definitions, zoo))
     return plans
+
+
+def run_plan(trace: ScriptTrace, run: ModelRun, launch: Launch, definitions: str, zoo: Zoo) -> RunPlan:
+    plan_class = LazyRunPlan if isinstance(run.config, LazyTree) else YacsRunPlan
+    return plan_class(trace, run, _settings(run, trace.step), launch, definitions, zoo)
 
 
 def _runs_for_mode(script: ScriptConfig, mode: Mode) -> list[ModelRun]:

@@ -25,7 +25,14 @@ def project(tmp_path, monkeypatch, capsys, snapshots):
     for variable in ("HOME", "USERPROFILE"):
         monkeypatch.setenv(variable, str(tmp_path / "home"))
     monkeypatch.setenv("DETCHECK_CACHE_DIR", str(tmp_path / "cache"))
-    for variable in ("FORCE_COLOR", "DETECTRON2_DATASETS", "CONDA_PREFIX", "VIRTUAL_ENV"):
+    for variable in (
+        "FORCE_COLOR",
+        "DETECTRON2_DATASETS",
+        "CONDA_PREFIX",
+        "VIRTUAL_ENV",
+        "YOLO_CONFIG_DIR",
+        "XDG_CONFIG_HOME",
+    ):
         monkeypatch.delenv(variable, raising=False)
     for variable in ("LC_ALL", "LC_CTYPE", "LANG", "PYTHONUTF8"):
         monkeypatch.delenv(variable, raising=False)

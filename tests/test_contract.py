@@ -18,9 +18,9 @@ class Example:
     file_name: str
     text: str
     class_count: str  # the text that sets the class count to 4
-    class_count_key: str  # the same setting as a dotted key
+    class_count_key: str | None  # the same setting as a dotted key, if a command can override it
     typo: tuple[str, str]  # a key, and a misspelling of it
-    training_data: str  # the annotation or record file of the training set
+    training_data: str  # the annotation file, record file or image folder of the training set
     command: str  # a training command, with {} for the config
     options: dict = field(default_factory=dict)
 
@@ -64,6 +64,16 @@ EXAMPLES = [
         typo=("use_moving_average", "use_moving_averge"),
         training_data="sample_configs/data/tfrecord/train.record",
         command="python model_main_tf2.py --pipeline_config_path={} --model_dir=output",
+    ),
+    Example(
+        framework="Ultralytics",
+        file_name="mine.yaml",
+        text="path: sample_configs/ultralytics\n" + sample("ultralytics/valid.yaml"),
+        class_count="nc: 4",
+        class_count_key=None,
+        typo=("train", "trian"),
+        training_data="sample_configs/ultralytics/images/train",
+        command="yolo detect train data={} model=yolo11n.pt epochs=3",
     ),
 ]
 
@@ -130,7 +140,7 @@ def test_an_ignore_comment_removes_a_finding(project, example):
 
 
 def test_missing_data_is_one_error_and_no_all_clear(example):
-    Path(example.training_data).unlink()
+    Path(example.training_data).rename("moved")
     report = check(example)
     (finding,) = report.errors
     assert Path(example.training_data).name in finding.message
@@ -138,13 +148,16 @@ def test_missing_data_is_one_error_and_no_all_clear(example):
 
 
 def test_without_data_the_config_is_still_checked(example):
-    Path(example.training_data).unlink()
+    Path(example.training_data).rename("moved")
     report = check(example, data=False)
     assert report.passes(strict=True), report.to_text()
     assert report.checks["config"] != "not-checked"
     assert report.checks["classes"] == "not-checked"
 
 
+@pytest.mark.parametrize(
+    "example", [one for one in EXAMPLES if one.class_count_key], ids=lambda one: one.framework, indirect=True
+)
 def test_an_override_is_checked_and_has_an_origin(example):
     overrides = [f"{example.class_count_key}=2"]
     (finding,) = check(example, overrides=overrides).errors

@@ -63,6 +63,22 @@ def test_each_detectron2_sample_shows_its_mistake(project, path):
     project.expect(expected, path=f"sample_configs/detectron2/{path.name}", datasets=project.datasets)
 
 
+ULTRALYTICS_SAMPLES = {
+    "valid": "",
+    "background_in_nc": "error too-many-classes",
+    "ignored_lr0": "warning ignored-argument",
+    "path_is_dot": "error missing-dataset, error missing-dataset",
+    "val_inside_train": "warning evaluates-training-data",
+}
+
+
+@pytest.mark.parametrize(
+    "path", sorted((REPOSITORY / "sample_configs/ultralytics").glob("*.*")), ids=lambda path: path.stem
+)
+def test_each_ultralytics_sample_shows_its_mistake(project, path):
+    project.expect(ULTRALYTICS_SAMPLES[path.stem], path=f"sample_configs/ultralytics/{path.name}")
+
+
 TFOD_SAMPLES = {
     "valid": "",
     "default_warmup": "error invalid-schedule",

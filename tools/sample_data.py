@@ -1,10 +1,11 @@
-"""Draws the tiny datasets and the checkpoint in sample_configs/data.
+"""Draws the tiny datasets and the checkpoint in sample_configs/data, and the YOLO copy in sample_configs/ultralytics.
 
 usage: python tools/sample_data.py
 """
 
 import json
 import pickle
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -131,11 +132,26 @@ def write_records():
         (DATA / "tfrecord" / f"{name}.record").write_bytes(content)
 
 
+def write_yolo(split, scene):
+    """Copy an image next to the data YAML of Ultralytics, and write its label file."""
+    (width, height), objects = SCENES[scene]
+    rows = []
+    for shape, x, y, side in objects:
+        box = ((x + side / 2) / width, (y + side / 2) / height, side / width, side / height)
+        rows.append(f"{list(SHAPES).index(shape)} {' '.join(f'{value:.4f}' for value in box)}\n")
+    write(f"../ultralytics/labels/{split}/{scene + 1}.txt", "".join(rows))
+    images = DATA.parent / "ultralytics" / "images" / split
+    images.mkdir(parents=True, exist_ok=True)
+    shutil.copy(DATA / "images" / f"{scene + 1}.png", images)
+
+
 def main():
     for scene in range(len(SCENES)):
         write_scene(scene)
     for split, scenes in SPLITS.items():
         write_coco(split, coco_lists(scenes))
+        for scene in scenes:
+            write_yolo(split, scene)
         write(f"voc/{split}.txt", "".join(f"images/{n + 1}.png voc/{n + 1}.xml\n" for n in scenes))
     write_coco("val_reordered", coco_lists(SPLITS["val"], order=("triangle", "square", "house", "diamond")))
     write_coco("train_ids_restart", coco_lists(SPLITS["train"], ids_restart=True))

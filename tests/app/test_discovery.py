@@ -192,7 +192,7 @@ def test_a_notebook_that_does_not_parse(project, mine):
     [
         ("rcnn.py", "_base_ = ['../base.py']\nmodel = dict(roi_head=dict(num_classes=1))", "MMDetection"),
         ("rcnn.py", "model = dict(\r\n    type='FasterRCNN')", "MMDetection"),
-        ("data.yaml", "train: images/train\nval: images/val\nnames: {0: cat}", "Ultralytics"),
+        ("yolo.yaml", "nc: 1\nbackbone: []\nhead: []", "describes a model"),
         ("prune.yml", "slim: Pruner\nPruner: {criterion: fpgm}", "slim config"),
     ],
 )

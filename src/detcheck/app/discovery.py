@@ -84,7 +84,7 @@ class ConfigFinder:
         raise UsageError(
             "the command names no script with a config, and no Detectron2 script that detcheck can analyze; expected "
             "a command such as python tools/train.py with -c CONFIG, --config-file CONFIG or "
-            "--pipeline_config_path CONFIG"
+            "--pipeline_config_path CONFIG, or a yolo command"
         )
 
     def configs_in(self, paths: Iterable[AnyPath]) -> list[str]:

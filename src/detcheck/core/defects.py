@@ -59,6 +59,8 @@ _MOT_IMAGE = DefectScope(Table.IMAGE, "mot")
 _MOT_ANNOTATION = DefectScope(Table.ANNOTATION, "mot")
 _TFRECORD_IMAGE = DefectScope(Table.IMAGE, "tfrecord")
 _TFRECORD_ANNOTATION = DefectScope(Table.ANNOTATION, "tfrecord")
+_YOLO_IMAGE = DefectScope(Table.IMAGE, "yolo")
+_YOLO_ANNOTATION = DefectScope(Table.ANNOTATION, "yolo")
 
 _NEW_IDS = "give each annotation a unique integer id, starting at 1"
 _NEW_IMAGE_IDS = "number the images with integers, in images[].id and in annotations[].image_id"
@@ -74,6 +76,9 @@ _NORMALIZE = "divide x by the image's width and y by its height, and clip to 0..
 _ONE_CHANNEL = "save it as a PNG with one channel (mode L), in which each pixel is its class index"
 _SEGMENT_IDS = "write each segment's id into its pixels, as R + 256 * G + 65536 * B, and the same id into segments_info"
 _TRACK_ROW = "write six numbers with spaces between them: class, identity, center x, center y, width and height"
+_YOLO_ROW = "write a class and then center x, center y, width and height, or x y pairs, with spaces between the numbers"
+_YOLO_LABELS = "put the labels of .../images/NAME.jpg into .../labels/NAME.txt, or beside an image in other folders"
+_YOLO_RANGE = "divide x and the width by the image's width, and y and the height by its height, and clip to 0..1"
 _KEYPOINTS = "write keypoints as [x1, y1, v1, x2, y2, v2, ...], with zeros for those that are not labeled"
 
 _defined: Counter[DefectScope] = Counter()
@@ -165,6 +170,66 @@ class Defect(Enum):
         "bbox",
         "a box in pixels, where 0..1 is expected",
         "divide center x and width by the image's width, and center y and height by its height",
+    )
+
+    # The images and label files of a YOLO dataset
+    UNKNOWN_SUFFIX = (
+        _YOLO_IMAGE,
+        "file_name",
+        "an extension that is not loaded",
+        "end the name with .jpg or .png, and convert the file if it is neither",
+    )
+    TINY_IMAGE = _YOLO_IMAGE, "file_name", "a side of fewer than 10 pixels", "replace or remove the image"
+    NO_LABEL_FILE = _YOLO_IMAGE, "missing labels", "no label file", ""
+    NO_LABELS_FOUND = _YOLO_IMAGE, "missing labels", "no label file", _YOLO_LABELS
+    LABELS_ELSEWHERE = (
+        _YOLO_IMAGE,
+        "missing labels",
+        "a label file in another place or under another name",
+        _YOLO_LABELS,
+    )
+    LABELS_WITH_BOM = _YOLO_IMAGE, "encoding", "a label file with a byte order mark (BOM)", ""
+    ROW_NOT_NUMBERS = _YOLO_IMAGE, "numbers", "a label file with something other than numbers", _YOLO_ROW
+    WRONG_ROW_LENGTH = _YOLO_IMAGE, "columns", "a label row that is neither a box nor a polygon", _YOLO_ROW
+    OTHER_KEYPOINT_COUNT = (
+        _YOLO_IMAGE,
+        "columns",
+        "a label row whose length does not fit kpt_shape",
+        "set kpt_shape to the number of keypoints and the number of values for each, or correct the rows",
+    )
+    BOX_AMONG_POLYGONS = (
+        _YOLO_IMAGE,
+        "mixed",
+        "a label file with both boxes and polygons",
+        "write the box as a polygon of its four corners",
+    )
+    NOT_NORMALIZED = _YOLO_IMAGE, "range", "a coordinate above 1, such as one in pixels", _YOLO_RANGE
+    NEGATIVE_COORDINATE = _YOLO_IMAGE, "range", "a negative coordinate or size", "clip the coordinates to 0..1"
+    CLASS_NOT_INDEX = _YOLO_IMAGE, "class", "a class that is negative or not whole", "number the classes from 0"
+    CLASS_TOO_HIGH = (
+        _YOLO_IMAGE,
+        "class count",
+        "a class that is not listed",
+        "correct the row, or add the class to names",
+    )
+    CLASSES_FROM_ONE = (
+        _YOLO_IMAGE,
+        "class count",
+        "a class that is not listed, because the labels seem to count from 1",
+        "subtract 1 from the class in every row",
+    )
+    TOP_LEFT_BOX = (
+        _YOLO_ANNOTATION,
+        "bbox",
+        "a box that seems to start with its top left corner",
+        "add half the width to x, and half the height to y",
+    )
+    POSE_BOX_IN_PIXELS = _YOLO_ANNOTATION, "bbox", "a box in pixels, where 0..1 is expected", _YOLO_RANGE
+    KEYPOINTS_AS_POLYGON = (
+        _YOLO_ANNOTATION,
+        "bbox",
+        "a polygon that seems to be a box with keypoints",
+        "set kpt_shape, and use a pose model",
     )
 
     # Image files

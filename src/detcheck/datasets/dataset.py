@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
@@ -94,6 +95,7 @@ class Dataset:
     category: Column  # the row of its category, or -1
     boxes: Column  # x, y, width, height
     keypoint_counts: Column
+    title: str = ""  # what messages call it, if the name of its file would not identify it
     xml_names: Sequence[str] = ()  # VOC only: one for each image
     # For an image whose file has a defect, what was found in the file:
     image_remarks: dict[int, str] = field(default_factory=dict)
@@ -104,6 +106,10 @@ class Dataset:
     written_boxes: Column | None = None  # given if `boxes` are scaled by sizes that may come from the images
     label_files: LabelFiles | None = None  # only for `Format.LABEL_MAPS`
     label_remarks: dict[int, str] = field(default_factory=dict)  # like `image_remarks`, for its label image
+
+    @property
+    def name(self) -> str:
+        return self.title or os.path.basename(self.path)
 
     @property
     def image_sizes(self) -> Column:

@@ -50,4 +50,9 @@ def file_fix(dataset: Dataset, defect: Defect, row: int, source: Source, plan: P
         return f"{name} is {kind.name}; {kind.fix}" if kind else None
     if isinstance(dataset.rows, VocRows) and source.format is Format.VOC and dataset.rows.has_space_in_path(row):
         return _SPACES
+    if source.yolo:
+        from detcheck.datasets.yolo.locate import YoloRows
+
+        if isinstance(dataset.rows, YoloRows) and dataset.rows.is_beside_list(row):
+            return "start each line with ./ to make it relative to the list; other lines start at the working directory"
     return what_was_meant(path, plan.launch, plan.config)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 
 from detcheck.core.defects import Defect
@@ -40,6 +42,15 @@ def past_edge(boxes: Column, sizes: Column) -> Column:
     x, y, width, height = boxes.T
     beyond = (x + width > sizes[:, 0] + _EDGE_TOLERANCE) | (y + height > sizes[:, 1] + _EDGE_TOLERANCE)
     return beyond | (x < -_EDGE_TOLERANCE) | (y < -_EDGE_TOLERANCE)  # type: ignore[no-any-return]
+
+
+def in_pixels(dataset: Dataset) -> Dataset:
+    """Return the dataset with the sizes of its image files, which have been read, and with its boxes in pixels."""
+    assert dataset.file_sizes is not None
+    sizes = np.where(dataset.file_sizes > 0, dataset.file_sizes, np.nan).astype(np.float32)
+    with np.errstate(all="ignore"):
+        boxes = dataset.boxes * np.tile(dataset.of_image(sizes, np.nan), 2)
+    return replace(dataset, sizes=sizes, boxes=boxes)
 
 
 def mark_defects(dataset: Dataset, *, may_be_corners: bool, evidence: Column | None = None) -> None:

@@ -21,6 +21,7 @@ _COVERAGE: dict[Format, dict[str, tuple[D, ...]]] = {
         "keypoints": (D.NO_KEYPOINTS,),
     },
     Format.VOC: {"bndbox": (D.NO_BOX,), "difficult": (D.NO_DIFFICULT,)},
+    Format.YOLO: {"polygon": (D.NO_SEGMENTATION,), "keypoints": (D.NO_KEYPOINTS,)},
     Format.TFRECORD: {"class": (D.NO_CATEGORY,), "mask": (D.NO_SEGMENTATION,), "keypoints": (D.NO_KEYPOINTS,)},
 }
 

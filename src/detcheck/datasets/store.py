@@ -53,7 +53,7 @@ class Store:
 
     def look_again(self) -> None:
         """Forget what was read from image and XML files, so that the next check notices if one has changed."""
-        many_files = (Format.VOC, Format.VOC_SET, Format.MOT, Format.LABEL_MAPS, Format.PANOPTIC)
+        many_files = (Format.VOC, Format.VOC_SET, Format.MOT, Format.YOLO, Format.LABEL_MAPS, Format.PANOPTIC)
         self._read = {source: found for source, found in self._read.items() if source.format not in many_files}
         self._with_images.clear()
         self._image_reader = None
@@ -95,9 +95,13 @@ class Store:
         if layout is None or not layout.objects:  # with a COCO file, the images are read as part of that dataset
             dataset = reader.inspect(dataset, self.in_folder(source.images))
         if source.tracks:
-            from detcheck.datasets.mot.reader import in_pixels
+            from detcheck.datasets.geometry import in_pixels
 
             return in_pixels(dataset)
+        if source.yolo:
+            from detcheck.datasets.yolo.reader import with_image_sizes
+
+            return with_image_sizes(dataset)
         if layout is None:
             return dataset
         from detcheck.datasets.label_maps.check import inspect_label_maps
@@ -152,6 +156,10 @@ class Store:
             from detcheck.datasets.mot.reader import read_mot
 
             return read_mot(source, source.tracks, self._launch, self._progress, use_cache=self._use_cache)
+        if source.yolo:
+            from detcheck.datasets.yolo.reader import read_yolo
+
+            return read_yolo(source.yolo, self._launch, self._progress, use_cache=self._use_cache)
         if source.records:
             from detcheck.datasets.in_memory import read_records
 

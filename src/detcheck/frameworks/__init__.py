@@ -16,6 +16,9 @@ def frameworks() -> Iterator[type[Framework]]:
     from detcheck.frameworks.tfod import ObjectDetection
 
     yield ObjectDetection
+    from detcheck.frameworks.ultralytics import Ultralytics
+
+    yield Ultralytics
     from detcheck.frameworks.detectron2 import Detectron2
 
     yield Detectron2

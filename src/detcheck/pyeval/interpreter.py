@@ -63,6 +63,9 @@ class Library:
     def on_import(self, interpreter: Interpreter, dotted_name: str) -> None:
         """Called before each import by an absolute name."""
 
+    def on_shell_line(self, interpreter: Interpreter, line: str) -> None:
+        """Called before each shell line of a notebook. A part that is not known is `shell.UNKNOWN_WORD`."""
+
     def on_call(self, interpreter: Interpreter, callee: AbstractValue, call: Call) -> None:
         """Called before each call that is written in the script."""
 

@@ -64,6 +64,7 @@ def _run_magic(scope: Scope, interpreter: Interpreter, name: str, rest: str) -> 
     elif name in _SHELLS or name in _PROGRAMS:
         line = rest if name in _SHELLS else f"{name} {rest}"
         expanded = _expand(interpreter, scope, line, if_unknown=shell.UNKNOWN_WORD)
+        interpreter.library.on_shell_line(interpreter, expanded)
         system.note_command("the shell line", shell.effects_of_line(expanded))
     elif name in ("writefile", "file"):
         path = rest.partition("\n")[0].strip().removeprefix("-a ").strip("\"' ")

@@ -121,7 +121,7 @@ class Run(Generic[P_co]):
             return self.snapshot.dataset(split)
         store = self.facts.store
         source = split.source
-        if source.label_maps:
+        if source.label_maps or source.yolo:
             if missing := self.first_missing(split.inputs):
                 raise self._missing_input(missing)
         elif not (source.records or source.shards):

@@ -38,7 +38,7 @@ class PickledObject:
     callee: object
     arguments: object = ()
     state: object = None
-    entries: dict[str, Any] | None = None  # its items, if the pickle fills it like a dict
+    entries: dict[str, Any] | None = None  # its items, if the pickle fills it like a dict; an integer key is text
     items: list[Any] | None = None  # its items, if the pickle fills it like a list
 
 
@@ -165,8 +165,8 @@ class InertUnpickler:
                 mapping = operands.pop(0) if kind == "SETITEM" else PickledObject("dict")
                 mapping.entries = mapping.entries or {}
                 for position in range(0, len(operands), 2):
-                    if isinstance(operands[position], str):
-                        mapping.entries[operands[position]] = operands[position + 1]
+                    if isinstance(operands[position], (str, int)):
+                        mapping.entries[str(operands[position])] = operands[position + 1]
                 return mapping
             case "BUILD":
                 operands[0].state = operands[1]

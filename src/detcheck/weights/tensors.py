@@ -94,6 +94,11 @@ def _read_pickle(file: BinaryIO, container: Container, place: Place, *, is_zip: 
         raised = "RuntimeError: Invalid magic number; corrupt file?"
         raise Unparsable(place, "is a plain pickle, not a PyTorch file", raised, "change its extension to .pkl")
 
+    if container is Container.MODULE:
+        if saved_module(saved) is None:
+            raised = "TypeError or KeyError, because it finds no model in the file"
+            raise Unparsable(place, "contains no whole model", raised, "use a checkpoint that a training run has saved")
+        return WeightsFile({}, saved=saved)
     entries = _entries(saved) if container is Container.ARRAYS else _state_dict(saved, container, place)
     shapes = {}
     for name, value in entries.items():
@@ -102,6 +107,15 @@ def _read_pickle(file: BinaryIO, container: Container, place: Place, *, is_zip: 
             shapes[name] = shape
     untrusted = pytorch.untrusted_content(unpickler) if is_torch else []
     return WeightsFile(shapes, untrusted, saved=saved)
+
+
+def saved_module(saved: object) -> PickledObject | None:
+    """Return the model in a checkpoint of `Container.MODULE`. That with the averaged weights comes first."""
+    for key in ("ema", "model"):
+        module = _entries(saved).get(key)
+        if isinstance(module, PickledObject) and "_modules" in _entries(module.state):
+            return module
+    return None
 
 
 def _require_size(size: int, end: int, place: Place, raised: str) -> None:

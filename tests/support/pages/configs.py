@@ -90,6 +90,7 @@ CONFIGS = {
     "detectron2": Config("config.yaml", "_BASE_: base.yaml\n", options=_DATASETS),
     "lazy": Config("config.py", LAZY),
     "script": Config("train.py", SCRIPT, ending=TRAINING),
+    "ultralytics": Config("yolo/valid.yaml", sample("ultralytics/valid.yaml")),
     "tfod": Config("pipeline.config", _CENTER_NET),
     "tfod-ssd": Config("pipeline.config", SSD + _CENTER_NET[_CENTER_NET.index("train_config") :]),
 }

@@ -26,6 +26,8 @@ def build(blocks):
     write_mentioned_files("\n".join(block.text + block.options.get("with", "") for block in blocks))
     name = _config_name(blocks)
     config = CONFIGS[name]
+    if name == "ultralytics":  # its data is next to its YAML file
+        shutil.copytree(SAMPLES / "ultralytics", "yolo")
     _write_config(name, [block for block in blocks if block.language != "diff"])
 
     arguments = [config.path]

@@ -20,6 +20,7 @@ class Format(str, Enum):
     LABELS = "labels"  # only class names, one on each line
     TFRECORD = "tfrecord"
     MOT = "mot"  # lists of images, and for each image a text file with its boxes and their identities
+    YOLO = "yolo"  # folders or lists of images, and for each image a text file with its objects
     LABEL_MAPS = "label-maps"  # a folder of label images, in which each pixel is a class
     PANOPTIC = "panoptic"  # a COCO panoptic file, and label images in which each pixel is a segment id
 
@@ -32,7 +33,7 @@ class Records(NamedTuple):
 
 
 class ListedClass(NamedTuple):
-    """An entry of a label map."""
+    """An entry of a label map, or of the class names in a config."""
 
     id: int
     name: str
@@ -68,6 +69,31 @@ class Tracks(NamedTuple):
     max_classes: int  # without a file of labels, the classes are the indices in use that are below this
 
 
+class RowForm(NamedTuple):
+    """How the rows of a YOLO label file are read."""
+
+    keypoints: tuple[int, int] = (0, 0)  # their number, and the number of values for each
+    is_pose: bool = False  # every row needs its keypoints; otherwise they are ignored
+    tolerance: float = 0.01  # by how much a coordinate may be outside 0..1
+
+    @property
+    def pose_columns(self) -> int:
+        """The length of a row that has a class, a box and all keypoints."""
+        return 5 + self.keypoints[0] * self.keypoints[1]
+
+
+class YoloFiles(NamedTuple):
+    """The images of a YOLO dataset, and how their labels are read."""
+
+    paths: tuple[str, ...]  # folders and list files
+    suffixes: frozenset[str]  # of the images that are loaded, in lower case and without the dot
+    classes: tuple[ListedClass, ...]
+    form: RowForm
+    is_one_class: bool = False  # the class in a row is ignored
+    fraction: float = 1.0  # only this share of the images is loaded; an integer is their number
+    working_folder: str = ""  # the relative paths in a list start there
+
+
 class Source(NamedTuple):
     """The files of a dataset, with their paths as the run would open them."""
 
@@ -80,6 +106,7 @@ class Source(NamedTuple):
     class_names: tuple[str, ...] | None = None  # used in place of a file of labels
     label_maps: LabelMaps | None = None  # given for the two formats that have label images
     tracks: Tracks | None = None  # given for `Format.MOT`; `annotations` is then its first list
+    yolo: YoloFiles | None = None  # given for `Format.YOLO`; `annotations` is then its first path
     encoding: TextEncoding = DEFAULT_ENCODING  # in which the run opens its annotation file and its lists
 
 

@@ -40,6 +40,7 @@ class Container(Enum):
     MODEL_ARRAYS = "the same, which may be under a key for the model"
     TORCH = "torch.load"
     STATE_DICT = "torch.load, of tensors that may be under the key state_dict, and beside any other values"
+    MODULE = "torch.load, for a file that contains the whole model as an object"
     SAFETENSORS = "safetensors"
     BUNDLE = "the index of a TensorFlow checkpoint"
 

@@ -8,26 +8,17 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
-from typing import NamedTuple
 
 import numpy as np
 
 from detcheck.core.defects import Table
 from detcheck.core.place import Place, Related
 from detcheck.datasets.dataset import Column
+from detcheck.datasets.files import ListedImage
 from detcheck.datasets.mot.labels import read_rows, row_defect
 from detcheck.utils.paths import display_path
 from detcheck.utils.sniff import sniff_file
 from detcheck.utils.text import quote
-
-
-class ListedImage(NamedTuple):
-    """One line of an image list."""
-
-    name: str
-    labels: str  # the path of its label file on this machine; empty for a blank line
-    list_path: str
-    line: int
 
 
 @dataclass

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -16,8 +15,9 @@ from detcheck.core.progress import Progress
 from detcheck.datasets import cache
 from detcheck.datasets.dataset import Column, Dataset, no_defects
 from detcheck.datasets.duplicates import mark_duplicate_boxes
+from detcheck.datasets.files import ListedImage
 from detcheck.datasets.mot.labels import COLUMNS, LabelColumns, label_path
-from detcheck.datasets.mot.locate import ListedImage, MotRows
+from detcheck.datasets.mot.locate import MotRows
 from detcheck.datasets.voc.lists import read_lines
 from detcheck.utils.paths import display_path, join
 from detcheck.utils.workers.pool import Workers
@@ -64,15 +64,6 @@ def read_mot(source: Source, tracks: Tracks, launch: Launch, progress: Progress,
     _mark_defects(dataset, values)
     mark_duplicate_boxes(dataset, boxes)
     return dataset
-
-
-def in_pixels(dataset: Dataset) -> Dataset:
-    """Return the dataset with the sizes of its image files, which have been read, and with its boxes in pixels."""
-    assert dataset.file_sizes is not None
-    sizes = np.where(dataset.file_sizes > 0, dataset.file_sizes, np.nan).astype(np.float32)
-    with np.errstate(all="ignore"):
-        boxes = dataset.boxes * np.tile(dataset.of_image(sizes, np.nan), 2)
-    return replace(dataset, sizes=sizes, boxes=boxes)
 
 
 def _read_list(path: str, source: Source, launch: Launch) -> list[ListedImage]:

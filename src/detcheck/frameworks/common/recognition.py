@@ -11,7 +11,6 @@ from detcheck.core.errors import NotARun
 _MMDETECTION = re.compile(
     rb"\n(?:_base_\s*=|with read_base\(|model\s*=\s*dict\(\s*type\s*=|(?:train|test)_pipeline\s*=\s*\[\s*dict\()"
 )
-_ULTRALYTICS_KEYS = ({"train", "names"}, {"train", "nc"}, {"nc", "backbone", "head"})
 
 
 class Unrelated(NotARun):
@@ -32,8 +31,3 @@ def searchable(path: str) -> bytes:
 def is_mmdetection(text: bytes) -> bool:
     """Return whether Python code is a config of MMDetection or another OpenMMLab project."""
     return bool(_MMDETECTION.search(b"\n" + text))
-
-
-def is_ultralytics(keys: set[object]) -> bool:
-    """Return whether these top-level YAML keys are those of an Ultralytics dataset or model."""
-    return any(keys >= wanted for wanted in _ULTRALYTICS_KEYS)

@@ -11,11 +11,11 @@ from pathlib import Path
 
 from detcheck.config.config import Config
 from detcheck.core.environment import Environment
-from detcheck.core.errors import NotARun, Unknown
+from detcheck.core.errors import NotARun
 from detcheck.core.launch import Launch
 from detcheck.core.plan.plan import Plan
 from detcheck.environment.finder import InstallationFinder
-from detcheck.frameworks.common.recognition import Unrelated, is_ultralytics
+from detcheck.frameworks.common.recognition import Unrelated
 from detcheck.frameworks.paddle.config.resolver import Resolver, is_static_graph
 from detcheck.frameworks.paddle.dynamic import DynamicPlan, MixedPlan
 from detcheck.frameworks.paddle.knowledge.registry import Registry
@@ -52,8 +52,6 @@ class Reading:
     def plans(self, config: Config, launch: Launch) -> Sequence[Plan]:
         absent = _absent_pieces(config)
         if len(absent) == len(_PIECES):
-            if is_ultralytics(set(config.root.entries)):
-                raise Unknown("it is an Ultralytics YOLO file, and detcheck does not support that framework")
             if "slim" in config.root.entries:
                 step = "give the training command with --slim_config after --"
                 raise NotARun("it is a slim config, which is merged over another config", step=step)

@@ -96,8 +96,12 @@ class _Entry(NamedTuple):
 
     @property
     def key(self) -> str:
-        """The name without letter case, spaces and punctuation."""
-        return "".join(filter(str.isalnum, self.name)).casefold() or self.name
+        return name_key(self.name)
+
+
+def name_key(name: str) -> str:
+    """Return a class name without letter case, spaces and punctuation."""
+    return "".join(filter(str.isalnum, name)).casefold() or name
 
 
 def _split_pairs(run: Run[Plan]) -> Iterator[tuple[Split, Split]]:

@@ -1,9 +1,12 @@
 """The number of keypoints."""
 
+from detcheck.core.defects import Defect
 from detcheck.core.topic import Topic
+from detcheck.rules.data.defects import reports
 from detcheck.rules.registry import Rule
 
 
+@reports(Defect.OTHER_KEYPOINT_COUNT)
 class KeypointCountMismatch(Rule):
     """The config and the annotations do not agree on the number of keypoints.
 

@@ -144,3 +144,33 @@ class MissingArgument(Rule):
     name = "missing-argument"
     topic = Topic.NAMES
     frameworks = ("PaddleDetection", "MMDetection")
+
+
+class UnreadKey(Rule):
+    """Nothing in the framework reads a key, so it has no effect.
+
+    ## Why is this bad?
+    In PaddleDetection, the readers and the top level of a config accept any key, so a typo or a misplaced key is
+    ignored without a message. A top-level key that is not close to a known one is only a note, because your own code
+    may read it. Ultralytics ignores a training argument, such as `fliplr`, in a data YAML.
+
+    A key that only defines a YAML anchor is not reported, unless you override it and its aliases keep the old value.
+    A section counts as used if any value of the config names it, or if the source code looks it up by its name.
+
+    ## Example
+    ```yaml paddle
+    TrainReader:
+      batchsize: 4
+    ```
+
+    ## Fix
+    Correct the name, or move the key to the section that reads it.
+    ```yaml paddle
+    TrainReader:
+      batch_size: 4
+    ```
+    """
+
+    name = "unread-key"
+    topic = Topic.CONFIG
+    frameworks = ("PaddleDetection", "Ultralytics")

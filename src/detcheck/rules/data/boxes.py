@@ -13,6 +13,7 @@ from detcheck.rules.registry import Rule
     Defect.ALL_ZERO_BOX,
     Defect.EMPTY_BOX,
     Defect.INVERTED_BOX,
+    Defect.NEGATIVE_COORDINATE,
     Defect.ZERO_AREA,
     Defect.NEGATIVE_AREA,
     Defect.NAN_AREA,
@@ -52,6 +53,10 @@ WRONG_FORMS = (
     Defect.NORMALISED_BOX,
     Defect.BOX_IN_PIXELS,
     Defect.TRACK_BOX_IN_PIXELS,
+    Defect.NOT_NORMALIZED,
+    Defect.TOP_LEFT_BOX,
+    Defect.POSE_BOX_IN_PIXELS,
+    Defect.KEYPOINTS_AS_POLYGON,
 )
 
 

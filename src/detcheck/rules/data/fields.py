@@ -6,7 +6,7 @@ from detcheck.rules.data.defects import reports
 from detcheck.rules.registry import Rule
 
 
-@reports(Defect.BYTE_ORDER_MARK)
+@reports(Defect.BYTE_ORDER_MARK, Defect.LABELS_WITH_BOM)
 class ByteOrderMark(Rule):
     """A JSON file or a notebook starts with a byte order mark (BOM).
 

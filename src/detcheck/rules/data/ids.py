@@ -119,7 +119,15 @@ class DanglingId(Rule):
     frameworks = ("PaddleDetection", "Detectron2")
 
 
-@reports(Defect.UNKNOWN_CATEGORY, Defect.NEGATIVE_CLASS, Defect.MISSPELT_CLASS, Defect.BACKGROUND_LABEL)
+@reports(
+    Defect.UNKNOWN_CATEGORY,
+    Defect.NEGATIVE_CLASS,
+    Defect.MISSPELT_CLASS,
+    Defect.BACKGROUND_LABEL,
+    Defect.CLASS_NOT_INDEX,
+    Defect.CLASS_TOO_HIGH,
+    Defect.CLASSES_FROM_ONE,
+)
 class UnlistedCategory(Rule):
     """An annotation has a category id or a class name that is not in the list of categories.
 

@@ -139,6 +139,8 @@ _UNREADABLE_IMAGE_DEFECTS = (
     Defect.BROKEN_IMAGE,
     Defect.FOREIGN_IMAGE,
     Defect.RAW_IMAGE,
+    Defect.UNKNOWN_SUFFIX,
+    Defect.TINY_IMAGE,
 )
 
 

@@ -50,7 +50,7 @@ def describe(rule: type[Rule], run: Run[Plan], split: Split, hit: Hit) -> Findin
     defect = hit.reaction.defect
     outcome = hit.reaction.outcome
     assert outcome is not None
-    name = os.path.basename(dataset.path)
+    name = dataset.name
     if defect.table is Table.FILE:
         place = dataset.rows.show(defect.table, 0, "").place
         return rule.at(place, f"{name} has {defect.text}", outcome, fix=hit.reaction.fix or defect.fix)

@@ -121,6 +121,8 @@ def _files_of(run: Run[Plan], split: Split) -> list[str]:
         return sorted(run.dataset(split).file_names)
     if source.shards:
         return sorted(map(os.path.realpath, source.shards.files))
+    if source.yolo:
+        return sorted(os.path.realpath(run.plan.launch.locate(path)) for path in source.yolo.paths)
     lists = source.tracks.lists if source.tracks else (source.annotations,)
     return [os.path.realpath(run.plan.launch.locate(path)) for path in (*lists, source.images)]
 

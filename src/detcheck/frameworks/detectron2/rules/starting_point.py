@@ -24,6 +24,7 @@ from detcheck.rules.checks import check
 from detcheck.rules.registry import Rule
 from detcheck.rules.run import Run
 from detcheck.rules.weights.checkpoints import place_in_checkpoint
+from detcheck.rules.weights.resuming import ResumeIgnoresSetting
 from detcheck.utils.text import plural, quote
 from detcheck.weights.pickles import items_at, value_at
 
@@ -86,37 +87,6 @@ def check_backbone_can_learn(run: Run[ModelPlan]) -> Iterator[Finding]:
         outcome = harmless(f"the first {plural(freeze_at.value, 'stage')} of the backbone will keep random weights")
         message = f"{weights.name} is empty, but {freeze_at}"
         yield FrozenRandomBackbone.at(place, message, outcome, fix=f"set {freeze_at.name} to 0", related=[freeze_at])
-
-
-class ResumeIgnoresSetting(Rule):
-    """A resumed training has no step left, or has another learning rate than its checkpoint.
-
-    ## Why is this bad?
-    Resuming restores the iteration and the optimizer, with its learning rate. If the earlier run has reached
-    `MAX_ITER`, nothing is trained. A new `BASE_LR` has no effect. Detectron2 warns of neither.
-
-    ## Example
-    This continues a training that has finished:
-    ```python script end
-    cfg.SOLVER.BASE_LR = 0.001
-    second = DefaultTrainer(cfg)
-    second.resume_or_load(resume=True)
-    second.train()
-    ```
-
-    ## Fix
-    To train for longer, raise `MAX_ITER`. To train with other settings, start a new run from those weights.
-    ```python script end
-    cfg.SOLVER.BASE_LR = 0.001
-    cfg.MODEL.WEIGHTS = os.path.join(cfg.OUTPUT_DIR, "model_final.pth")
-    second = DefaultTrainer(cfg)
-    second.resume_or_load(resume=False)
-    second.train()
-    ```
-    """
-
-    name = "resume-ignores-setting"
-    topic = Topic.WEIGHTS
 
 
 class _SavedState(NamedTuple):

@@ -9,7 +9,6 @@ from detcheck.config.nodes import Node
 from detcheck.core.errors import Unknown
 from detcheck.core.finding import Finding
 from detcheck.core.place import Related
-from detcheck.core.topic import Topic
 from detcheck.core.vocabulary import Suggestion, Vocabulary
 from detcheck.frameworks.paddle.components import PaddleComponent
 from detcheck.frameworks.paddle.dynamic import DynamicPlan
@@ -20,7 +19,7 @@ from detcheck.frameworks.paddle.rules.yaml_files import python_action
 from detcheck.frameworks.paddle.static_graph.leftovers import REPLACED_KEYS
 from detcheck.frameworks.paddle.steps import FIX_THE_ERRORS, NAME_THE_CHECKOUT
 from detcheck.rules.checks import check
-from detcheck.rules.registry import Rule
+from detcheck.rules.config.names import UnreadKey
 from detcheck.rules.run import Run
 from detcheck.utils.text import join_names, quote
 
@@ -46,34 +45,6 @@ _SECTIONS = ("_BASE_", "TrainDataset", "TrainReader", "LearningRate", "Optimizer
 # These name other devices. They are no typos of use_gpu, and renaming one would choose the wrong device.
 _OTHER_DEVICES = ("use_cpu", "use_dcu", "use_ipu", "use_tpu")
 _IGNORED = degraded("ignores it")
-
-
-class UnreadKey(Rule):
-    """Nothing in PaddleDetection reads a key, so it has no effect.
-
-    ## Why is this bad?
-    The readers and the top level of a config accept any key, so a typo or a misplaced key is ignored without a message.
-    A top-level key that is not close to a known one is only a note, because your own code may read it.
-
-    A key that only defines a YAML anchor is not reported, unless you override it and its aliases keep the old value.
-    A section counts as used if any value of the config names it, or if the source code looks it up by its name.
-
-    ## Example
-    ```yaml paddle
-    TrainReader:
-      batchsize: 4
-    ```
-
-    ## Fix
-    Correct the name, or move the key to the section that reads it.
-    ```yaml paddle
-    TrainReader:
-      batch_size: 4
-    ```
-    """
-
-    name = "unread-key"
-    topic = Topic.CONFIG
 
 
 @check(UnreadKey, plan=DynamicPlan)

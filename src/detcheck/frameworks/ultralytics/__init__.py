@@ -1,0 +1,67 @@
+"""Ultralytics YOLO: a data YAML, a `yolo` command, or a script or notebook that uses its models.
+
+`reading.py` turns each of these into jobs, which are calls of train, val or predict. `plan.py` says what a job does
+with its data YAML and its model, and `rules/` has the checks that only this framework needs.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from detcheck.config.config import Config
+from detcheck.core.launch import Launch
+from detcheck.core.plan.plan import Plan
+from detcheck.frameworks.common.framework import Framework
+from detcheck.frameworks.ultralytics import recognition
+from detcheck.frameworks.ultralytics.outcomes import OUTCOMES
+from detcheck.utils.suffixes import PYTHON_SUFFIXES, YAML_SUFFIXES, has_suffix
+
+if TYPE_CHECKING:
+    from detcheck.frameworks.ultralytics.reading import Reading
+
+
+class Ultralytics(Framework):
+    """Recognizes the files of Ultralytics. The rest is imported on first use, so that other frameworks do not wait."""
+
+    name = OUTCOMES.framework
+    outcomes = OUTCOMES
+    suffixes = (*YAML_SUFFIXES, *PYTHON_SUFFIXES)
+    content_marker = recognition.CONTENT_MARKER
+
+    @cached_property
+    def _reading(self) -> Reading:
+        from detcheck.frameworks.ultralytics.reading import Reading
+
+        return Reading()
+
+    def can_read(self, path: str) -> bool:
+        """A checkpoint stands for a command that names no data YAML."""
+        return super().can_read(path) or has_suffix(path, ".pt")
+
+    def recognizes(self, path: str) -> bool:
+        if has_suffix(path, *PYTHON_SUFFIXES):
+            return recognition.is_yolo_script(path)
+        return has_suffix(path, ".pt") or recognition.is_yolo_yaml(path)
+
+    def is_candidate(self, path: str) -> bool:
+        return not has_suffix(path, ".pt") and self.looks_like_config(path)
+
+    def read_command(self, words: Sequence[str], launch: Launch) -> tuple[str, Launch] | None:
+        if launch.entry_point and self.recognizes(launch.entry_point):
+            from detcheck.frameworks.ultralytics.command import read_script_command
+
+            return read_script_command(launch.entry_point, words, launch)
+        position = recognition.position_of_program(words)
+        if launch.entry_point or position is None:
+            return None
+        from detcheck.frameworks.ultralytics.command import read_yolo_command
+
+        return read_yolo_command(words[position], words[position + 1 :], launch)
+
+    def resolve(self, path: str, launch: Launch) -> Config:
+        return self._reading.resolve(path, launch)
+
+    def plans(self, config: Config, launch: Launch) -> Sequence[Plan]:
+        return self._reading.plans(config)

@@ -1,0 +1,161 @@
+"""The arguments of one call or command, with their defaults, and what Ultralytics requires of their values."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from typing import Any
+
+from detcheck.config.literals import literal_value
+from detcheck.config.nodes import Node
+from detcheck.config.unknown import UNKNOWN
+from detcheck.core.component import Advice, Component
+from detcheck.core.constraints.table import Constraint, ConstraintTable
+from detcheck.core.constraints.types import ValueType, either, integer, list_of, null, number, string
+from detcheck.core.constraints.values import satisfies
+from detcheck.core.errors import NotApplicable, Unknown
+from detcheck.core.launch import Phase
+from detcheck.core.place import Place
+from detcheck.core.setting import Setting
+from detcheck.frameworks.ultralytics.installation import Change
+from detcheck.utils.text import join_names
+
+SHARES = (
+    *("lr0", "lrf", "momentum", "weight_decay", "warmup_momentum", "warmup_bias_lr", "dropout", "cls_pw", "dlam"),
+    *("hsv_h", "hsv_s", "hsv_v", "translate", "perspective", "flipud", "fliplr", "bgr", "mosaic", "mixup", "cutmix"),
+    *("copy_paste", "erasing", "iou", "multi_scale"),
+)
+NUMBERS = (
+    *("batch", "warmup_epochs", "box", "cls", "dfl", "pose", "kobj", "rle", "angle", "dlog", "dgrad", "dis"),
+    *("degrees", "shear"),
+)
+COUNTS = ("epochs", "max_det", "nbs", "mask_ratio", "vid_stride")
+INTEGERS = ("patience", "workers", "seed", "close_mosaic", "save_period")
+SWITCHES = (
+    *("save", "exist_ok", "verbose", "deterministic", "single_cls", "rect", "cos_lr", "overlap_mask", "val", "plots"),
+    *("save_json", "dnn", "show", "save_txt", "save_conf", "save_crop", "save_frames", "show_labels", "show_conf"),
+    *("show_boxes", "visualize", "augment", "agnostic_nms", "retina_masks", "stream_buffer", "optimize", "dynamic"),
+    *("simplify", "profile", "cls_remap"),
+)
+_OTHERS = (
+    *("task", "mode", "model", "data", "cfg", "time", "imgsz", "cache", "device", "project", "name", "pretrained"),
+    *("optimizer", "resume", "amp", "fraction", "freeze", "compile", "channels_last", "split", "conf", "quantize"),
+    *("nms", "source", "classes", "embed", "line_width", "format", "opset", "workspace", "distill_model", "scale"),
+    *("copy_paste_mode", "auto_augment", "tracker"),
+)
+NAMES = (*SHARES, *NUMBERS, *COUNTS, *INTEGERS, *SWITCHES, *_OTHERS)
+# These are accepted without being in default.yaml. The removed ones have no effect.
+EXTRA_NAMES = (
+    "augmentations",
+    "save_dir",
+    "half",
+    "int8",
+    "end2end",
+    "boxes",
+    "hide_labels",
+    "hide_conf",
+    "line_thickness",
+)
+REMOVED_NAMES = ("label_smoothing", "save_hybrid", "crop_fraction", "keras")
+# Only the defaults that a check reads.
+DEFAULTS = {
+    **dict.fromkeys(("model", "data", "task", "cfg", "classes")),
+    **dict.fromkeys(("single_cls", "resume", "agnostic_nms"), False),
+    "mode": "train",
+    "imgsz": 640,
+    "fraction": 1.0,
+    "split": "val",
+    "max_det": 300,
+    "iou": 0.7,
+    "fliplr": 0.5,
+    "flipud": 0.0,
+    "optimizer": "auto",
+    "lr0": 0.01,
+    "momentum": 0.937,
+    "warmup_bias_lr": 0.1,
+    "pretrained": True,
+}
+
+
+class Arguments(Component):
+    """`rest` says why there may be more arguments than the known ones."""
+
+    kind = "arguments"
+    label = "the arguments"
+
+    def __init__(self, nodes: dict[str, Node], place: Place, phases: Phase, rest: Unknown | None = None) -> None:
+        self.nodes = nodes
+        self.place = place
+        self.phases = phases
+        self.rest = rest
+
+    def argument(self, key: str) -> Setting[Any]:
+        node = self.nodes.get(key)
+        if node is not None and node.tag == UNKNOWN:
+            raise Unknown(f"{key} is not known: {node.value}", step="give the training command after --")
+        if node is not None:
+            return node.setting(key)
+        if self.rest:
+            raise self.rest
+        if key not in DEFAULTS:
+            raise NotApplicable(f"{key} is not set")
+        return Setting(key, DEFAULTS[key], self.place, is_default=True)
+
+    def assumed(self, key: str, value_type: Any = Any) -> Setting[Any]:
+        """Return an argument, or its default if it is not known or not valid. The constraints report both."""
+        try:
+            return self.setting(key, value_type)
+        except Unknown:
+            return Setting(key, DEFAULTS[key], self.place, is_default=True)
+
+    def advice_for_type(self, setting: Setting[Any], expected: type) -> Advice:
+        with suppress(Unknown):
+            meant = literal_value(setting.value) if isinstance(setting.value, str) else None
+            if isinstance(meant, (int, float)):
+                written = f"{meant:.12f}".rstrip("0") if isinstance(meant, float) else meant
+                is_in_call = setting.place.path == self.place.path  # and not in a cfg file
+                return Advice(f"write {written}, without quotes", meant if is_in_call else None)
+        return Advice()
+
+
+def _whole(kind: ValueType) -> ValueType:
+    """Also accept a float such as 10.0."""
+    return ValueType(kind.words, int, lambda value: number().has_type(value) and value % 1 == 0, kind.is_in_range)
+
+
+_SHARE = number(at_least=0, at_most=1)
+_OPTIMIZERS = ("auto", "SGD", "MuSGD", "Adam", "Adamax", "AdamW", "NAdam", "RAdam", "RMSProp")
+_TYPES = {
+    **dict.fromkeys(SHARES, _SHARE),
+    **dict.fromkeys(NUMBERS, number()),
+    **dict.fromkeys(COUNTS, _whole(integer(at_least=1))),
+    **dict.fromkeys(INTEGERS, _whole(integer())),
+    **dict.fromkeys(SWITCHES, ValueType("True or False", bool, lambda value: isinstance(value, bool))),
+    "conf": either(_SHARE, null()),
+    "time": either(number(), null()),
+    "scale": either(_SHARE, list_of(number(), min_length=2, max_length=2)),
+    "fraction": either(number(above=0, at_most=1), integer(above=1), list_of(number(), min_length=2, max_length=3)),
+    "imgsz": either(integer(), list_of(number(), min_length=1), string()),
+}
+CONSTRAINTS = ConstraintTable(
+    [
+        *(Constraint(Arguments.kind, key, kind) for key, kind in _TYPES.items()),
+        *(
+            Constraint(
+                Arguments.kind, key, integer(), versions=Change.WHOLE_FLOATS.versions_before, needs_known_versions=True
+            )
+            for key in (*COUNTS, *INTEGERS)
+        ),
+        Constraint(
+            Arguments.kind,
+            "optimizer",
+            satisfies(
+                f"be {join_names(_OPTIMIZERS, 10, last='or')}",
+                lambda name: str(name).lower() in map(str.lower, _OPTIMIZERS),
+            ),
+            phases=Phase.TRAIN,
+            error="NotImplementedError: Optimizer ... not found",
+        ),
+    ],
+    default_error="TypeError or ValueError, when it checks its arguments",
+    has_typed_keys=False,
+)

@@ -1,0 +1,70 @@
+"""The installed copy of Ultralytics: its version, what that changes, its arguments, and the user's settings."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import sys
+from contextlib import suppress
+from enum import Enum
+
+from detcheck.core.environment import Environment
+from detcheck.environment.packages import read_text
+
+PACKAGE = "ultralytics"
+NEWEST = "8.4.190"
+_CONFIG_HOMES = {"win32": "~/AppData/Roaming", "darwin": "~/Library/Application Support"}
+
+
+class Change(Enum):
+    """A change of behavior, with the first release that has it and a description."""
+
+    ROOT_FROM_WORKING_FOLDER = "8.3.134", "a relative path is tried before datasets_dir"
+    COORDINATE_TOLERANCE = "8.3.163", "a coordinate may be 0.01 outside 0..1"
+    SMALL_BOXES_ARE_ASSIGNED = "8.4.0", "a box below the finest stride is enlarged for the assigner"
+    AVIF = "8.4.7", "AVIF, HEIF and JPEG 2000 files are loaded, and PFM files are not"
+    LABELS_ARE_REQUIRED = "8.4.85", "training without any label file fails"
+    RESUME_STARTS_AGAIN = "8.4.29", "resume=True on a finished run starts a new one"
+    MIXED_ROWS_ARE_REJECTED = "8.4.117", "a box among polygons drops the image"
+    KEYPOINTS_ARE_CUT_OFF = "8.4.164", "detection accepts the rows of a pose dataset"
+    MAX_DET_GROWS = "8.4.135", "the default max_det is raised to fit the data"
+    BOM_IS_SKIPPED = "8.4.183", "a label file may start with a byte order mark"
+    CACHE_HAS_TIMES = "8.4.160", "the label cache notices an edit that keeps the size of a file"
+    WHOLE_FLOATS = "8.4.172", "10.0 is accepted as an integer"
+
+    @property
+    def versions_before(self) -> str:
+        return f"{PACKAGE}<{self.value[0]}"
+
+    def is_in(self, environment: Environment) -> bool:
+        """Return whether the run has this change. A version that is not known counts as the newest."""
+        return not environment.has(self.versions_before)
+
+
+def _read(environment: Environment, file: str) -> str:
+    texts = (read_text(os.path.join(folder, file)) for folder in environment.package_folders(PACKAGE))
+    return next(filter(None, texts), "")
+
+
+def with_source_version(environment: Environment) -> Environment:
+    """Add the version in the source, which a checkout has too."""
+    found = re.search(r"""__version__ = ["']([\w.]+)""", _read(environment, "__init__.py"))
+    return environment.with_version(PACKAGE, found[1]) if found else environment
+
+
+def installed_arguments(environment: Environment) -> list[str]:
+    """Return the names of the arguments of the installed copy, which may be a fork. It is empty if there is none."""
+    return re.findall(r"(?m)^(\w+):", _read(environment, "cfg/default.yaml"))
+
+
+def folder_setting(environment: Environment, name: str) -> str:
+    """Return the folder for "datasets" or "weights". Without a settings file, it is in the working directory."""
+    given = environment.variable("YOLO_CONFIG_DIR")
+    home = given or _CONFIG_HOMES.get(sys.platform) or environment.variable("XDG_CONFIG_HOME") or "~/.config"
+    folders = [os.path.join(home, "Ultralytics"), *([given] if given else [])]  # older releases add no subfolder
+    for folder in folders:
+        with suppress(ValueError, LookupError, TypeError, RecursionError):
+            settings = json.loads(read_text(os.path.join(os.path.expanduser(folder), "settings.json")))
+            return os.fspath(settings[f"{name}_dir"])  # type: ignore[no-any-return]
+    return name

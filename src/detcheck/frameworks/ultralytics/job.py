@@ -1,0 +1,52 @@
+"""One call of train, val or predict, from a command or from a script."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from detcheck.config.nodes import Node
+from detcheck.core.errors import Unknown
+from detcheck.core.launch import Launch
+from detcheck.frameworks.ultralytics.arguments import Arguments
+from detcheck.utils import paths
+
+if TYPE_CHECKING:
+    from detcheck.pyeval.system import System
+
+
+@dataclass(frozen=True)
+class Job:
+    """The arguments include `model`. All paths that the methods take are from the root."""
+
+    arguments: Arguments
+    launch: Launch  # with the mode of this call, and its environment
+    is_assumed: bool = False  # there is no command, so a data YAML stands for `yolo train data=IT`
+    # Only for a script:
+    folder: str = ""  # its working directory at the call
+    system: System | None = None  # with the files that the lines before the call may create
+    is_conditional: bool = False  # the call may never be reached
+    follows_training: bool = False  # checkpoints may have been saved before the model was loaded
+    has_own_classes: bool = False  # the model was trained by an earlier call, or was given class names
+    loaded_weights: Node | None = None  # the argument of `load`
+    positional: Node | None = None  # a path that is passed without `data=`
+
+    def from_root(self, written: str) -> str:
+        """Return a path of the job as a path from the root."""
+        return paths.join(self.folder, written)
+
+    def exists(self, path: str) -> bool:
+        return os.path.exists(self.launch.locate(path) or os.curdir)
+
+    def why_may_exist(self, path: str) -> str:
+        """Return why a file that is missing now may be no problem, or else ""."""
+        reason = self.system.why_may_exist(path) if self.system else ""
+        if not reason and self.is_conditional:
+            return f"{self.arguments.place.whole_line} may never be reached"
+        return reason
+
+    def require_unchanged(self, path: str) -> None:
+        """Raise `Unknown` if the script writes a file before the call, so that its content now says nothing."""
+        if self.system and (line := self.system.writer_of(path)):
+            raise Unknown(f"{line} writes {path}", step=f"run the script up to that line, and check {path} itself")

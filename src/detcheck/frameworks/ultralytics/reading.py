@@ -1,0 +1,174 @@
+"""Turns a data YAML, a command or a script into jobs, and finds the data YAML of each."""
+
+from __future__ import annotations
+
+import glob
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from detcheck.config.config import Config
+from detcheck.config.document import Document
+from detcheck.config.nodes import Node, tree
+from detcheck.core.errors import NotARun, Unknown
+from detcheck.core.launch import Launch, Mode
+from detcheck.core.place import Place
+from detcheck.core.plan.sources import Input
+from detcheck.core.skipped import Gap
+from detcheck.environment.finder import InstallationFinder
+from detcheck.frameworks.common.recognition import Unrelated
+from detcheck.frameworks.ultralytics.arguments import Arguments
+from detcheck.frameworks.ultralytics.data_file import DataFile, read_yaml
+from detcheck.frameworks.ultralytics.installation import PACKAGE, with_source_version
+from detcheck.frameworks.ultralytics.job import Job
+from detcheck.frameworks.ultralytics.outcomes import crashes
+from detcheck.frameworks.ultralytics.plan import YoloPlan
+from detcheck.frameworks.ultralytics.words import argument_nodes
+from detcheck.utils import paths
+from detcheck.utils.suffixes import PYTHON_SUFFIXES, YAML_SUFFIXES, has_suffix
+
+COMMAND = "yolo"
+_PACKAGED_DATA = re.compile(
+    r"(?:coco(?:\d+)?(?:-\w+)?|dota\d+(?:-\w+)?|DOTAv1(?:\.5)?|cityscapes8?|depth(?:8|-\w+)|VOC|VisDrone|Argoverse|xView"
+    r"|GlobalWheat2020|HomeObjects-3K|ImageNet|Objects365|SKU-110K|TT100K|ade20k|african-wildlife|brain-tumor|kitti|lvis"
+    r"|(?:carparts|crack|package)-seg|(?:dog|tiger)-pose|construction-ppe|hand-keypoints|medical-pills|nyu-depth"
+    r"|open-images-v7|signature)\.yaml"
+)
+_YOLOV5_FILES = ("models/yolo.py", "utils/general.py")  # YOLOv3, YOLOv7 and YOLOv9 have them too
+
+
+@dataclass
+class YoloConfig(Config):
+    """Its tree has the keys of a data YAML and, under "arguments", those of the command or of the first call."""
+
+    plans: list[YoloPlan] = field(default_factory=list)
+    why_no_run: Unknown | None = None
+
+
+class Reading:
+    """What the framework does beyond recognizing its files."""
+
+    def __init__(self) -> None:
+        self._installations = InstallationFinder(PACKAGE, "cfg/default.yaml", completed_by=with_source_version)
+
+    def resolve(self, path: str, launch: Launch) -> Config:
+        launch = replace(launch, environment=self._installations.find(launch, [path]).environment)
+        config = YoloConfig(path, tree({}, Place(path)))
+        gaps: list[Gap] = []
+        if has_suffix(path, *PYTHON_SUFFIXES):
+            from detcheck.frameworks.ultralytics.script import read_script
+
+            jobs, gaps = read_script(path, launch)
+            for job in jobs:
+                job.arguments.nodes.update(argument_nodes(launch.overrides, None, path))
+            reason = gaps[0].reason if gaps else "no call of train, val or predict was found in it"
+            config.why_no_run = None if jobs else Unknown(reason, step="check the data YAML itself")
+        elif has_suffix(path, ".pt"):
+            if launch.script != COMMAND:
+                raise NotARun("it is a checkpoint", step=f"check a data YAML with -o model={path}")
+            jobs = [command_job(path, launch)]
+        else:
+            config.root = read_yaml(path).root
+            jobs = [command_job(path, launch)]
+            config.why_no_run = _why_not_a_dataset(config, jobs[0])
+            if launch.script != COMMAND:
+                written = os.path.abspath(path) if launch.root else path
+                jobs[0].arguments.nodes["data"] = tree(written, Place(path))
+        if config.why_no_run is None:
+            config.plans = [_plan(config, job, gaps) for job in jobs]
+        if jobs and (launch.overrides or not config.root.entries):
+            config.root.value["arguments"] = Node(jobs[0].arguments.nodes, Place(path), Place(path))
+        return config
+
+    def plans(self, config: Config) -> Sequence[YoloPlan]:
+        assert isinstance(config, YoloConfig)
+        if config.why_no_run:
+            raise config.why_no_run
+        return config.plans
+
+
+def command_job(path: str, launch: Launch) -> Job:
+    """Return the job for the overrides of a launch. `path` is the file that stands for the command."""
+    nodes = argument_nodes(launch.overrides, None, path)
+    return Job(Arguments(nodes, Place(path), launch.mode.phases), launch, is_assumed=launch.script != COMMAND)
+
+
+def _why_not_a_dataset(config: Config, job: Job) -> Unknown | None:
+    keys = config.root.entries
+    if "backbone" in keys and "head" in keys:
+        return NotARun("it describes a model", step=f"check a data YAML with -o model={config.path}")
+    if not job.is_assumed or job.arguments.nodes:
+        return None
+    if any(key in keys and keys[key].entries for key in ("train", "val")) or "is_coco" in keys:
+        return Unrelated("it is not a config of a framework that detcheck knows")
+    root = Path(os.path.abspath(job.launch.root))
+    for folder in (root, root / "yolov5", *Path(os.path.abspath(config.path)).parents):
+        if all(os.path.isfile(folder / file) for file in _YOLOV5_FILES):
+            reason = f"it seems to be for the YOLOv5 code in {paths.near(folder)}, which has other rules for paths"
+            return Unknown(reason, step="if you train with Ultralytics, give the yolo command after --")
+    return None
+
+
+def with_cfg_file(job: Job, documents: dict[str, Document]) -> Job:
+    """Add the arguments in the file that `cfg` names. Those of the call have priority. Raises `ConfigError`."""
+    arguments = job.arguments
+    if "cfg" not in arguments.nodes or arguments.nodes["cfg"].value is None:
+        return job
+    try:
+        written = job.from_root(arguments.value("cfg", str))
+        job.require_unchanged(written)
+        if not job.exists(written) and (reason := job.why_may_exist(written)):
+            raise Unknown(f"{written} is missing, but {reason}", step="check again once the file is there")
+    except Unknown as unknown:
+        return replace(job, arguments=Arguments(arguments.nodes, arguments.place, arguments.phases, unknown))
+    path = paths.display_path(job.launch.locate(written))
+    documents[path] = read_yaml(path)
+    # In a script, the model object decides these.
+    ignored = ("model", "task", "mode") if job.system else ()
+    nodes = {str(key): node for key, node in documents[path].root.entries.items() if key not in ignored}
+    return replace(job, arguments=Arguments(nodes | arguments.nodes, arguments.place, arguments.phases, arguments.rest))
+
+
+def find_data(job: Job) -> str | None:
+    """Return the path of the data YAML, which need not exist, or None if the job reads no dataset. Raises `Unknown`."""
+    if job.launch.mode is Mode.INFER and not job.is_assumed:
+        return None
+    written = job.arguments.value("data")
+    if written is None:
+        if job.positional or (job.launch.mode.trains and not job.arguments.assumed("resume").value):
+            return None  # a check reports it
+        raise Unknown("the data YAML is the one that the checkpoint names", step="pass data=")
+    if not isinstance(written, str) or "://" in written:
+        raise Unknown("data is not the path of one data YAML", step="check each data YAML itself")
+    path = job.from_root(written.strip())
+    if not has_suffix(path, *YAML_SUFFIXES):
+        found = glob.glob(os.path.join(glob.escape(job.launch.locate(path)), "*.y*ml"))
+        if len(found) != 1:
+            raise Unknown(f"data is {written}, which is not a data YAML", step="for detection, pass the YAML file")
+        path = paths.join(path, os.path.basename(found[0]))
+    job.require_unchanged(path)
+    if not job.exists(path) and _PACKAGED_DATA.fullmatch(written):
+        raise Unknown(
+            f"{written} is a dataset that Ultralytics downloads", step="check the copy of that file in the package"
+        )
+    return path
+
+
+def _plan(config: Config, job: Job, gaps: Sequence[Gap]) -> YoloPlan:
+    job = with_cfg_file(job, config.documents)
+    try:
+        path = find_data(job)
+    except Unknown as unknown:
+        return YoloPlan(config.path, job, unknown, gaps)
+    if path is None or job.launch.mode is Mode.INFER:
+        return YoloPlan(config.path, job, None, gaps)
+    if not job.exists(path):
+        setting = job.arguments.setting("data")
+        outcome = crashes(f"FileNotFoundError: '{setting.value}' does not exist")
+        missing = Input(setting, path, is_folder=False, if_missing=outcome, may_arrive=job.why_may_exist(path))
+        return YoloPlan(config.path, job, missing, gaps)
+    data = DataFile(path, job)
+    config.documents[data.path] = data.document
+    return YoloPlan(config.path, job, data, gaps)

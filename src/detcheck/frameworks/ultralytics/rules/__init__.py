@@ -1,0 +1,1 @@
+"""The rules and checks that only Ultralytics needs."""

@@ -1,0 +1,162 @@
+"""Arguments that are unknown, missing, or without effect."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from detcheck.core.finding import Finding
+from detcheck.core.launch import Mode
+from detcheck.core.topic import Topic
+from detcheck.core.vocabulary import Vocabulary
+from detcheck.frameworks.ultralytics.arguments import DEFAULTS, EXTRA_NAMES, NAMES, REMOVED_NAMES
+from detcheck.frameworks.ultralytics.installation import installed_arguments
+from detcheck.frameworks.ultralytics.outcomes import crashes, degraded, wrong_result
+from detcheck.frameworks.ultralytics.plan import YoloPlan
+from detcheck.frameworks.ultralytics.words import TASKS
+from detcheck.rules.checks import check
+from detcheck.rules.config.names import UnknownArgument
+from detcheck.rules.config.value_rules import InvalidValue, MissingSetting
+from detcheck.rules.registry import Rule
+from detcheck.rules.run import Run
+from detcheck.utils.text import join_names, plural, quote
+
+# What YOLOv5 and other tools call some arguments.
+_OTHER_NAMES = {
+    **dict.fromkeys(("batch_size", "batch-size"), "batch"),
+    **dict.fromkeys(("img", "img_size", "img-size", "image_size"), "imgsz"),
+    **dict.fromkeys(("lr", "learning_rate"), "lr0"),
+    "weights": "model",
+    "num_workers": "workers",
+    "conf_thres": "conf",
+    "iou_thres": "iou",
+    "hyp": "cfg",
+}
+
+
+class IgnoredArgument(Rule):
+    """Ultralytics accepts an argument, and then does not use it.
+
+    ## Why is this bad?
+
+    The run does not do what the call says, and the log has at most one line about it.
+
+    - With `optimizer=auto`, which is the default, Ultralytics chooses `lr0`, `momentum` and `warmup_bias_lr` itself.
+    - A checkpoint decides the task, whatever `task` says.
+    - Some arguments, such as `label_smoothing`, have been removed.
+
+    ## Example
+
+    ```shell command on=ultralytics
+    yolo train data=yolo/valid.yaml model=yolo11n.pt lr0=0.001
+    ```
+
+    ## Fix
+
+    Name an optimizer:
+
+    ```shell command on=ultralytics
+    yolo train data=yolo/valid.yaml model=yolo11n.pt lr0=0.001 optimizer=AdamW
+    ```
+    """
+
+    name = "ignored-argument"
+    topic = Topic.CONFIG
+
+
+@check(UnknownArgument, IgnoredArgument, plan=YoloPlan)
+def check_argument_names(run: Run[YoloPlan]) -> Iterator[Finding]:
+    known = Vocabulary(installed_arguments(run.plan.environment) or NAMES, renamed=_OTHER_NAMES)
+    for key, node in run.plan.arguments.nodes.items():
+        if key in known or key in EXTRA_NAMES:
+            continue
+        if key not in REMOVED_NAMES:
+            suggestion = known.suggest(key)
+            yield UnknownArgument.at(
+                node.key_place,
+                f"there is no argument {key}",
+                crashes(f"SyntaxError: '{key}' is not a valid YOLO argument"),
+                fix=f"it is called {suggestion.names[0]}" if suggestion.is_renamed else suggestion.fix or "remove it",
+                edit=suggestion.rename(node.key_place, key),
+            )
+        elif node.value and node.key_place.path == run.plan.config:  # a cfg file often has all old defaults
+            yield IgnoredArgument.at(node.key_place, f"{key} has been removed", degraded("ignores it"), fix="remove it")
+
+
+@check(IgnoredArgument, plan=YoloPlan)
+def check_automatic_optimizer(run: Run[YoloPlan]) -> Iterator[Finding]:
+    arguments = run.plan.arguments
+    keys = [key for key in ("lr0", "momentum", "warmup_bias_lr") if key in arguments.nodes]
+    changed = [setting for setting in map(arguments.assumed, keys) if setting.value != DEFAULTS[setting.name]]
+    if not (changed and run.plan.launch.mode.trains) or arguments.assumed("resume").value:
+        return
+    optimizer = arguments.setting("optimizer")
+    if str(optimizer.value).lower() == "auto":
+        yield IgnoredArgument.at(
+            changed[0],
+            f"{join_names(map(str, changed))}, but {optimizer}",
+            degraded("chooses the optimizer with its learning rate and momentum by itself"),
+            fix="name an optimizer, such as optimizer=AdamW or optimizer=SGD",
+        )
+
+
+@check(IgnoredArgument, InvalidValue, plan=YoloPlan)
+def check_task(run: Run[YoloPlan]) -> Iterator[Finding]:
+    model = run.plan.model
+    task = run.plan.arguments.assumed("task")
+    if task.value is None or (model.checkpoint and not run.reads_data):
+        return
+    if task.value not in (*TASKS, "track") and not (model.checkpoint and run.plan.job.system):
+        outcome = crashes("an error about the task")
+        yield InvalidValue.at(task, f"{task}, but must be {join_names(TASKS, 7, last='or')}", outcome)
+    elif model.setting and task.value in TASKS and model.task != task.value:
+        message = f"{task}, but {model.setting.value} is for the task {model.task}"
+        fix = f"use a model for {task.value}, or remove the task"
+        if model.checkpoint:
+            yield IgnoredArgument.at(task, message, degraded(f"does the task {model.task}"), fix=fix)
+        elif model.task == "detect" and run.plan.launch.mode.trains:
+            yield InvalidValue.at(task, message, crashes("an error in the loss, which does not fit the head"), fix=fix)
+
+
+@check(MissingSetting, plan=YoloPlan)
+def check_data_is_given(run: Run[YoloPlan]) -> Iterator[Finding]:
+    arguments = run.plan.arguments
+    if positional := run.plan.job.positional:
+        outcome = crashes("TypeError: 'str' object is not callable")
+        message = "the first parameter is the trainer or the validator, and not the data"
+        yield MissingSetting.at(positional.place, message, outcome, fix=f"write data={quote(positional.value)}")
+    elif run.plan.launch.mode.trains and arguments.value("data") is None and not arguments.value("resume"):
+        outcome = degraded("downloads a sample dataset such as coco8, and trains on that")
+        yield MissingSetting.at(arguments.place, "the training has no data", outcome, fix="pass data= with a data YAML")
+
+
+@check(InvalidValue, plan=YoloPlan, topic=Topic.CATEGORIES)
+def check_class_filter(run: Run[YoloPlan]) -> Iterator[Finding]:
+    """`classes` keeps only the objects, or the detections, with these class indices."""
+    plan = run.plan
+    if "classes" not in plan.arguments.nodes or plan.job.has_own_classes:
+        return
+    classes = plan.arguments.setting("classes")
+    wanted = classes.value if isinstance(classes.value, list) else [classes.value]
+    if plan.launch.mode is Mode.INFER:
+        checkpoint = plan.model.checkpoint
+        if checkpoint is None or checkpoint.is_downloaded or isinstance(classes.value, str):
+            return
+        run.require_data()
+        count = len(checkpoint.names)
+    elif plan.data:
+        count = len(plan.data.classes)
+    else:
+        return
+    if classes.value is None or not wanted:
+        return
+    valid = [index for index in wanted if index in range(count)]
+    fix = f"list class indices from 0 to {count - 1}"
+    nothing_left = wrong_result("keeps no object at all")
+    if len(valid) < len(wanted):
+        outcome = degraded("keeps only the other classes") if valid else nothing_left
+        yield InvalidValue.at(classes, f"{classes}, but the run has {plural(count, 'class')}", outcome, fix=fix)
+    elif plan.splits and not plan.arguments.assumed("single_cls").value:
+        split = plan.splits[0]
+        boxes = run.dataset(split).per_category()
+        if boxes.any() and not any(boxes[int(index)] for index in valid):
+            yield InvalidValue.at(classes, f"{classes}, but {split.name} has no such object", nothing_left, fix=fix)

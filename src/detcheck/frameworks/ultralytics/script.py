@@ -1,0 +1,208 @@
+"""Finds the jobs of a script or a notebook, without running it."""
+
+from __future__ import annotations
+
+import copy
+import os
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from detcheck.config.literals import as_config_value
+from detcheck.config.nodes import Node, tree
+from detcheck.config.unknown import unknown_node
+from detcheck.core.errors import Unknown, UsageError
+from detcheck.core.launch import Launch, Mode
+from detcheck.core.skipped import Gap
+from detcheck.core.topic import Topic
+from detcheck.frameworks.common.commands import split_command
+from detcheck.frameworks.ultralytics.arguments import Arguments
+from detcheck.frameworks.ultralytics.job import Job
+from detcheck.frameworks.ultralytics.words import MODES, argument_nodes, assignments_in
+from detcheck.pyeval.heap import Names
+from detcheck.pyeval.interpreter import Interpreter, Library
+from detcheck.pyeval.native import Native, returning
+from detcheck.pyeval.script import Script
+from detcheck.pyeval.shell import UNKNOWN_WORD
+from detcheck.pyeval.values import AbstractValue, Call, Undecided, UnknownValue, Value, require_known
+
+MAX_JOBS = 100
+_MODEL_CLASSES = ("YOLO", "RTDETR", "YOLOWorld", "YOLOE")
+_METHODS = ("train", "val", "predict", "track")
+# The parameters of the methods themselves, which are not checked as arguments.
+_OWN_PARAMETERS = {"trainer", "validator", "predictor", "stream", "persist", "prompts", "visual_prompts", "refer_image"}
+
+
+def read_script(path: str, launch: Launch) -> tuple[list[Job], list[Gap]]:
+    """Return the jobs of a file, and the parts of it that were not evaluated. Raises `ConfigError`."""
+    library = _Ultralytics(launch)
+    script = Script(path, launch, library)
+    script.run()
+    return list(library.jobs.values()), [*script.gaps, *dict.fromkeys(library.gaps)]
+
+
+class _Ultralytics(Library):
+    packages = ("ultralytics",)
+
+    def __init__(self, launch: Launch) -> None:
+        self.jobs: dict[object, Job] = {}  # a loop may repeat a call
+        self.gaps: list[Gap] = []
+        self._launch = launch
+
+    def lookup(self, dotted_name: str) -> Value | None:
+        module, _, name = dotted_name.rpartition(".")
+        if module in ("ultralytics", "ultralytics.models") and name in _MODEL_CLASSES:
+            return Native(self._new_model, name)
+        return None
+
+    def is_harmless(self, dotted_name: str) -> bool:
+        return dotted_name in ("ultralytics", "ultralytics.checks")
+
+    def _new_model(
+        self, interpreter: Interpreter, model: Value = None, task: Value = None, verbose: Value = False
+    ) -> Value:
+        nodes = {
+            key: _node(interpreter, key, value)
+            for key, value in (("model", model), ("task", task))
+            if value is not None
+        }
+        return _Model(self, interpreter.heap.new(Names(nodes, follows_training=self._has_trained)))
+
+    @property
+    def _has_trained(self) -> bool:
+        return any(job.launch.mode.trains for job in self.jobs.values())
+
+    def on_shell_line(self, interpreter: Interpreter, line: str) -> None:
+        try:
+            program, *words = split_command(line) or [""]
+        except UsageError:
+            return
+        if program != "yolo":
+            return
+        place = interpreter.place
+        assignments = assignments_in(words)
+        nodes = argument_nodes(assignments, place, place.path)
+        for key, _, text in (assignment.partition("=") for assignment in assignments):
+            if UNKNOWN_WORD in text:
+                nodes[key] = unknown_node(f"it is computed at run time, at {place.whole_line}", place)
+        mode = MODES.get(str(nodes["mode"].value)) if "mode" in nodes else None
+        if mode and not any(UNKNOWN_WORD in key for key in nodes):
+            self.add_job(interpreter, mode, nodes, follows_training=self._has_trained)
+
+    def add_job(
+        self, interpreter: Interpreter, mode: Mode, nodes: dict[str, Node], rest: Unknown | None = None, **fields: Any
+    ) -> None:
+        place = interpreter.place
+        try:
+            folder = interpreter.system.folder
+        except Undecided:
+            self.gaps.append(
+                Gap(Topic.SCRIPT, f"the working directory at {place.whole_line} is not known", place=place)
+            )
+            return
+        identity = (place, repr([(key, node.plain()) for key, node in nodes.items()]))
+        if identity in self.jobs:
+            return
+        if len(self.jobs) == MAX_JOBS:
+            self.gaps.append(Gap(Topic.SCRIPT, f"only its first {MAX_JOBS} calls are checked"))
+            return
+        self.jobs[identity] = Job(
+            Arguments(nodes, place, mode.phases, rest),
+            replace(self._launch, mode=mode),
+            folder=folder,
+            system=copy.copy(interpreter.system),
+            is_conditional=interpreter.path_condition is not None,
+            **fields,
+        )
+        interpreter.progress += 1
+
+
+class _Method(AbstractValue):
+    """Unlike a `Native`, it is also called if only some of its keywords are known."""
+
+    has_side_effects = True
+
+    def __init__(self, handler: Callable[[Interpreter, Call], Value]) -> None:
+        self._handler = handler
+
+    def call(self, interpreter: Interpreter, call: Call) -> Value:
+        with interpreter.with_arguments(call.origins):
+            return self._handler(interpreter, call)
+
+
+class _Model(AbstractValue):
+    """Its state has the nodes of `model`, `task` and `load`, and after training that of `data`."""
+
+    name = "a YOLO model"
+
+    def __init__(self, library: _Ultralytics, state: Names) -> None:
+        self._library = library
+        self._state = state
+
+    def get(self, interpreter: Interpreter, name: str) -> Value:
+        if name in _METHODS:
+            return _Method(partial(self._run, MODES[name]))
+        if name == "load":
+            return Native(self._load, name)
+        if name in ("to", "cuda", "cpu", "eval"):
+            return returning(self, name)
+        if name == "set_classes":
+            interpreter.heap.before_change(self._state)["has_own_classes"] = True
+        return interpreter.unknown(f"the attribute {name}")
+
+    def call(self, interpreter: Interpreter, call: Call) -> Value:
+        return interpreter.apply(self.get(interpreter, "predict"), call)
+
+    def join(self, interpreter: Interpreter, other: Value, cause: UnknownValue) -> Value:
+        return _Model(self._library, interpreter.heap.new(Names(model=cause))) if isinstance(other, _Model) else cause
+
+    def _load(self, interpreter: Interpreter, weights: Value) -> Value:
+        interpreter.heap.before_change(self._state)["load"] = _node(interpreter, "weights", weights)
+        return self
+
+    def _saved(self, interpreter: Interpreter, key: str) -> Node | None:
+        """After a branch, the state may have an unknown value in place of a node."""
+        value = self._state.get(key)
+        return value if value is None or isinstance(value, Node) else _node(interpreter, key, value)
+
+    def _run(self, mode: Mode, interpreter: Interpreter, call: Call) -> Value:
+        place = interpreter.place
+        keys = ("model", "task", "data") if mode is Mode.EVAL else ("model", "task")
+        nodes = {key: node for key in keys if (node := self._saved(interpreter, key))}
+        for key, value in call.kwargs.items():
+            if key not in _OWN_PARAMETERS and not (key in ("model", "task") and "model" in nodes):
+                nodes[key] = _node(interpreter, key, value)
+        has_path = mode is not Mode.INFER and call.args and isinstance(call.args[0], (str, os.PathLike))
+        if not has_path and mode is not Mode.INFER and (call.args or call.kwargs.keys() & {"trainer", "validator"}):
+            reason = f"{place.whole_line} passes a trainer or a validator, which may read other data"
+            self._library.gaps.append(Gap(Topic.SCRIPT, reason, "check the data YAML itself", place))
+        else:
+            rest = Unknown(f"not all arguments at {place.whole_line} are known", step="write them out in the call")
+            self._library.add_job(
+                interpreter,
+                mode,
+                nodes,
+                rest if call.is_open else None,
+                follows_training=self._state.get("follows_training") is not False,
+                has_own_classes="has_own_classes" in self._state,
+                loaded_weights=self._saved(interpreter, "load"),
+                positional=_node(interpreter, 0, call.args[0]) if has_path else None,
+            )
+        if mode.trains:
+            state = interpreter.heap.before_change(self._state)
+            state["has_own_classes"] = True
+            state["data"] = nodes.get("data")
+        return interpreter.unknown("the result of a YOLO model")
+
+
+def _node(interpreter: Interpreter, key: str | int, value: Value) -> Node:
+    """Return an argument of the current call."""
+    place = interpreter.argument_place(key)
+    try:
+        plain = os.fspath(value) if isinstance(require_known(value), os.PathLike) else as_config_value(value)
+        node = tree(plain, place)
+    except (Undecided, Unknown):
+        node = unknown_node(interpreter.unknown_from(value, "a value that is computed at run time").reason, place)
+    node.key_place = interpreter.keyword_place(key)
+    return node

@@ -183,7 +183,7 @@ def test_watch_follows_the_chain_the_data_and_the_settings(project):
             project.write("detcheck.toml", 'configs = ["mine.yml"]\nignore = ["unreadable-image"]')
             until()
             project.edit_coco("train", lambda coco: coco["annotations"][0].pop("area"))
-            until("missing-field")
+            until("missing-field", "stale-snapshot")
         finally:
             run.terminate()
             reader.join()

@@ -56,6 +56,7 @@ class Session:
             for facts in self._facts.values():
                 facts.store.look_again()
                 facts.loaded.clear()
+                facts.listings.clear()
 
     def clear(self) -> None:
         """Forget all datasets."""

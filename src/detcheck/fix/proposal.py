@@ -83,7 +83,8 @@ def edit_identity(finding: Finding) -> object:
         return finding.config, edit.old, edit.new
     if isinstance(edit.setting.value, int):
         return finding.config, edit.setting.name
-    return finding.config, edit.setting.name, repr((edit.setting.value, edit.value))
+    datasets = tuple(dataset.name for dataset in finding.datasets)  # each may have a setting with this name
+    return finding.config, edit.setting.name, repr((edit.setting.value, edit.value)), datasets
 
 
 def rejection_key(finding: Finding) -> object:

@@ -20,7 +20,10 @@ from detcheck.datasets.store import Store
 from detcheck.utils.text import plural
 
 if TYPE_CHECKING:
+    from pathlib import Path
+
     from detcheck.datasets.dataset import Dataset
+    from detcheck.datasets.path_hints.listing import Listing
     from detcheck.rules.assignment.reach import Reach
     from detcheck.rules.recall.measure import Recall
     from detcheck.rules.simulation import Loaded
@@ -36,6 +39,7 @@ class Facts:
 
     store: Store
     loaded: dict[object, Loaded] = field(default_factory=dict)
+    listings: dict[Path, Listing] = field(default_factory=dict)  # of the folders that were searched for missing files
     weights_files: dict[str, WeightsFile] = field(default_factory=dict)
 
 

@@ -145,3 +145,5 @@ class Input(NamedTuple):
     if_missing: Outcome
     may_arrive: str = ""  # why it may exist by the time that the run opens it
     fix: str = ""  # given if the framework's rules for paths show what was meant
+    alternatives: Sequence[str] = ()  # the paths that may have been meant, according to those rules
+    is_editable: bool = True  # if not, the name of its setting only describes it, and is no key of the config

@@ -54,6 +54,15 @@ def what_was_meant(written: str, launch: Launch, config: str | None, companions:
     return BACKSLASHES if has_backslashes(written) else None
 
 
+def exists_for_another_run(written: str, plan: Plan) -> bool:
+    """Return whether a path may be right as it is: from another folder, on another machine, or once a link works."""
+    launch = plan.launch
+    area = SearchArea(launch.root, plan.config)
+    if _obstacle(launch.locate(written)) or _other_root(written, area):
+        return True
+    return find_path_map(written, launch, area, input_paths(plan)) is not None
+
+
 def has_backslashes(written: str) -> bool:
     """Return whether a path uses backslashes as separators, on a system where they are not."""
     return os.name != "nt" and "\\" in written and not paths.windows_root(written)

@@ -18,6 +18,7 @@ from detcheck.utils.suggest import closest_name
 ESCAPED = str.maketrans({code: f"/{letter}" for code, letter in zip("\a\b\t\n\v\f\r\x1b\0", "abtnvfre0", strict=True)})
 ESCAPE = "between double quotes a backslash starts an escape, such as \\t for a tab; write /"
 BACKSLASHES = "backslashes separate folders only on Windows; write /"
+UNPACK = "unpack it"
 
 _RENAME = f"{UNICODE_FORM}; rename the file, or write its name in the same form"
 MAX_PATH_PARTS = 40
@@ -31,12 +32,16 @@ Respelling = tuple[str, str]  # a path, and how it differs from the written one
 
 def respell(written: str, launch: Launch, area: SearchArea) -> Respelling | None:
     """Return the most likely existing path and how it differs from the written one, if there is one."""
+    return next(respellings(written, launch, area), None)
+
+
+def respellings(written: str, launch: Launch, area: SearchArea) -> Iterator[Respelling]:
+    """Yield the existing paths that are similar to the written one, the most likely first."""
     written = with_slashes(written)  # on Windows, the kind of separator is never the cause
     search = _Search(launch, area)
     for candidate, difference in search.respellings(written):
         if candidate != written and search.exists(candidate):
-            return candidate, difference
-    return None
+            yield candidate, difference
 
 
 def _caseless(text: str) -> str:
@@ -78,7 +83,7 @@ class _Search:
         after = parts[existing + 1 :]
         for name in self._entries(before):
             if re.fullmatch(re.escape(missing) + _ARCHIVE, name):
-                yield _joined([*before, name]), "unpack it"
+                yield _joined([*before, name]), UNPACK
         for kept, rest, difference in self._guesses(before, missing, after):
             candidate = _joined(kept + rest)
             if self._area.may_guess(self._locate(_joined(kept)), self._locate(candidate)):

@@ -82,6 +82,19 @@ class SearchArea:
             found += level
         return found
 
+    def tops(self, data_folder: str) -> list[Path]:
+        """Return the folders to search through, given the one in which the config says that its data is."""
+        wanted = [self._top, Path(os.path.abspath(data_folder))]
+        if self._config_folder.is_relative_to(self.root):
+            wanted.append(self.root)
+        usable = [folder for folder in dict.fromkeys(wanted) if not _is_shared(folder) and os.path.isdir(folder)]
+        return [folder for folder in usable if not any(other in folder.parents for other in usable)]
+
+    def may_offer(self, top: Path, path: Path) -> bool:
+        """Return whether a path that a search through `top` has found is in this project."""
+        folders = [folder for folder in (path, *path.parents) if top in folder.parents and os.path.isdir(folder)]
+        return all(map(self.may_enter, folders))
+
     def may_start_in(self, folder: Path, path: str) -> bool:
         """Return whether a hint may offer `folder` as the root, from which the run would reach `path`."""
         # From a parent, a path with ".." could lead into any project nearby.

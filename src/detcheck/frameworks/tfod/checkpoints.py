@@ -71,7 +71,10 @@ class Checkpoint(Weights):
         fix = ""
         if intended := _intended_prefix(prefix, self._launch):
             fix = f'name the prefix that the files of a checkpoint share: "{with_slashes(intended)}"'
-        return Input(self.setting, f"{prefix}.index", is_folder=False, if_missing=crashes(error), fix=fix)
+        others = _nearby_indexes(prefix, self._launch)
+        return Input(
+            self.setting, f"{prefix}.index", is_folder=False, if_missing=crashes(error), fix=fix, alternatives=others
+        )
 
     @property
     def outputs(self) -> Setting[int]:
@@ -163,6 +166,22 @@ def _any_prefix(folder: str, launch: Launch) -> str | None:
     if not indexes:
         return None
     return os.path.join(folder, os.path.basename(indexes[-1]).removesuffix(".index"))
+
+
+def _nearby_indexes(written: str, launch: Launch) -> tuple[str, ...]:
+    """Return the index of each checkpoint that may have been meant by a folder, by a file, or by a wrong name."""
+    located = launch.locate(written)
+    if os.path.isdir(located):
+        folders = [written, os.path.join(written, "checkpoint")]
+    elif os.path.isfile(located) and _FILE_SUFFIX.search(written):
+        return (_FILE_SUFFIX.sub(".index", written),)
+    else:
+        folders = [os.path.dirname(written)]
+    return tuple(
+        with_slashes(os.path.join(folder, os.path.basename(index)))
+        for folder in folders
+        for index in locations.matching_files(os.path.join(folder, "*.index"), launch)
+    )
 
 
 def _intended_prefix(written: str, launch: Launch) -> str | None:

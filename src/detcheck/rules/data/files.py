@@ -17,6 +17,7 @@ from detcheck.core.topic import Topic
 from detcheck.datasets.path_hints.missing import has_backslashes, input_paths, step_to_find, what_was_meant
 from detcheck.datasets.path_hints.search_area import SearchArea, entries
 from detcheck.rules.checks import check
+from detcheck.rules.data.moved_files import with_candidates
 from detcheck.rules.registry import Blocked, Rule
 from detcheck.rules.run import Run, Unusable, loaded_weights, opened_data, why_missing
 from detcheck.utils.sniff import sniff_file
@@ -43,7 +44,7 @@ class MissingDataset(Rule):
 
     ## Fix
 
-    Correct the path. If a similar file exists, the finding names it:
+    Correct the path. The finding names the files that may have been meant, and `--fix` takes the only one:
 
     ```yaml paddle
     TrainDataset:
@@ -128,13 +129,15 @@ class UnreadableAnnotations(Rule):
 def check_dataset_exists(run: Run[Plan], split: Split) -> Iterator[Finding]:
     run.require_data()
     if missing := run.first_missing(split.inputs):
-        yield not_found(MissingDataset, run.plan, missing)
+        finding = not_found(MissingDataset, run.plan, missing)
+        yield with_candidates(finding, run, missing, split)
 
 
 @check(MissingWeights, each=loaded_weights)
 def check_weights_exist(run: Run[Plan], weights: Weights) -> Iterator[Finding]:
     if weights.published is None and not run.exists(weights.input):
-        yield not_found(MissingWeights, run.plan, weights.input)
+        finding = not_found(MissingWeights, run.plan, weights.input)
+        yield with_candidates(finding, run, weights.input)
 
 
 @check(UnreadableAnnotations, each=opened_data)

@@ -240,7 +240,7 @@ class NamedSplit(Split):
         setting = Setting(f"the {kind} of {self.name}", path, registration.places.get(kind, self.place))
         if_missing = crashes("FileNotFoundError: [Errno 2] No such file or directory")
         may_arrive = registration.images_may_arrive if is_folder else registration.may_arrive
-        return Input(setting, path, is_folder, if_missing, may_arrive)
+        return Input(setting, path, is_folder, if_missing, may_arrive, is_editable=kind in registration.places)
 
     @property
     def has_default_mapper(self) -> bool:

@@ -109,20 +109,26 @@ def fix_for_pattern(pattern: str, launch: Launch) -> str:
         return "neither {a,b} nor a,b is expanded: write input_path once for each file"
     if os.name != "nt" and "\\" in pattern:
         return ""  # the general search for missing files explains the backslashes
+    similar = similar_patterns(pattern, launch)
+    if not similar:
+        return ""
+    if SHARD.search(similar[0].replace("?", "0")):
+        return f'write "{similar[0]}", which matches the shards there'
+    return f"{similar[0]} exists, and is not sharded"
+
+
+def similar_patterns(pattern: str, launch: Launch) -> tuple[str, ...]:
+    """Return the patterns for the same name with another number of shards, or else that name without shards."""
     folder, name = os.path.split(pattern.replace("\\", "/"))
     name_start = re.split(r"-[?\d*]+-of-|@\d|[*?[]", name)[0]
-    if not name_start:
-        return ""
+    if not name_start or "," in pattern:
+        return ()
     stem = with_slashes(os.path.join(folder, name_start))
     for start in (stem, os.path.splitext(stem)[0]):
-        for path in matching_files(f"{start}*-of-*", launch):
-            shard = os.path.basename(path)
-            if SHARD.search(shard):
-                corrected = with_slashes(os.path.join(folder, SHARD.sub(_any_shard, shard)))
-                return f'write "{corrected}", which matches the shards there'
-    if stem != pattern and os.path.isfile(launch.locate(stem)):
-        return f"{stem} exists, and is not sharded"
-    return ""
+        shards = filter(SHARD.search, map(os.path.basename, matching_files(f"{start}*-of-*", launch)))
+        if found := [with_slashes(os.path.join(folder, SHARD.sub(_any_shard, shard))) for shard in shards]:
+            return tuple(dict.fromkeys(found))
+    return (stem,) if stem != pattern and os.path.isfile(launch.locate(stem)) else ()
 
 
 def _any_shard(shard: re.Match[str]) -> str:

@@ -111,7 +111,10 @@ class Reader(Split):
                 pattern = self.patterns[0]
                 outcome = crashes(f"{NO_FILES} {pattern.value}")
                 fix = locations.fix_for_pattern(pattern.value, self._launch)
-                inputs.append(Input(pattern, pattern.value, is_folder=False, if_missing=outcome, fix=fix))
+                others = locations.similar_patterns(pattern.value, self._launch)
+                inputs.append(
+                    Input(pattern, pattern.value, is_folder=False, if_missing=outcome, fix=fix, alternatives=others)
+                )
         with suppress(Unknown):
             if self.label_map_path.value:
                 path = locations.local_path(self.label_map_path, self._launch)

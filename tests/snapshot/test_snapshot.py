@@ -414,3 +414,19 @@ def test_the_test_of_init_works_in_a_clone_without_the_data(project, monkeypatch
     assert "too-few-classes" in run_pytest().stdout
     LOCK.unlink()
     assert detcheck.check(data="auto").passes()
+
+
+@pytest.mark.parametrize("names", ["[a]", "[a, b, c]", "[a, b, c, d]", "[a, a, c, d]", "[a, b, c, d, e]"])
+def test_yolo_names_that_change_after_the_snapshot_are_compared_with_the_labels(project, names):
+    def write(listed):
+        text = f"train: images/train\nval: images/val\nnames: {listed}\n"
+        return project.write("sample_configs/ultralytics/mine.yaml", text)
+
+    snapshot(project, write("[w, x, y, z]"))
+    with_data = detcheck.check(write(names))
+    for folder in ("images", "labels"):
+        shutil.rmtree(f"sample_configs/ultralytics/{folder}")
+    without_data = detcheck.check(write(names), data=False)
+    assert rules(without_data) == rules(with_data)
+    assert without_data.passes() == with_data.passes()
+    assert bool({"unlisted-category", "empty-split"} & set(rules(without_data))) == ("d" not in names)

@@ -103,6 +103,7 @@ class Dataset:
     unconfirmed_images: int = 0  # valid in an earlier run, and not checked for changes since then
     file_sizes: Column | None = None  # as Pillow shows the images, once they are opened; 0 if unknown
     content_keys: Column | None = None  # equal for equal image files, once they are opened; 0 if unknown
+    written_classes: Column | None = None  # given if the files have only indices, and the config has the names
     written_boxes: Column | None = None  # given if `boxes` are scaled by sizes that may come from the images
     label_files: LabelFiles | None = None  # only for `Format.LABEL_MAPS`
     label_remarks: dict[int, str] = field(default_factory=dict)  # like `image_remarks`, for its label image

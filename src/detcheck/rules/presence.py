@@ -53,13 +53,14 @@ def _dataset(run: Run[Plan], split: Split) -> _Need:
     if run.first_missing(split.inputs):
         return _Need(is_here=False, is_recorded=is_recorded)
     try:
-        run.whole_dataset(split)
         missing_images = run.inspected(split).has(Defect.FILE_MISSING)
     except Unusable as unusable:
         return _Need(is_here=_is_real_file(unusable), is_recorded=is_recorded)
     except Unknown:
         return _Need(is_here=False, is_recorded=is_recorded)
-    return _Need(is_here=not (missing_images.any() and missing_images.all()), is_recorded=is_recorded)
+    if len(missing_images) == 0:  # an empty folder may be only a placeholder, but an empty annotation file is a mistake
+        return _Need(is_here=not all(needed.is_folder for needed in split.inputs), is_recorded=is_recorded)
+    return _Need(is_here=not missing_images.all(), is_recorded=is_recorded)
 
 
 def _weights(run: Run[Plan], weights: Weights) -> _Need:

@@ -139,6 +139,8 @@ class Run(Generic[P_co]):
         """Like `dataset`, but raise `Unknown` if this machine has only its lists, as a clone without the data may."""
         dataset = self.dataset(split)
         split.require_class_list()
+        if split.source.yolo and dataset.has(Defect.NO_LABEL_FILE).all():
+            raise Unknown(f"{dataset.name} has no images with label files")
         is_absent = dataset.has(Defect.XML_MISSING, Defect.LABELS_MISSING)
         if 2 * is_absent.sum() > len(is_absent):
             raise Unknown(f"most of the label files that {dataset.path} lists are missing")

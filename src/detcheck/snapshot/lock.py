@@ -37,6 +37,7 @@ class Images(_Record, frozen=True):
 
     count: Count
     traits: tuple[str, ...] = ()
+    highest_class: int = -1  # only if the labels are class indices
 
 
 class Boxes(_Record, frozen=True):

@@ -18,6 +18,7 @@ from detcheck.snapshot.lock import DatasetEntry, DatasetKey, Lock, WeightsEntry
 from detcheck.snapshot.names import PortableNames, digest
 from detcheck.snapshot.tensors import has_head, summarize_weights
 from detcheck.utils.paths import display_path
+from detcheck.utils.text import join_names
 
 if TYPE_CHECKING:
     from detcheck.datasets.dataset import Dataset
@@ -90,11 +91,17 @@ class RunSnapshot:
         if self._labels_checksum(split) not in ("", entry.labels_checksum):
             raise Unknown(f"{files.labels} has changed since {LOCK_FILE} was written", step=UPDATE)
         path = self._shown(files.annotations[0])
+        from detcheck.snapshot.indexed_classes import with_names
+        from detcheck.snapshot.restored import RestoredDataset, recorded_place
+
+        if entry.format == Format.YOLO and (yolo := split.source.yolo):
+            dataset = RestoredDataset(with_names(entry, yolo.classes), path, [listed.place for listed in yolo.classes])
+            dataset.title = join_names(map(self._shown, files.annotations), 3)
+            return dataset
         restored = self._snapshot.restored
         if (entry.key, path) not in restored:
-            from detcheck.snapshot.restored import RestoredDataset
-
-            restored[entry.key, path] = RestoredDataset(entry, path, self._shown(files.labels) or path)
+            places = [recorded_place(self._shown(files.labels) or path)] * len(entry.categories)
+            restored[entry.key, path] = RestoredDataset(entry, path, places)
         return restored[entry.key, path]
 
     def _shown(self, written: str) -> str:

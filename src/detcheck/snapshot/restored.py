@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -35,13 +36,15 @@ class RestoredDataset(Dataset):
     image_ids = _NOT_RECORDED
     image = _NOT_RECORDED
     boxes = _NOT_RECORDED
+    written_boxes = _NOT_RECORDED
+    written_classes = _NOT_RECORDED
 
-    def __init__(self, entry: DatasetEntry, path: str, categories_path: str) -> None:
-        """The paths are those that the dataset and its list of classes would have on this machine."""
+    def __init__(self, entry: DatasetEntry, path: str, category_places: Sequence[Place]) -> None:
+        """`path` is where the dataset would be on this machine."""
         kind = entry.format
         self.format = Format(kind)
         self.path = path
-        self.rows = _Rows(path, categories_path)
+        self.rows = _Rows(path, category_places)
         self.categories = [Category(category.id, category.name) for category in entry.categories]
         self.image_remarks = {}
         self.label_remarks = {}
@@ -81,13 +84,16 @@ class RestoredDataset(Dataset):
 class _Rows:
     """A snapshot has no single rows, so a finding points at the file that has to be edited."""
 
-    def __init__(self, path: str, categories_path: str) -> None:
+    def __init__(self, path: str, category_places: Sequence[Place]) -> None:
         self._path = path
-        self._categories_path = categories_path
+        self._category_places = category_places
 
     def show(self, table: Table, row: int, field: str) -> Related:
-        path = self._categories_path if table is Table.CATEGORY else self._path
-        return Related(Place(path, route=f"according to {LOCK_FILE}"), "")
+        return Related(self._category_places[row] if table is Table.CATEGORY else recorded_place(self._path), "")
+
+
+def recorded_place(path: str) -> Place:
+    return Place(path, route=f"according to {LOCK_FILE}")
 
 
 def _repeated(values: list[int], counts: list[int], dtype: type) -> Column:

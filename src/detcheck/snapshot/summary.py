@@ -11,6 +11,7 @@ import numpy as np
 from detcheck.core.defects import Table
 from detcheck.core.plan.sources import Format
 from detcheck.datasets.dataset import Column, Dataset, blocks
+from detcheck.snapshot.indexed_classes import highest_classes, without_names
 from detcheck.snapshot.lock import Boxes, CategoryEntry, DatasetEntry, DatasetKey, Images
 from detcheck.snapshot.traits import FIELDS, absent_fields, recorded_bits, traits_of
 
@@ -19,6 +20,8 @@ _SHIFT = np.uint64(32)
 
 
 def summarize(dataset: Dataset, key: DatasetKey, labels_checksum: str) -> DatasetEntry:
+    if dataset.written_classes is not None:
+        dataset = without_names(dataset)
     kind = dataset.format.value
     fields = _fields_of(dataset)
     of_all_images = _shared_bits(dataset, Table.IMAGE)
@@ -29,7 +32,10 @@ def summarize(dataset: Dataset, key: DatasetKey, labels_checksum: str) -> Datase
         *traits_of(of_all_boxes & ~absent_fields(fields, kind), kind, Table.ANNOTATION),
     )
     image_masks = dataset.defects[Table.IMAGE] & np.uint64(recorded_bits(kind, Table.IMAGE) & ~of_all_images)
-    images = [Images(count, traits_of(mask, kind, Table.IMAGE)) for (mask,), count in _count_equal([image_masks])]
+    images = [
+        Images(count, traits_of(mask, kind, Table.IMAGE), highest_class)
+        for (mask, highest_class), count in _count_equal([image_masks, highest_classes(dataset)])
+    ]
     boxes = _boxes_by_category(dataset, image_masks, of_all_boxes)
     categories = []
     for row, (category, mask) in enumerate(zip(dataset.categories, dataset.defects[Table.CATEGORY], strict=True)):
@@ -46,7 +52,7 @@ def summarize(dataset: Dataset, key: DatasetKey, labels_checksum: str) -> Datase
         labels_checksum=labels_checksum,
         traits=shared_traits,
         fields=tuple(fields),
-        images=tuple(sorted(images, key=lambda group: group.traits)),
+        images=tuple(sorted(images, key=lambda group: (group.traits, group.highest_class))),
         categories=tuple(categories),
         uncategorized=tuple(boxes[-1]),
     )

@@ -67,10 +67,10 @@ class _Search:
         self._listings = {top: list_folder(top) for top in tops}
 
     def candidates(self) -> Candidates:
-        similar = dict(respellings(self._missing.path, self._launch, self._area))
-        if UNPACK in similar.values():
+        similar = list(respellings(self._missing.path, self._launch, self._area))
+        if any(difference == UNPACK for _, difference in similar):
             return Candidates()
-        respelled = self._suitable([*self._missing.alternatives, *similar])
+        respelled = self._suitable([*self._missing.alternatives, *(path for path, _ in similar)])
         found = self._suitable([*respelled, *self._search(self._has_same_name)])
         if self._wanted.role and not (respelled if self._missing.is_folder else found):
             found = self._suitable([*found, *self._search(self._may_be_renamed)])

@@ -60,6 +60,7 @@ def read_yolo(files: YoloFiles, launch: Launch, progress: Progress, *, use_cache
             image_ids=np.arange(len(images)),
             image=image,
             category=np.where(is_listed, classes, -1).astype(np.int32),
+            written_classes=classes,
             boxes=np.hstack([centers - sizes / 2, sizes]),
             keypoint_counts=np.full(len(image), files.form.keypoints[0] if files.form.is_pose else 0, np.int32),
         )

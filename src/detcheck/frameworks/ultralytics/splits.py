@@ -11,7 +11,7 @@ from detcheck.core.defects import Defect
 from detcheck.core.errors import Unknown
 from detcheck.core.outcome import Outcome, harmless
 from detcheck.core.plan.loading import Resize
-from detcheck.core.plan.sources import Category, Format, Input, ListedClass, RowForm, Source, YoloFiles
+from detcheck.core.plan.sources import Category, DatasetFiles, Format, Input, ListedClass, RowForm, Source, YoloFiles
 from detcheck.core.plan.splits import Reaction, Role, Split
 from detcheck.core.setting import Setting
 from detcheck.frameworks.common.reactions import Reactions, skips
@@ -90,6 +90,21 @@ class YoloSplit(Split):
         return RowForm(shape or (0, 0), is_pose=task == "pose", tolerance=tolerance)
 
     # Its files.
+
+    @property
+    def files(self) -> DatasetFiles:
+        """The paths as they are written, because the folder that they start at depends on the machine."""
+        yolo = self.source.yolo
+        assert yolo is not None
+        root = self._data.setting("path").value
+        folder = self._job.from_root(root) if root else self._data.folder
+        written = tuple(paths.join(folder, setting.value) for setting, _ in self._data.split_paths(self._key))
+        options = {
+            "kpt_shape": list(yolo.form.keypoints) if yolo.form.is_pose else None,
+            "single_cls": yolo.is_one_class,
+            "fraction": yolo.fraction if yolo.fraction != 1 else None,
+        }
+        return DatasetFiles(written, classes=" ".join(f"{name}={value}" for name, value in options.items() if value))
 
     @cached_property
     def inputs(self) -> Sequence[Input]:

@@ -39,6 +39,8 @@ _KEPT_ON_RESUME = {
 
 def _readable_checkpoints(run: Run[YoloPlan]) -> list[Checkpoint]:
     """The shared checks report the files that are missing, cannot be parsed, or may not be opened."""
+    if run.uses_snapshot and run.plan.weights:
+        run.require_data()  # a snapshot has neither their class names nor their task
     return [weights for weights in run.plan.weights if weights.published is not None] if run.reads_data else []
 
 

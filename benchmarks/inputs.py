@@ -215,6 +215,23 @@ def photos(folder):
     _write_config(folder, ("shapes_coco", "yolo"), CLASSES, anno_path="train.json")
 
 
+def yolo(folder, count=PHOTOS):
+    """Write JPEG files and YOLO labels, with as many boxes for each as train2017 has. A tenth are for validation."""
+    rng = random.Random(0)
+    for split in ("train", "val"):
+        for kind in ("images", "labels"):
+            (folder / kind / split).mkdir(parents=True)
+    for number in range(count):
+        split = "train" if number % 10 else "val"
+        # The splits have different photos, so that no copies have to be compared.
+        (folder / f"images/{split}/{number:012d}.jpg").write_bytes(_photo(number % 1000)[1])
+        boxes = (_outline(rng.randrange(_OUTLINES))[0] for _ in range(rng.randint(1, 13)))
+        rows = [(x / WIDTH + w / WIDTH / 2, y / HEIGHT + h / HEIGHT / 2, w / WIDTH, h / HEIGHT) for x, y, w, h in boxes]
+        lines = (f"{rng.randrange(CLASSES)} {' '.join(f'{value:.6f}' for value in row)}\n" for row in rows)
+        (folder / f"labels/{split}/{number:012d}.txt").write_text("".join(lines))
+    (folder / "data.yaml").write_text(f"train: images/train\nval: images/val\nnc: {CLASSES}\n")
+
+
 _XML = """<annotation>
 	<folder>VOC2012</folder>
 	<filename>{}.jpg</filename>
@@ -308,6 +325,7 @@ SMALL_CONFIGS = {
     "Detectron2 notebook": "train.ipynb",
     "Detectron2 LazyConfig": "lazy.py",
     "TF Object Detection": "sample_configs/tfod/valid.config",
+    "Ultralytics": "sample_configs/ultralytics/valid.yaml",
 }
 
 

@@ -12,6 +12,14 @@ def pillow():
             _ = image.size, image.getexif().get(0x0112)
 
 
+def ultralytics():
+    from ultralytics.data.dataset import YOLODataset
+
+    for split in ("train", "val"):
+        YOLODataset(os.path.abspath(f"images/{split}"), data={"names": dict.fromkeys(range(80))}, augment=False)
+        os.remove(f"labels/{split}.cache")
+
+
 def element_tree():
     from xml.etree import ElementTree
 

@@ -60,6 +60,7 @@ class Rows:
         "cached",
         "small",
         "images",
+        "yolo",
         "voc",
         "configs",
         "tenfold",
@@ -136,6 +137,19 @@ class Rows:
         cached = _check(folder, name="detcheck, cached")
         peer = _loop("Pillow", "pillow", folder)
         yield Row(f"{inputs.PHOTOS:,} image headers", [own, cached, peer], [faster_than(own, peer, required=3, aim=6)])
+
+    def yolo(self):
+        folder = self._input("yolo", inputs.yolo)
+        check = ("detcheck", "data.yaml")
+        own = Command("detcheck", (*check, "--no-cache"), folder)
+        commands = [own, Command("detcheck, cached", check, folder)]
+        targets = []
+        if python := self._options.ultralytics:
+            import_only = Command("import", (python, "-c", "import ultralytics.data.dataset"), folder)
+            scan = _loop("Ultralytics, minus its import", "ultralytics", folder, python)._replace(baseline=import_only)
+            commands.append(scan)
+            targets.append(faster_than(own, scan, required=3, aim=6))
+        yield Row(f"{inputs.PHOTOS:,} images with YOLO labels", commands, targets)
 
     def voc(self):
         folder = self._input("voc", inputs.voc)

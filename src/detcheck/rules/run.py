@@ -14,7 +14,7 @@ from detcheck.core.finding import DatasetName
 from detcheck.core.plan.plan import Plan
 from detcheck.core.plan.sources import Input
 from detcheck.core.plan.splits import Role, Split
-from detcheck.core.plan.weights import Shapes, Weights
+from detcheck.core.plan.weights import Container, Shapes, Weights
 from detcheck.datasets.path_hints.missing import step_to_find
 from detcheck.datasets.store import Store
 from detcheck.utils.text import plural
@@ -261,6 +261,9 @@ class Run(Generic[P_co]):
 
     def head_shapes(self, weights: Weights) -> Shapes | None:
         """Return at least the shapes for `weights.head_tensors`, or None if the checkpoint is for another model."""
+        if weights.container is Container.MODULE:  # it brings its own head, and a snapshot has nothing of it
+            self.shapes(weights)
+            return None
         if self.snapshot and not self.reads_data and weights.published is None:
             return self.snapshot.head_shapes(weights)
         shapes = self.shapes(weights)

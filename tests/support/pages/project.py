@@ -23,11 +23,11 @@ def build(blocks):
     shutil.copytree(SAMPLES / "data", "data")
     for path, text in base_files().items():
         _write(path, text)
-    write_mentioned_files("\n".join(block.text + block.options.get("with", "") for block in blocks))
     name = _config_name(blocks)
-    config = CONFIGS[name]
     if name == "ultralytics":  # its data is next to its YAML file
         shutil.copytree(SAMPLES / "ultralytics", "yolo")
+    write_mentioned_files("\n".join(block.text + block.options.get("with", "") for block in blocks))
+    config = CONFIGS[name]
     _write_config(name, [block for block in blocks if block.language != "diff"])
 
     arguments = [config.path]

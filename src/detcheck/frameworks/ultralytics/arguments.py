@@ -58,7 +58,7 @@ EXTRA_NAMES = (
 REMOVED_NAMES = ("label_smoothing", "save_hybrid", "crop_fraction", "keras")
 # Only the defaults that a check reads.
 DEFAULTS = {
-    **dict.fromkeys(("model", "data", "task", "cfg", "classes")),
+    **dict.fromkeys(("model", "data", "task", "cfg", "classes", "freeze")),
     **dict.fromkeys(("single_cls", "resume", "agnostic_nms"), False),
     "mode": "train",
     "imgsz": 640,

@@ -11,7 +11,7 @@ from detcheck.config.document import Document
 from detcheck.config.files import read_config_file
 from detcheck.config.nodes import ConfigError, Node
 from detcheck.config.yaml import parse_document
-from detcheck.core.errors import NotApplicable
+from detcheck.core.errors import NotApplicable, Unknown
 from detcheck.core.place import Place
 from detcheck.core.plan.sources import ListedClass
 from detcheck.core.setting import Setting
@@ -22,6 +22,10 @@ from detcheck.utils import paths
 MAX_CLASSES = 100_000
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x84\x86-\x9f\ufeff]")
 _TABS_AFTER_TEXT = re.compile(r"(?<=\S)[ \t]+")
+
+
+class NotADataFile(Unknown):
+    """`data` names neither a data YAML, nor a folder or an archive that has one."""
 
 
 def read_text(path: str) -> str:

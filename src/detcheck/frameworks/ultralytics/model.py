@@ -9,7 +9,7 @@ from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
-from detcheck.config.nodes import ConfigError
+from detcheck.config.nodes import ConfigError, Node
 from detcheck.core.errors import NotApplicable, Unknown, Unparsable
 from detcheck.core.plan.sources import Input
 from detcheck.core.plan.weights import Container, HeadTensor, Shapes, Weights
@@ -30,12 +30,14 @@ _RELEASED = re.compile(
     r"|(yoloe-|yolo_nas_|sam[\d.]*_|FastSAM-|mobile_sam)[\w-]*"
 )
 _PACKAGED = re.compile(r"(yolo(v[35689]|v10|11|12|26)[a-z]?6?u?|yoloe|rtdetr)(-[\w-]+)?")
+_LAYER_COUNTS = {"v5": 25, "v8": 23, "11": 24, "12": 22, "26": 24}
+_HAS_SCALES = re.compile(rf"yolo({'|'.join(_LAYER_COUNTS)})[nsmlx]?u?(?:-seg|-pose|-obb)?")
 _SCALE = re.compile(r"yolo(?:e-)?v?\d+([nsmlx])")
-# A part of the name of a model, of its class or of its head, and the task that it shows.
+# A part of the name of a model, of its class or of its head, and the task that it shows. The first that occurs decides.
 _TASKS = {
+    "pose": "pose",
     "sem": "semantic",
     "seg": "segment",
-    "pose": "pose",
     "obb": "obb",
     "depth": "depth",
     "cls": "classify",
@@ -240,12 +242,20 @@ class Model:
             return self.checkpoint.task
         if self.yaml_input is None:
             return _task_in(_stem(self.setting.value)) if self.setting else None
-        self._job.require_unchanged(self.yaml_input.path)
-        with suppress(ConfigError):
-            match read_yaml(self._job.launch.locate(self.yaml_input.path)).root.get("head"):
-                case [*_, [*_, str(head), _]]:
-                    return _task_in(head)
+        match self._yaml.get("head"):
+            case [*_, [*_, str(head), _]]:
+                return _task_in(head)
         raise Unknown(f"the head of {self.yaml_input.path} is not known")
+
+    @cached_property
+    def _yaml(self) -> Node:
+        assert self.yaml_input is not None
+        path = self.yaml_input.path
+        self._job.require_unchanged(path)
+        try:
+            return read_yaml(self._job.launch.locate(path)).root
+        except ConfigError as error:
+            raise NotApplicable(f"{path}: {error.message}", step="correct the model YAML") from None
 
     def assumed_task(self, data: DataFile) -> str:
         """Return the task or, if no model is known, the one that the command names or that the data is made for."""
@@ -259,6 +269,26 @@ class Model:
         if [node.value for node in data.name_nodes.values()] == ["depth"]:
             return "depth"
         return "pose" if "kpt_shape" in data.nodes else "detect"
+
+    @property
+    def scale(self) -> str:
+        """The letter for its size. A model YAML without one in its name gets the first of its `scales`."""
+        if scale := scale_of(self.architecture):
+            return scale
+        if self.yaml_input is None:
+            return "n" if self.is_yaml and _HAS_SCALES.fullmatch(self.architecture) else ""
+        scales = self._yaml.at("scales")
+        return str(next(iter(scales.entries), "")) if scales else ""
+
+    @property
+    def layer_count(self) -> int | None:
+        """The number of layers that `freeze` counts, or None if it is not known."""
+        if self.checkpoint and not self.checkpoint.is_downloaded:
+            return sum(len(self.checkpoint.attribute("yaml", part) or ()) for part in ("backbone", "head")) or None
+        if self.yaml_input:
+            return sum(len(part.items) for key in ("backbone", "head") if (part := self._yaml.at(key))) or None
+        family = _HAS_SCALES.fullmatch(self.architecture)
+        return _LAYER_COUNTS[family[1]] if family else None
 
     @property
     def architecture(self) -> str:

@@ -49,7 +49,7 @@ class YoloPlan(Plan):
         self.model = Model(job)
         self.data = data if isinstance(data, DataFile) else None
         self.missing_data = data if isinstance(data, Input) else None
-        self._unknown_data = data if isinstance(data, Unknown) else None
+        self.unknown_data = data if isinstance(data, Unknown) else None
         self._gaps = gaps
 
     @property
@@ -138,8 +138,8 @@ class YoloPlan(Plan):
     @property
     def unchecked(self) -> Iterator[Gap]:
         yield from self._gaps
-        if self._unknown_data:
-            yield Gap(Topic.ANNOTATIONS, str(self._unknown_data), self._unknown_data.step, self.arguments.place)
+        if self.unknown_data:
+            yield Gap(Topic.ANNOTATIONS, str(self.unknown_data), self.unknown_data.step, self.arguments.place)
         elif self.missing_data and self.launch.mode is not Mode.INFER:
             reason = f"{self.missing_data.path} is missing"
             yield Gap(Topic.ANNOTATIONS, reason, "check again once the file is there", self.arguments.place)

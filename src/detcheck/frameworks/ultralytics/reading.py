@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import glob
 import os
 import re
 from collections.abc import Sequence
@@ -20,7 +19,7 @@ from detcheck.core.skipped import Gap
 from detcheck.environment.finder import InstallationFinder
 from detcheck.frameworks.common.recognition import Unrelated
 from detcheck.frameworks.ultralytics.arguments import Arguments
-from detcheck.frameworks.ultralytics.data_file import DataFile, read_yaml
+from detcheck.frameworks.ultralytics.data_file import DataFile, NotADataFile, read_yaml
 from detcheck.frameworks.ultralytics.installation import PACKAGE, with_source_version
 from detcheck.frameworks.ultralytics.job import Job
 from detcheck.frameworks.ultralytics.outcomes import crashes
@@ -28,6 +27,7 @@ from detcheck.frameworks.ultralytics.plan import YoloPlan
 from detcheck.frameworks.ultralytics.words import argument_nodes
 from detcheck.utils import paths
 from detcheck.utils.suffixes import PYTHON_SUFFIXES, YAML_SUFFIXES, has_suffix
+from detcheck.utils.walk import Walk
 
 COMMAND = "yolo"
 _PACKAGED_DATA = re.compile(
@@ -36,6 +36,7 @@ _PACKAGED_DATA = re.compile(
     r"|(?:carparts|crack|package)-seg|(?:dog|tiger)-pose|construction-ppe|hand-keypoints|medical-pills|nyu-depth"
     r"|open-images-v7|signature)\.yaml"
 )
+_OTHER_DATA_SUFFIXES = (".zip", ".tar", ".gz", ".tgz", ".ndjson")
 _YOLOV5_FILES = ("models/yolo.py", "utils/general.py")  # YOLOv3, YOLOv7 and YOLOv9 have them too
 
 
@@ -144,16 +145,27 @@ def find_data(job: Job) -> str | None:
         raise Unknown("data is not the path of one data YAML", step="check each data YAML itself")
     path = job.from_root(written.strip())
     if not has_suffix(path, *YAML_SUFFIXES):
-        found = glob.glob(os.path.join(glob.escape(job.launch.locate(path)), "*.y*ml"))
-        if len(found) != 1:
-            raise Unknown(f"data is {written}, which is not a data YAML", step="for detection, pass the YAML file")
-        path = paths.join(path, os.path.basename(found[0]))
+        path = _yaml_for(path, job)
     job.require_unchanged(path)
     if not job.exists(path) and _PACKAGED_DATA.fullmatch(written):
         raise Unknown(
             f"{written} is a dataset that Ultralytics downloads", step="check the copy of that file in the package"
         )
     return path
+
+
+def _yaml_for(path: str, job: Job) -> str:
+    """Return the data YAML that a folder, or a name without its suffix, stands for. Raises `Unknown`."""
+    located = job.launch.locate(path)
+    if job.exists(f"{path}.yaml") and not job.exists(path):
+        return f"{path}.yaml"
+    files = list(Walk(located, wanted=lambda name: has_suffix(name, *YAML_SUFFIXES)).files())
+    nearest = [file for file in files if os.path.dirname(file) == located.rstrip("/")] or files
+    if len(nearest) == 1:
+        return paths.join(path, os.path.relpath(nearest[0], located))
+    may_be_valid = files or job.why_may_exist(path) or has_suffix(path, *_OTHER_DATA_SUFFIXES)
+    error = Unknown if may_be_valid or _PACKAGED_DATA.fullmatch(f"{path}.yaml") else NotADataFile
+    raise error(f"{path} is not a data YAML", step="for detection, check the YAML file itself")
 
 
 def _plan(config: Config, job: Job, gaps: Sequence[Gap]) -> YoloPlan:

@@ -9,7 +9,7 @@ from detcheck.core.finding import Finding
 from detcheck.core.place import Related
 from detcheck.core.plan.plan import Plan
 from detcheck.core.plan.splits import Role
-from detcheck.core.plan.weights import Container, HeadTensor, Shapes, Weights
+from detcheck.core.plan.weights import HeadTensor, Shapes, Weights
 from detcheck.core.topic import Topic
 from detcheck.rules.checks import check
 from detcheck.rules.registry import Rule
@@ -78,7 +78,7 @@ class _SavedTensor(NamedTuple):
 def check_head_shapes(run: Run[Plan], weights: Weights) -> Iterator[Finding]:
     shapes = run.head_shapes(weights)
     noun = "class" if run.plan.head else "keypoint"
-    if shapes is None or weights.container is Container.MODULE:  # a whole module brings its own head
+    if shapes is None:
         return
     outputs = weights.outputs
     subject = f"{weights.setting.name} names {weights.input.path}"

@@ -9,6 +9,7 @@ from detcheck.core.launch import Mode
 from detcheck.core.topic import Topic
 from detcheck.core.vocabulary import Vocabulary
 from detcheck.frameworks.ultralytics.arguments import DEFAULTS, EXTRA_NAMES, NAMES, REMOVED_NAMES
+from detcheck.frameworks.ultralytics.data_file import NotADataFile
 from detcheck.frameworks.ultralytics.installation import installed_arguments
 from detcheck.frameworks.ultralytics.outcomes import crashes, degraded, wrong_result
 from detcheck.frameworks.ultralytics.plan import YoloPlan
@@ -86,7 +87,8 @@ def check_argument_names(run: Run[YoloPlan]) -> Iterator[Finding]:
 def check_automatic_optimizer(run: Run[YoloPlan]) -> Iterator[Finding]:
     arguments = run.plan.arguments
     keys = [key for key in ("lr0", "momentum", "warmup_bias_lr") if key in arguments.nodes]
-    changed = [setting for setting in map(arguments.assumed, keys) if setting.value != DEFAULTS[setting.name]]
+    settings = [arguments.assumed(key, float) for key in keys]
+    changed = [setting for setting in settings if setting.value != DEFAULTS[setting.name]]
     if not (changed and run.plan.launch.mode.trains) or arguments.assumed("resume").value:
         return
     optimizer = arguments.setting("optimizer")
@@ -115,6 +117,32 @@ def check_task(run: Run[YoloPlan]) -> Iterator[Finding]:
             yield IgnoredArgument.at(task, message, degraded(f"does the task {model.task}"), fix=fix)
         elif model.task == "detect" and run.plan.launch.mode.trains:
             yield InvalidValue.at(task, message, crashes("an error in the loss, which does not fit the head"), fix=fix)
+
+
+@check(InvalidValue, plan=YoloPlan, topic=Topic.MODEL)
+def check_freeze(run: Run[YoloPlan]) -> Iterator[Finding]:
+    plan = run.plan
+    freeze = plan.arguments.assumed("freeze", int | None)
+    if not (freeze.value and plan.launch.mode.trains):
+        return
+    if plan.model.checkpoint:
+        run.require_data()
+    layers = plan.model.layer_count
+    if layers and freeze.value >= layers:
+        outcome = crashes("RuntimeError: ... froze the entire model")
+        message = f"{freeze}, but the model has only {plural(layers, 'layer')}"
+        yield InvalidValue.at(freeze, message, outcome, fix=f"freeze at most {layers - 1}, which leaves the head")
+
+
+@check(InvalidValue, plan=YoloPlan)
+def check_data_is_yaml(run: Run[YoloPlan]) -> Iterator[Finding]:
+    """Only classification takes a folder of images as its data."""
+    if not (isinstance(run.plan.unknown_data, NotADataFile) and run.reads_data):
+        return
+    if run.plan.model.task != "classify" and run.plan.arguments.assumed("task").value != "classify":
+        data = run.plan.arguments.setting("data")
+        outcome = crashes("RuntimeError: Dataset ... error")
+        yield InvalidValue.at(data, f"{data}, which is no data YAML", outcome, fix="pass the path of the YAML file")
 
 
 @check(MissingSetting, plan=YoloPlan)

@@ -74,7 +74,7 @@ def check_scale(run: Run[YoloPlan], weights: Checkpoint) -> Iterator[Finding]:
     model = run.plan.model
     if weights is not run.plan.initial_weights or model.setting is None:
         return
-    built = scale_of(model.architecture)
+    built = model.scale
     saved = scale_of(weights.architecture)
     if built and saved and built != saved:
         yield ModelSizeMismatch.at(

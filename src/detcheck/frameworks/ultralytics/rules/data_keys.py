@@ -49,7 +49,7 @@ class MisreadClassName(Rule):
     ## Why is this bad?
 
     The model is saved with the wrong name, and there is no message. Without quotes, `on`, `off`, `yes` and `no` become
-    `True` and `False`, `010` becomes `8`, and `- 0: cat` becomes the name `{0: 'cat'}`.
+    `True` and `False`, `010` becomes `8`, and `- 0: cat` becomes the name `{0: 'cat'}`. `[cat dog]` is one class.
 
     ## Example
 
@@ -197,6 +197,17 @@ def check_names_are_text(run: Run[YoloPlan], data: DataFile) -> Iterator[Finding
         )
         if not is_quotable:
             return  # the other entries have the same form
+
+
+@check(MisreadClassName, plan=YoloPlan, each=_data_files, topic=Topic.CATEGORIES)
+def check_names_are_separated(run: Run[YoloPlan], data: DataFile) -> Iterator[Finding]:
+    nodes = list(data.name_nodes.values())
+    if len(nodes) != 1 or len(str(nodes[0].value).replace(",", " ").split()) < 2:
+        return
+    if run.dataset(run.plan.splits[0]).has(Defect.CLASS_TOO_HIGH).any():
+        message = f"names has the one class {quote(nodes[0].plain())}, but the labels have more classes"
+        outcome = degraded("skips each image that has another class")
+        yield MisreadClassName.at(nodes[0].place, message, outcome, fix="write [cat, dog], with commas and no quotes")
 
 
 @check(InvalidValue, plan=YoloPlan, each=_data_files, topic=Topic.CONFIG)

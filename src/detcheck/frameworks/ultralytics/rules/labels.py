@@ -2,17 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from detcheck.core.defects import Defect
 from detcheck.core.finding import Finding
+from detcheck.core.place import Place, Related
+from detcheck.core.plan.splits import Split
 from detcheck.core.topic import Topic
+from detcheck.frameworks.ultralytics.installation import Change
+from detcheck.frameworks.ultralytics.outcomes import degraded
 from detcheck.frameworks.ultralytics.plan import YoloPlan
 from detcheck.rules.checks import check
 from detcheck.rules.data.defects import reports
 from detcheck.rules.data.files import MissingDataset, not_found
 from detcheck.rules.registry import Rule
 from detcheck.rules.run import Run
+from detcheck.utils.paths import near
 
 
 @reports(Defect.NO_LABELS_FOUND, Defect.LABELS_ELSEWHERE)
@@ -78,6 +83,56 @@ class InvalidLabelRow(Rule):
 
     name = "invalid-label-row"
     topic = Topic.ANNOTATIONS
+
+
+class StaleLabelCache(Rule):
+    """Labels or class names were edited after Ultralytics cached them, and this release does not notice that.
+
+    ## Why is this bad?
+
+    The run uses the old labels, without a message. Before 8.4.160, the cache is kept as long as the paths and the sum
+    of the file sizes are the same. So it misses an edit such as a class 3 that becomes 2, or a class that is added to
+    `names`. detcheck looks for that key in the bytes of the cache, and never unpickles it.
+
+    ## Example
+
+    The environment has Ultralytics 8.3, and `labels/train.cache` is older than a label file:
+
+    ```shell command on=ultralytics with=train.cache
+    detcheck yolo/valid.yaml --python env
+    ```
+
+    ## Fix
+
+    Delete the cache, or update Ultralytics:
+
+    ```shell command on=ultralytics with=new_env
+    detcheck yolo/valid.yaml --python new_env
+    ```
+    """
+
+    name = "stale-label-cache"
+    topic = Topic.ANNOTATIONS
+
+
+def _splits_with_weak_cache(run: Run[YoloPlan]) -> Sequence[Split]:
+    return run.plan.splits if run.reads_data and not Change.CACHE_HAS_TIMES.is_in(run.plan.environment) else ()
+
+
+@check(StaleLabelCache, plan=YoloPlan, each=_splits_with_weak_cache)
+def check_label_cache(run: Run[YoloPlan], split: Split) -> Iterator[Finding]:
+    from detcheck.datasets.yolo.label_cache import find_stale_cache
+
+    assert run.plan.data is not None
+    if found := find_stale_cache(run.dataset(split), run.plan.data.path):
+        cache, newer = map(near, found)
+        yield StaleLabelCache.at(
+            Place(cache),
+            f"{newer} is newer than {cache}, which is still taken as valid",
+            degraded("uses the labels that it has cached"),
+            fix=f"delete {cache}",
+            related=[Related(Place(newer), "this file was changed later")],
+        )
 
 
 @check(MissingDataset, plan=YoloPlan)

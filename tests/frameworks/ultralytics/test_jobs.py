@@ -110,6 +110,12 @@ def test_files_that_are_not_checkpoints_of_ultralytics(yolo):
     assert command("predict model=v5.pt") == "error foreign-weights"
 
 
+def test_resuming_a_finished_run_without_data_trains_on_a_sample(yolo):
+    write_checkpoint("last.pt")
+    (finding,) = detcheck.check(command="yolo train resume model=last.pt").errors
+    assert "coco8" in finding.consequence
+
+
 def test_prediction_with_a_class_that_the_weights_lack(yolo):
     write_checkpoint("best.pt")
     assert command("predict model=best.pt classes=3") == ""
@@ -138,7 +144,7 @@ def test_resuming(yolo, epoch, arguments, expected):
             "error invalid-value, error unknown-argument",
         ),
         ('YOLO("yolo11n.pt").train("data.yaml")', "error missing-setting"),
-        ('YOLO("yolo11n.pt").train(epochs=3)', "warning missing-setting"),
+        ('YOLO("yolo11n.pt").train(epochs=3)', "error missing-setting"),
         ('YOLO("yolo11n.pt").train(data="dataset.yaml")', "error missing-dataset"),
         ('YOLO("yolo11n.pt").train(data="images")', "error invalid-value"),
         ('YOLO("yolo11n-cls.pt").train(data="images")', "warning incomplete-check"),

@@ -36,7 +36,7 @@ def with_keypoints(kind, x, y, w, h):
         ("0 80 40 20 20", "warning wrong-box-form"),
         ("0 inf 0.5 0.2 0.2", "warning wrong-box-form"),
         ("0 0.5 0.5 -0.001 0.2", "warning invalid-box"),
-        ("0 0.5 0.5 0 0.2", "warning invalid-box"),
+        ("0 0.5 0.5 0 0.2", "note invalid-box"),
         ("-1 0.5 0.5 0.2 0.2", "warning unlisted-category"),
         ("1.5 0.5 0.5 0.2 0.2", "warning unlisted-category"),
         ("4 0.5 0.5 0.2 0.2", "warning unlisted-category"),

@@ -158,12 +158,12 @@ class YoloSplit(Split):
         yield Reaction(Defect.LABELS_ELSEWHERE, degraded("takes these images as background, without a message"))
         if not Change.BOM_IS_SKIPPED.is_in(self._environment):
             yield _drops(Defect.LABELS_WITH_BOM, _DROPS_IMAGE, Defect.BYTE_ORDER_MARK.fix)
+        for defect in _INVALID_ROWS:
+            yield _drops(defect, _DROPS_IMAGE)
         if Change.MIXED_ROWS_ARE_REJECTED.is_in(self._environment):
             yield _drops(Defect.BOX_AMONG_POLYGONS, _DROPS_IMAGE)
         else:
             yield Reaction(Defect.BOX_AMONG_POLYGONS, wrong_result("reads the box as a polygon of two points"))
-        for defect in _INVALID_ROWS:
-            yield _drops(defect, _DROPS_IMAGE)
         shifted = f"{_DROPS_IMAGE}, and gives all other objects the name of the next class"
         # A small evaluation set may lack the class 0 by chance.
         outcome = wrong_result(shifted) if self.role is Role.TRAIN else degraded(shifted)
@@ -181,7 +181,10 @@ class YoloSplit(Split):
         yield Reaction(Defect.TOP_LEFT_BOX, degraded(misread))
         yield Reaction(Defect.POSE_BOX_IN_PIXELS, wrong_result("takes them for boxes far outside the image"))
         yield Reaction(Defect.KEYPOINTS_AS_POLYGON, degraded("takes the box around all these numbers, which is wrong"))
-        yield Reaction(Defect.EMPTY_BOX, degraded("can neither learn nor find these objects"))
+        if self.role is Role.TRAIN:
+            yield Reaction(Defect.EMPTY_BOX, harmless("they are kept, but have no pixels to learn from"))
+        else:
+            yield Reaction(Defect.EMPTY_BOX, degraded("counts them as missed, because no detection can match them"))
         yield Reaction(Defect.BOX_MOSTLY_OUTSIDE, degraded("clips these boxes to the image"), fix="correct the box")
         yield Reaction(Defect.BOX_PAST_EDGE, harmless("they are clipped to the image"))
         yield skips(Defect.DUPLICATE_BOX)

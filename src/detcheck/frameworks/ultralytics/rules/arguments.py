@@ -11,7 +11,7 @@ from detcheck.core.vocabulary import Vocabulary
 from detcheck.frameworks.ultralytics.arguments import DEFAULTS, EXTRA_NAMES, NAMES, REMOVED_NAMES
 from detcheck.frameworks.ultralytics.data_file import NotADataFile
 from detcheck.frameworks.ultralytics.installation import installed_arguments
-from detcheck.frameworks.ultralytics.outcomes import crashes, degraded, wrong_result
+from detcheck.frameworks.ultralytics.outcomes import TRAINS_ON_SAMPLE, crashes, degraded, wrong_result
 from detcheck.frameworks.ultralytics.plan import YoloPlan
 from detcheck.frameworks.ultralytics.words import TASKS
 from detcheck.rules.checks import check
@@ -115,7 +115,7 @@ def check_task(run: Run[YoloPlan]) -> Iterator[Finding]:
         fix = f"use a model for {task.value}, or remove the task"
         if model.checkpoint:
             yield IgnoredArgument.at(task, message, degraded(f"does the task {model.task}"), fix=fix)
-        elif model.task == "detect" and run.plan.launch.mode.trains:
+        elif run.plan.launch.mode.trains:
             yield InvalidValue.at(task, message, crashes("an error in the loss, which does not fit the head"), fix=fix)
 
 
@@ -153,8 +153,9 @@ def check_data_is_given(run: Run[YoloPlan]) -> Iterator[Finding]:
         message = "the first parameter is the trainer or the validator, and not the data"
         yield MissingSetting.at(positional.place, message, outcome, fix=f"write data={quote(positional.value)}")
     elif run.plan.launch.mode.trains and arguments.value("data") is None and not arguments.value("resume"):
-        outcome = degraded("downloads a sample dataset such as coco8, and trains on that")
-        yield MissingSetting.at(arguments.place, "the training has no data", outcome, fix="pass data= with a data YAML")
+        yield MissingSetting.at(
+            arguments.place, "the training has no data", TRAINS_ON_SAMPLE, fix="pass data= with a data YAML"
+        )
 
 
 @check(InvalidValue, plan=YoloPlan, topic=Topic.CATEGORIES)

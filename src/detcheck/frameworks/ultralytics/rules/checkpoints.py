@@ -8,13 +8,13 @@ from collections.abc import Iterator
 from detcheck.config.unknown import UNKNOWN
 from detcheck.core.finding import Finding
 from detcheck.core.launch import Mode
-from detcheck.core.outcome import harmless
+from detcheck.core.outcome import Outcome, harmless
 from detcheck.core.place import Related
 from detcheck.core.plan.splits import Split
 from detcheck.core.topic import Topic
 from detcheck.frameworks.ultralytics.installation import Change
 from detcheck.frameworks.ultralytics.model import Checkpoint, scale_of
-from detcheck.frameworks.ultralytics.outcomes import crashes, degraded, wrong_result
+from detcheck.frameworks.ultralytics.outcomes import TRAINS_ON_SAMPLE, crashes, degraded, wrong_result
 from detcheck.frameworks.ultralytics.plan import YoloPlan
 from detcheck.rules.checks import check
 from detcheck.rules.classes.categories import CategoryMismatch, name_key
@@ -35,6 +35,7 @@ _KEPT_ON_RESUME = {
     *("time", "freeze", "val", "plots", "channels_last", "distill_model", "save_dir", "model", "data", "mode", "task"),
     *("resume", "pretrained", "cfg", "name", "project", "exist_ok", "verbose"),
 }
+_CHOSEN_AUTOMATICALLY = {"optimizer", "lr0", "momentum", "warmup_bias_lr"}  # a checkpoint has the result
 
 
 def _readable_checkpoints(run: Run[YoloPlan]) -> list[Checkpoint]:
@@ -157,24 +158,18 @@ def check_resume(run: Run[YoloPlan]) -> Iterator[Finding]:
     if weights is not None and weights not in _readable_checkpoints(run):
         return
     if weights is None or weights.is_finished:
-        outcome = crashes("AssertionError: training ... is finished, nothing to resume")
-        if resume.value is True and Change.RESUME_STARTS_AGAIN.is_in(plan.environment):
-            outcome = degraded("starts a new run at epoch 1")
-            if weights is None or weights.is_downloaded:
-                outcome = harmless("a new run is started")
         model = weights.setting.value if weights else "the model"
         message = f"{resume}, but {model} has no optimizer state: its training has finished, or has not begun"
         fix = "to train for more epochs, remove resume, which starts a new run from these weights"
-        yield ResumeIgnoresSetting.at(resume, message, outcome, fix=fix)
+        yield ResumeIgnoresSetting.at(resume, message, _if_not_resumable(plan, weights), fix=fix)
         return
-    for key, node in plan.arguments.nodes.items():
+    ignored = plan.arguments.nodes.keys() - _KEPT_ON_RESUME
+    if plan.arguments.assumed("optimizer").value == "auto":
+        ignored -= _CHOSEN_AUTOMATICALLY
+    for key in sorted(ignored):
+        node = plan.arguments.nodes[key]
         saved = weights.trained_with(key)
-        if key not in _KEPT_ON_RESUME and node.tag != UNKNOWN and saved is not None and saved != node.plain():
-            if (
-                key in ("optimizer", "lr0", "momentum", "warmup_bias_lr")
-                and plan.arguments.assumed("optimizer").value == "auto"
-            ):
-                continue  # the checkpoint has the values that were chosen automatically
+        if node.tag != UNKNOWN and saved is not None and saved != node.plain():
             yield ResumeIgnoresSetting.at(
                 node.place,
                 f"{node.setting(key)}, but the run that is resumed had {quote(saved)}",
@@ -182,3 +177,13 @@ def check_resume(run: Run[YoloPlan]) -> Iterator[Finding]:
                 fix="remove it, or remove resume to start a new run from these weights",
                 related=[Related(place_in_checkpoint(run, weights), f"its {key} is {quote(saved)}")],
             )
+
+
+def _if_not_resumable(plan: YoloPlan, weights: Checkpoint | None) -> Outcome:
+    if plan.arguments.value("resume") is not True or not Change.RESUME_STARTS_AGAIN.is_in(plan.environment):
+        return crashes("AssertionError: training ... is finished, nothing to resume")
+    if plan.arguments.value("data") is None:
+        return TRAINS_ON_SAMPLE
+    if weights is None or weights.is_downloaded:
+        return harmless("a new run is started")
+    return degraded("starts a new run at epoch 1")

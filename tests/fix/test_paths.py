@@ -153,3 +153,24 @@ def test_a_path_for_another_machine_stays(own):
     config = own.config("TrainDataset: {dataset_dir: /content/data}")
     assert "--path-map" in unfixed(own, config)
     assert not any(finding.edit for finding in detcheck.check(config).findings)
+
+
+@pytest.mark.parametrize(
+    ("wrong", "right"),
+    [
+        ("train: train", "train: images/train"),
+        ("train: Images/train", "train: images/train"),
+        ("path: set", "path: yolo"),
+    ],
+)
+def test_the_folders_of_a_yolo_dataset(project, wrong, right):
+    for kind in ("images", "labels"):
+        move(f"sample_configs/ultralytics/{kind}", f"yolo/{kind}")
+    text = "path: yolo\ntrain: images/train\nval: images/val\nnames: [a, b, c, d]\n"
+    assert fixed(project, project.write("data.yaml", text.replace(right, wrong))) == text
+
+
+def test_a_folder_of_labels_is_not_taken_for_one_of_images(project):
+    shutil.rmtree("sample_configs/ultralytics/images/train")
+    text = "train: images/train\nval: images/val\nnames: [a, b, c, d]\n"
+    assert "labels/train" not in unfixed(project, project.write("sample_configs/ultralytics/mine.yaml", text))

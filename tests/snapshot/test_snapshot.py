@@ -15,6 +15,7 @@ from hypothesis import strategies as st
 
 import detcheck
 from detcheck.utils import schemas
+from tests.support import segmentation
 
 LOCK = Path("detcheck.lock")
 VERSION_1 = Path(__file__).with_name("version_1.lock")
@@ -430,3 +431,24 @@ def test_yolo_names_that_change_after_the_snapshot_are_compared_with_the_labels(
     assert rules(without_data) == rules(with_data)
     assert without_data.passes() == with_data.passes()
     assert bool({"unlisted-category", "empty-split"} & set(rules(without_data))) == ("d" not in names)
+
+
+@pytest.mark.parametrize(
+    ("values", "expected"),
+    [([0, 1, 2, 255], []), ([0, 1, 2, 77], ["invalid-label-value"]), ([255], ["invalid-label-value"])],
+)
+def test_the_values_of_label_images_are_recorded(project, values, expected):
+    segmentation.write_datasets()
+    text = segmentation.HEADER + segmentation.SEMANTIC + "cfg.SOLVER.IMS_PER_BATCH = 1\n" + segmentation.TRAIN
+    script = project.write("train.py", text)
+    snapshot(project, script)
+    segmentation.save(segmentation.stripes(values), names=["2"])
+    assert ("stale-snapshot" in rules(detcheck.check(script))) == bool(expected)
+    snapshot(project, script)
+    jsonschema.validate(json.loads(LOCK.read_bytes()), json.loads(schemas.text("lock")))
+    with_data = detcheck.check(script)
+    shutil.rmtree("stuff")
+    without_data = detcheck.check(script, data=False)
+    assert rules(without_data) == rules(with_data)
+    assert [rule for rule in rules(without_data) if "label" in rule] == expected
+    assert without_data.checks["classes"] == "ran"

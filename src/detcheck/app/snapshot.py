@@ -13,6 +13,7 @@ from detcheck.app.session import Session
 from detcheck.core.errors import NeedsData, Unknown, UsageError
 from detcheck.core.launch import Mode
 from detcheck.core.plan.plan import Plan
+from detcheck.datasets.store import Images
 from detcheck.fix.editors import EditError
 from detcheck.fix.editors.files import TextFile, line_end
 from detcheck.rules.run import Run
@@ -39,16 +40,12 @@ class Recording:
     def add(self, run: Run[Plan], snapshot: RunSnapshot, *, is_main_run: bool) -> None:
         """Record the files of a run. Only the training itself is expected to find them all."""
         with self._naming(run, is_reported=is_main_run):
-            for split in run.plan.splits:
-                if not split.has_objects:
-                    continue
+            for split in (*(split for split in run.plan.splits if split.has_objects), *run.plan.label_splits):
                 with self._naming(run, is_reported=is_main_run and split.opened):
                     key = snapshot.key_of(split)
                     self.datasets.setdefault(key, None)
                     with self._reading(is_reported=is_main_run and split.opened and key not in self.old.datasets):
                         self.datasets[key] = snapshot.summarize(split, run.whole_dataset(split))
-            if is_main_run:
-                self.problems += [f"the label images of {split.name}" for split in run.plan.label_splits]
         with self._naming(run, is_reported=is_main_run):
             for weights in run.plan.weights:
                 with self._naming(run, is_reported=is_main_run):
@@ -131,7 +128,13 @@ def record(targets: Sequence[Target], options: Options) -> Recording:
     modes = [options.mode] if options.command else [None, Mode.EVAL.value]
     with Session() as session:
         for mode in modes:
-            _record_runs(recording, targets, replace(options, mode=mode), session, is_main_run=mode is options.mode)
+            _record_runs(
+                recording,
+                targets,
+                replace(options, mode=mode, images=Images.ALL.value),
+                session,
+                is_main_run=mode is options.mode,
+            )
     return recording
 
 

@@ -454,7 +454,6 @@ def snapshot(
             framework_path=framework_path,
             python=python,
             datasets=parse_datasets(datasets),
-            images=Images.OFF.value,
             cache=not no_cache,
             progress=progress,
             settings=settings or True,

@@ -18,7 +18,6 @@ from detcheck.cli import vscode
 from detcheck.config.nodes import tree
 from detcheck.core.errors import UsageError
 from detcheck.core.place import Place
-from detcheck.datasets.store import Images
 from detcheck.fix.editors import EditError
 from detcheck.fix.editors.files import TextFile, line_end
 from detcheck.fix.editors.yaml import YamlText
@@ -71,7 +70,7 @@ def init_project() -> tuple[list[str], bool]:
 
 
 def _add_snapshot() -> str:
-    options = Options(images=Images.OFF.value)
+    options = Options()
     if os.path.lexists(options.lock_path):
         return f"kept {options.lock_path}"
     try:

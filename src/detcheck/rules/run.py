@@ -136,9 +136,14 @@ class Run(Generic[P_co]):
             raise Unusable(error) from None
 
     def whole_dataset(self, split: Split) -> Dataset:
-        """Like `dataset`, but raise `Unknown` if this machine has only its lists, as a clone without the data may."""
+        """Return what a snapshot summarizes. Raise `Unknown` if only its lists are here, as in a clone without data."""
         dataset = self.dataset(split)
         split.require_class_list()
+        if dataset.label_files:
+            self.require_all_label_maps(split)
+            dataset = self.inspected(split)
+            if dataset.has(Defect.NO_LABEL_MAP, Defect.LABEL_MAP_MISSING).all():
+                raise Unknown(f"{dataset.name} has no label images")
         if split.source.yolo and dataset.has(Defect.NO_LABEL_FILE).all():
             raise Unknown(f"{dataset.name} has no images with label files")
         is_absent = dataset.has(Defect.XML_MISSING, Defect.LABELS_MISSING)
@@ -177,7 +182,8 @@ class Run(Generic[P_co]):
     def require_all_label_maps(self, split: Split) -> None:
         """Raise `Unknown` unless every label image of one of `plan.label_splits` has been read."""
         dataset = self.inspected(split)
-        self._require_reading_images()
+        if not self.uses_snapshot:
+            self._require_reading_images()
         if dataset.label_files and dataset.label_files.unread:
             left = f"{dataset.label_files.unread:,} of {plural(len(dataset.file_names), 'label image')}"
             raise OutOfTime(

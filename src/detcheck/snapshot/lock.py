@@ -25,6 +25,8 @@ _CONFLICT_MARKER = re.compile(rb"^(?:<{7}|>{7})(?!\S)", re.MULTILINE)
 _REPAIR = "restore it with git, or delete it; then run `detcheck snapshot`"
 
 Count = Annotated[int, msgspec.Meta(ge=0, le=MAX_ROWS)]
+Value = Annotated[int, msgspec.Meta(ge=-(2**63), le=2**63 - 1)]
+ValueCounts = tuple[tuple[Value, Count], ...]  # each value of a pixel, with the number of images that have it
 DatasetKey = tuple[tuple[str, ...], str, str, str]
 
 
@@ -38,6 +40,8 @@ class Images(_Record, frozen=True):
     count: Count
     traits: tuple[str, ...] = ()
     highest_class: int = -1  # only if the labels are class indices
+    values: ValueCounts = ()  # only for label images
+    gray_values: ValueCounts | None = None  # after a conversion to 8-bit gray, if that changes them
 
 
 class Boxes(_Record, frozen=True):
@@ -71,6 +75,7 @@ class DatasetEntry(_Record, frozen=True, kw_only=True):
     images: tuple[Images, ...]
     categories: tuple[CategoryEntry, ...]
     uncategorized: tuple[Boxes, ...] = ()
+    segment_categories: tuple[Value, ...] | None = None  # those that a panoptic dataset uses
 
     @property
     def key(self) -> DatasetKey:
@@ -185,6 +190,7 @@ def _first_problem(lock: Lock) -> str | None:
     for dataset in lock.datasets:
         if uses[dataset.key] > 1:
             return f"it lists {dataset.files[0]} twice"
-        if max(dataset.image_count, dataset.box_count) > MAX_ROWS:
+        values = sum(count for group in dataset.images for _, count in (*group.values, *(group.gray_values or ())))
+        if max(dataset.image_count, dataset.box_count, values) > MAX_ROWS:
             return f"{dataset.files[0]} has more than the limit of {MAX_ROWS:,} images or boxes"
     return None

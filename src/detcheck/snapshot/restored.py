@@ -13,6 +13,7 @@ from detcheck.core.place import Place, Related
 from detcheck.core.plan.sources import Category, Format
 from detcheck.datasets.dataset import Column, Dataset
 from detcheck.snapshot import LOCK_FILE
+from detcheck.snapshot.label_images import restore_label_files
 from detcheck.snapshot.lock import DatasetEntry
 from detcheck.snapshot.traits import absent_fields, mask_of
 
@@ -48,6 +49,7 @@ class RestoredDataset(Dataset):
         self.categories = [Category(category.id, category.name) for category in entry.categories]
         self.image_remarks = {}
         self.label_remarks = {}
+        self.label_files = restore_label_files(entry) if self.format is Format.LABEL_MAPS else None
 
         image_masks = [mask_of(group.traits, kind, Table.IMAGE) for group in entry.images]
         image_counts = [group.count for group in entry.images]

@@ -12,6 +12,7 @@ from detcheck.core.defects import Table
 from detcheck.core.plan.sources import Format
 from detcheck.datasets.dataset import Column, Dataset, blocks
 from detcheck.snapshot.indexed_classes import highest_classes, without_names
+from detcheck.snapshot.label_images import group_label_images, segment_categories
 from detcheck.snapshot.lock import Boxes, CategoryEntry, DatasetEntry, DatasetKey, Images
 from detcheck.snapshot.traits import FIELDS, absent_fields, recorded_bits, traits_of
 
@@ -32,10 +33,6 @@ def summarize(dataset: Dataset, key: DatasetKey, labels_checksum: str) -> Datase
         *traits_of(of_all_boxes & ~absent_fields(fields, kind), kind, Table.ANNOTATION),
     )
     image_masks = dataset.defects[Table.IMAGE] & np.uint64(recorded_bits(kind, Table.IMAGE) & ~of_all_images)
-    images = [
-        Images(count, traits_of(mask, kind, Table.IMAGE), highest_class)
-        for (mask, highest_class), count in _count_equal([image_masks, highest_classes(dataset)])
-    ]
     boxes = _boxes_by_category(dataset, image_masks, of_all_boxes)
     categories = []
     for row, (category, mask) in enumerate(zip(dataset.categories, dataset.defects[Table.CATEGORY], strict=True)):
@@ -52,10 +49,22 @@ def summarize(dataset: Dataset, key: DatasetKey, labels_checksum: str) -> Datase
         labels_checksum=labels_checksum,
         traits=shared_traits,
         fields=tuple(fields),
-        images=tuple(sorted(images, key=lambda group: (group.traits, group.highest_class))),
+        images=tuple(
+            sorted(_group_images(dataset, image_masks), key=lambda group: (group.traits, group.highest_class))
+        ),
         categories=tuple(categories),
         uncategorized=tuple(boxes[-1]),
+        segment_categories=segment_categories(dataset.label_files),
     )
+
+
+def _group_images(dataset: Dataset, masks: Column) -> list[Images]:
+    if dataset.label_files:
+        return group_label_images(dataset.label_files, masks)
+    return [
+        Images(count, traits_of(mask, dataset.format.value, Table.IMAGE), highest_class)
+        for (mask, highest_class), count in _count_equal([masks, highest_classes(dataset)])
+    ]
 
 
 def _fields_of(dataset: Dataset) -> list[str]:

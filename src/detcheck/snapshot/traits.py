@@ -6,6 +6,7 @@ from collections.abc import Collection
 from functools import cache
 
 from detcheck.core.defects import Defect, Table
+from detcheck.core.plan.sources import Format
 
 # If no annotation has one of these fields, the field is left out of `fields`, and the rows do not repeat its trait.
 FIELDS = {
@@ -20,20 +21,22 @@ FIELDS = {
     "pose": Defect.NO_POSE,
     "truncated": Defect.NO_TRUNCATED,
 }
-# Whether a row has one of these depends on the image files, on --images, or on the locale.
+# Whether a row has one of these depends on the image files, or on --images.
 _NOT_RECORDED = (
     Defect.BOX_PAST_EDGE,
     Defect.BOX_MOSTLY_OUTSIDE,
     Defect.BROKEN_IMAGE,
     Defect.FOREIGN_IMAGE,
     Defect.BROKEN_MASKS,
-    Defect.XML_NOT_TEXT,
+    Defect.LABEL_MAP_SIZE_DIFFERS,
 )
 
 
 @cache
 def _recorded(format_name: str, table: Table) -> dict[str, int]:
     defects = (defect for defect in Defect if defect.table is table and defect.occurs_in(format_name))
+    if format_name == Format.LABEL_MAPS:  # it is summarized after its other images have been opened too
+        defects = (defect for defect in defects if defect.scope.format or defect is Defect.NO_OBJECTS)
     return {defect.slug: defect.bit for defect in defects if defect not in _NOT_RECORDED}
 
 

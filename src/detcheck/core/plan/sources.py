@@ -122,6 +122,9 @@ class DatasetFiles(NamedTuple):
     def of(cls, source: Source) -> DatasetFiles:
         if source.format is Format.COCO:
             return cls((source.annotations,))
+        if layout := source.label_maps:
+            parts = dict.fromkeys(filter(None, [source.annotations, layout.folder, layout.objects]))
+            return cls(tuple(parts), source.images, classes=f"label images that end in {layout.suffix}")
         labels = source.labels or ""
         if source.tracks:
             return cls(source.tracks.lists, source.images, labels, f"at most {source.tracks.max_classes}")
@@ -146,4 +149,5 @@ class Input(NamedTuple):
     may_arrive: str = ""  # why it may exist by the time that the run opens it
     fix: str = ""  # given if the framework's rules for paths show what was meant
     alternatives: Sequence[str] = ()  # the paths that may have been meant, according to those rules
+    start: str | None = None  # the folder that a new value is relative to, if `path` does not start with it
     is_editable: bool = True  # if not, the name of its setting only describes it, and is no key of the config

@@ -74,7 +74,7 @@ class Split(ABC):
     def files(self) -> DatasetFiles | None:
         """What a snapshot knows it by, or None if it cannot be recorded. Override it if `source` looks for files."""
         source = self.source
-        return None if source.records or source.label_maps else DatasetFiles.of(source)
+        return None if source.records else DatasetFiles.of(source)
 
     @property
     def has_objects(self) -> bool:

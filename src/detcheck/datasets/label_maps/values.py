@@ -39,6 +39,9 @@ class LabelValues:
 
     def examples(self, rows: Column) -> list[Related]:
         """Return the first few of these label images, each with its values."""
+        if self._dataset.label_files and not self._dataset.label_files.names:  # a snapshot has no single images
+            place = self._dataset.rows.show(Table.IMAGE, 0, "label").place
+            return [Related(place, f"its pixels are {join_names(map(str, self.all), 8)}")]
         examples = []
         for row in rows[:MAX_EXAMPLES].tolist():
             own = map(str, self._value[self._image == row].tolist())

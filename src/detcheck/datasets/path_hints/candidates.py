@@ -12,7 +12,7 @@ from typing import NamedTuple
 from detcheck.core.plan.plan import Plan
 from detcheck.core.plan.sources import Input
 from detcheck.core.plan.splits import Role
-from detcheck.datasets.path_hints.listing import Listing
+from detcheck.datasets.path_hints.listing import Listing, has_images
 from detcheck.datasets.path_hints.missing import MAX_PATH_LENGTH, exists_for_another_run
 from detcheck.datasets.path_hints.path_maps import foreign_prefix
 from detcheck.datasets.path_hints.respellings import UNPACK, respellings
@@ -63,6 +63,8 @@ class _Search:
         self._written = PurePosixPath(wanted.missing.path.replace("\\", "/"))
         # The framework may put a folder before the value of the setting, and a suffix after it.
         self._prefix, self._value, self._suffix = wanted.missing.path.rpartition(wanted.missing.setting.value or "\0")
+        if wanted.missing.start is not None:
+            self._prefix = wanted.missing.start
         tops = self._area.tops(self._launch.locate(self._prefix))
         self._listings = {top: list_folder(top) for top in tops}
 
@@ -94,7 +96,7 @@ class _Search:
     def _may_be_renamed(self, path: Path) -> bool:
         """A folder is known by its content, and an annotation file by the name of its split."""
         if self._missing.is_folder:
-            return bool(self._wanted.content)
+            return self._has_content(str(path))
         return path.suffix == self._written.suffix and _split_in(str(self._written)) is not None
 
     def _as_written(self, path: Path) -> str:
@@ -130,9 +132,7 @@ class _Search:
     def _is_same_kind(self, path: str) -> bool:
         located = self._launch.locate(path)
         if self._missing.is_folder:
-            content = self._wanted.content
-            has_content = any(os.path.exists(os.path.join(located, inner)) for inner in content)
-            return os.path.isdir(located) and (has_content or not content)
+            return self._has_content(located) if self._wanted.content else has_images(located)
         other = PurePosixPath(path)
         if os.path.isdir(located) or not is_there(located):
             return False
@@ -143,6 +143,9 @@ class _Search:
         if set(_TASK_WORD.findall(other.name.lower())) - set(_TASK_WORD.findall(self._written.name.lower())):
             return False
         return other.suffix.lower() != ".json" or _looks_like_coco(located)
+
+    def _has_content(self, folder: str) -> bool:
+        return any(os.path.exists(os.path.join(folder, inner)) for inner in self._wanted.content)
 
     # What is offered, and never chosen.
 

@@ -15,7 +15,8 @@ from detcheck.utils.walk import is_skipped_name, reaches
 MAX_FOLDERS = 3000
 MAX_DEPTH = 6
 _MAX_ENTRIES = 2000  # a folder with more has images or their labels, which no config names one by one
-_PER_IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".xml")
+_IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp")
+_FOLDERS_FOR_AN_IMAGE = 20
 
 
 class Listing(NamedTuple):
@@ -24,6 +25,12 @@ class Listing(NamedTuple):
     folders: list[Path]
     files: list[Path]
     is_complete: bool
+
+
+def has_images(folder: str) -> bool:
+    """Return whether a folder, or one of its first subfolders, contains an image."""
+    walked = islice(os.walk(folder), _FOLDERS_FOR_AN_IMAGE)
+    return any(has_suffix(name, *_IMAGE_SUFFIXES) for _, _, names in walked for name in names)
 
 
 def list_folder(top: Path) -> Listing:
@@ -40,7 +47,7 @@ def list_folder(top: Path) -> Listing:
         folders.append(folder)
         with suppress(OSError), os.scandir(folder) as found:
             for entry in sorted(islice(found, _MAX_ENTRIES), key=lambda entry: entry.name):
-                if is_skipped_name(entry.name) or has_suffix(entry.name, *_PER_IMAGE_SUFFIXES):
+                if is_skipped_name(entry.name) or has_suffix(entry.name, *_IMAGE_SUFFIXES, ".xml"):
                     continue
                 if not os.path.isdir(entry):
                     files.append(folder / entry.name)

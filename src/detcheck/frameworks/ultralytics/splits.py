@@ -123,7 +123,11 @@ class YoloSplit(Split):
         if self._data.setting("download").value:
             may_arrive = "the data YAML has a download key, which detcheck never runs"
         outcome = crashes(f"FileNotFoundError: {error}")
-        return Input(setting, path, not is_list, outcome, may_arrive, fix=self._fix_for(setting))
+        needed = Input(setting, path, not is_list, outcome, may_arrive, fix=self._fix_for(setting))
+        if setting.name != "path" or not Change.ROOT_FROM_WORKING_FOLDER.is_in(self._environment):
+            return needed
+        beside_yaml = paths.normalized(paths.join(self._data.folder, setting.value))
+        return needed._replace(start=job.folder, alternatives=(paths.with_slashes(beside_yaml),))
 
     def _fix_for(self, setting: Setting[str]) -> str:
         """Return the fix for a path that exists relative to another folder than the one at which it starts."""

@@ -16,7 +16,7 @@ from detcheck.core.plan.weights import Weights
 from detcheck.core.topic import Topic
 from detcheck.rules.checks import check
 from detcheck.rules.registry import Rule
-from detcheck.rules.run import Run, loaded_weights, opened_splits
+from detcheck.rules.run import Run, loaded_weights, opened_data
 from detcheck.snapshot import LOCK_FILE
 from detcheck.utils.text import join_names, plural, quote
 
@@ -62,7 +62,7 @@ class StaleSnapshot(Rule):
 def _splits_to_compare(run: Run[Plan]) -> Iterator[Split]:
     if run.snapshot and run.reads_data:
         with suppress(Unknown):  # the checks of the annotations report the reason
-            yield from opened_splits(run)
+            yield from opened_data(run)
 
 
 def _weights_to_compare(run: Run[Plan]) -> Iterator[Weights]:
@@ -135,6 +135,8 @@ def _difference(old: DatasetEntry, new: DatasetEntry) -> str:
         return f"its annotations now have the fields {join_names(new.fields, len(new.fields))}"
     if new.checksum != old.checksum:
         return "some of its boxes have moved, or have another class"
+    if [group.values for group in new.images if group.values] != [group.values for group in old.images if group.values]:
+        return "its label images have other values"
     if new.labels_checksum != old.labels_checksum:
         return f"{new.labels} has changed"
     return "some of its rows have other fields, flags or defects"

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from detcheck.core.defects import Defect as D
 from detcheck.core.errors import Unknown
 from detcheck.core.outcome import Outcome, Severity
-from detcheck.core.plan.sources import Category, Format, Input, Source
+from detcheck.core.plan.sources import Category, DatasetFiles, Format, Input, Source
 from detcheck.core.plan.splits import Reaction, Role, Split
 from detcheck.frameworks.common.reactions import Reactions, skips
 from detcheck.frameworks.detectron2.data import loaders
@@ -61,6 +61,13 @@ class LabelSplit(Split):
     @property
     def source(self) -> Source:
         return self.dataset.with_json_encoding(self._source)
+
+    @property
+    def files(self) -> DatasetFiles | None:
+        files = super().files
+        if files and self.dataset.registration.built_in:
+            return DatasetFiles((f"<{self.name}>",), classes=self._source.format.value)
+        return files
 
     @property
     def has_objects(self) -> bool:

@@ -19,7 +19,7 @@ from detcheck.datasets.geometry import both, in_pixels
 from detcheck.datasets.yolo.labels import Labels, read_labels
 from detcheck.datasets.yolo.listing import find_stray_labels, list_images, suffix_of
 from detcheck.datasets.yolo.locate import YoloRows
-from detcheck.utils.paths import display_path
+from detcheck.utils.paths import display_path, near
 from detcheck.utils.text import join_names
 from detcheck.utils.workers.pool import Workers
 
@@ -46,7 +46,7 @@ def read_yolo(files: YoloFiles, launch: Launch, progress: Progress, *, use_cache
         dataset = Dataset(
             format=Format.YOLO,
             path=shown_paths[0],
-            title=join_names(shown_paths, 3),
+            title=join_names(map(near, shown_paths), 3),
             rows=YoloRows(shown_paths[0], files, launch, images, image, stray_labels),
             defects={
                 Table.FILE: no_defects(1),

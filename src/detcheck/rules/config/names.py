@@ -43,7 +43,7 @@ class UnknownKey(Rule):
 
 
 class UnknownArgument(Rule):
-    """A class is given an argument that it does not take.
+    """A class or a training call is given an argument that it does not take.
 
     ## Why is this bad?
 
@@ -74,7 +74,7 @@ class UnknownArgument(Rule):
 
     name = "unknown-argument"
     topic = Topic.NAMES
-    frameworks = ("PaddleDetection", "Detectron2")
+    frameworks = ("PaddleDetection", "Detectron2", "Ultralytics")
 
 
 class UnknownName(Rule):

@@ -34,7 +34,7 @@ class MissingSetting(Rule):
 
     name = "missing-setting"
     topic = Topic.CONFIG
-    frameworks = ("PaddleDetection", "TF Object Detection")
+    frameworks = ("PaddleDetection", "TF Object Detection", "Ultralytics")
     blocks = Blocked.CONFIG
 
 

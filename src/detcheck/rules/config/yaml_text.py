@@ -36,7 +36,7 @@ class DuplicateKey(Rule):
 
     name = "duplicate-key"
     topic = Topic.CONFIG
-    frameworks = ("PaddleDetection", "Detectron2")
+    frameworks = ("PaddleDetection", "Detectron2", "Ultralytics")
 
 
 class LookalikeSpace(Rule):
@@ -69,4 +69,4 @@ class LookalikeSpace(Rule):
 
     name = "lookalike-space"
     topic = Topic.CONFIG
-    frameworks = ("PaddleDetection", "Detectron2")
+    frameworks = ("PaddleDetection", "Detectron2", "Ultralytics")

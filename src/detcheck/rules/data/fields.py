@@ -8,7 +8,7 @@ from detcheck.rules.registry import Rule
 
 @reports(Defect.BYTE_ORDER_MARK, Defect.LABELS_WITH_BOM)
 class ByteOrderMark(Rule):
-    """A JSON file or a notebook starts with a byte order mark (BOM).
+    """A JSON file, a label file or a notebook starts with a byte order mark (BOM).
 
     ## Why is this bad?
 
@@ -34,7 +34,7 @@ class ByteOrderMark(Rule):
 
     name = "byte-order-mark"
     topic = Topic.ANNOTATIONS
-    frameworks = ("PaddleDetection", "Detectron2")
+    frameworks = ("PaddleDetection", "Detectron2", "Ultralytics")
 
 
 @reports(

@@ -193,4 +193,4 @@ class RedundantCategory(Rule):
 
     name = "redundant-category"
     topic = Topic.ANNOTATIONS
-    frameworks = ("PaddleDetection", "Detectron2")
+    frameworks = ("PaddleDetection", "Detectron2", "Ultralytics")

@@ -44,7 +44,7 @@ class MissingImage(Rule):
 
     name = "missing-image"
     topic = Topic.ANNOTATIONS
-    frameworks = ("PaddleDetection", "Detectron2")
+    frameworks = ("PaddleDetection", "Detectron2", "Ultralytics")
 
 
 @reports(

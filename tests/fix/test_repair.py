@@ -362,6 +362,7 @@ def test_the_same_command_can_be_run_again(project, refused):
         ('{"shapes": [], "imagePath": "a.png"}', "labelme2coco"),
         ('{"a.png1": {"filename": "a.png", "regions": []}}', "VGG Image Annotator (VIA) export"),
         ('{"images": [', "c.json:1:13"),
+        ('{"images": [],}', "no comma before a closing bracket"),
         ('{"name": "x"}', "is not a COCO annotation file"),
         ('{"images": []}'.encode("utf-16"), "UTF-8"),
     ],

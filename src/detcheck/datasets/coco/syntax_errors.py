@@ -35,7 +35,8 @@ def as_unparsable(text: JsonText, error: InvalidJson, lines: Lines) -> Unparsabl
     first_character, _ = text.peek(0)
     if not first_character:
         return Unparsable(place, "is empty", raised, "export the annotations again")
-    if error.offset >= text.size - 1 or cause.startswith("Unterminated"):
+    character = text.read(error.offset, error.offset + 1)
+    if (error.offset >= text.size - 1 and character not in _FIXES) or cause.startswith("Unterminated"):
         return Unparsable(place, "is truncated: the JSON does not end", raised, "copy or export the file again")
-    fix = _FIXES.get(text.read(error.offset, error.offset + 1), "correct the JSON here")
+    fix = _FIXES.get(character, "correct the JSON here")
     return Unparsable(place, f"is not valid JSON: {cause}", raised, fix)

@@ -13,6 +13,7 @@ from detcheck.core.plan.splits import Role, Split
 from detcheck.core.topic import Topic
 from detcheck.rules.checks import check
 from detcheck.rules.classes.category_lists import list_problem
+from detcheck.rules.data.repair_command import with_shared_categories
 from detcheck.rules.registry import Rule
 from detcheck.rules.run import Run
 from detcheck.utils.text import join_names, plural, quote
@@ -151,7 +152,7 @@ def check_categories_agree(run: Run[Plan], pair: tuple[Split, Split]) -> Iterato
         run.dataset(other).category_place(evaluated[label].row),
         message,
         _mismatch_outcome(other, is_reordered=bool(moved)),
-        fix=_same_list_fix(run, train),
+        fix=with_shared_categories(_same_list_fix(run, train), run, train, other),
         related=[Related(run.dataset(train).category_place(trained[label].row), f"{train.name} lists {order}")],
     )
 
@@ -194,7 +195,7 @@ def check_categories_are_listed(run: Run[Plan], pair: tuple[Split, Split]) -> It
         run.dataset(other).category_place(0),
         f"{other.name} lists {plural(len(run.dataset(other).categories), 'category')}, but {head.classes}",
         head.if_unlisted(run.class_count(other)),
-        fix=_same_list_fix(run, train),
+        fix=with_shared_categories(_same_list_fix(run, train), run, train, other),
         related=[Related(run.dataset(train).category_place(missing[0].row), f"it lacks {names}")],
     )
 

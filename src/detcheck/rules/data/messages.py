@@ -12,6 +12,7 @@ from detcheck.core.plan.plan import Plan
 from detcheck.core.plan.sources import Format
 from detcheck.core.plan.splits import Split
 from detcheck.datasets.file_fixes import MISSING_FILES, file_fix, file_of
+from detcheck.rules.data.repair_command import with_repair
 from detcheck.rules.registry import Rule
 from detcheck.rules.run import Run
 from detcheck.utils.text import have, plural
@@ -53,7 +54,8 @@ def describe(rule: type[Rule], run: Run[Plan], split: Split, hit: Hit) -> Findin
     name = dataset.name
     if defect.table is Table.FILE:
         place = dataset.rows.show(defect.table, 0, "").place
-        return rule.at(place, f"{name} has {defect.text}", outcome, fix=hit.reaction.fix or defect.fix)
+        fix = with_repair(hit.reaction.fix or defect.fix, run, split, defect, hit.rows)
+        return rule.at(place, f"{name} has {defect.text}", outcome, fix=fix)
 
     rows = hit.rows[:MAX_EXAMPLES].tolist()
     examples = [_example(dataset, defect, row) for row in rows]
@@ -65,6 +67,7 @@ def describe(rule: type[Rule], run: Run[Plan], split: Split, hit: Hit) -> Findin
     if not run.reads_data:  # a snapshot has no single rows
         return rule.at(examples[0].place, message, outcome, fix=fix)
     fix = file_fix(dataset, defect, rows[0], split.source, run.plan) or fix
+    fix = with_repair(fix, run, split, defect, hit.rows)
     if defect in MISSING_FILES:
         path = file_of(dataset, defect, rows[0], split.source)
         if path:

@@ -56,7 +56,7 @@ def unfixed(project, config, *options):
     "written",
     [
         "json/trian.json",
-        "JSON/Train.json",
+        "jsno/train.json",
         f"{DATA}/json/train.json",
         "annotations/train.json",
         "annotations/instances_train2017.json",
@@ -159,7 +159,7 @@ def test_a_path_for_another_machine_stays(own):
     ("wrong", "right"),
     [
         ("train: train", "train: images/train"),
-        ("train: Images/train", "train: images/train"),
+        ("train: imags/train", "train: images/train"),
         ("path: set", "path: yolo"),
     ],
 )

@@ -38,7 +38,7 @@ def test_a_repeated_list_is_not_a_class_count(project, classes, rule, advice):
     finding = finding_of(detcheck.check(config), rule)
     assert "20 entries: its 4 categories are repeated" in finding.message
     assert finding.place.path.endswith("train.json")
-    assert finding.fix == f"list each category once, {advice}"
+    assert finding.fix.startswith(f"list each category once, {advice}; this command writes repaired copies: ")
     before = Path(config).read_bytes()
     assert project.run("check", "--fix", config)[0] == 1
     assert Path(config).read_bytes() == before

@@ -42,7 +42,9 @@ def with_repair(fix: str, run: Run[Plan], split: Split, defect: D, rows: Column)
     if defect.table is Table.CATEGORY:
         return with_repair_of_splits(fix, run, split, options=options)
     drops = any(option.value in options for option in _DROPPING)
-    return _either(fix, "a copy without them" if drops else "a repaired copy", repair_command([coco.path], options))
+    return _with_command(
+        fix, "a copy without them" if drops else "a repaired copy", repair_command([coco.path], options)
+    )
 
 
 def with_repair_of_splits(fix: str, run: Run[Plan], *needed: Split, options: Sequence[str] = ()) -> str:
@@ -52,7 +54,7 @@ def with_repair_of_splits(fix: str, run: Run[Plan], *needed: Split, options: Seq
     splits = [split for split in run.plan.splits if split.opened or split in needed]
     files = {os.path.realpath(coco.path): coco.path for split in splits if (coco := _coco_rows(run, split))}
     what = "repaired copies" if len(files) > 1 else "a repaired copy"
-    return _either(fix, what, repair_command(list(files.values()), options))
+    return _with_command(fix, what, repair_command(list(files.values()), options))
 
 
 def with_shared_categories(fix: str, run: Run[Plan], first: Split, second: Split) -> str:
@@ -64,8 +66,8 @@ def with_shared_categories(fix: str, run: Run[Plan], first: Split, second: Split
     return with_repair_of_splits(fix, run, first, second)
 
 
-def _either(fix: str, what: str, command: str) -> str:
-    return f"{fix}; or write {what}: {command}" if fix else f"write {what}: {command}"
+def _with_command(fix: str, what: str, command: str) -> str:
+    return f"{fix}; this command writes {what}: {command}" if fix else f"write {what}: {command}"
 
 
 def _coco_rows(run: Run[Plan], split: Split) -> CocoRows | None:

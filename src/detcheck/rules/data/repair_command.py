@@ -30,7 +30,6 @@ _OBSTACLES = {
     D.NO_NUM_KEYPOINTS: (D.NO_KEYPOINTS, D.MALFORMED_KEYPOINTS),
 }
 _UNCLEAR_CATEGORIES = (D.CATEGORY_WITHOUT_ID, D.CATEGORY_WITHOUT_NAME, D.SHARED_CATEGORY_ID)
-_DROPPING = (OptIn.DROP_UNUSABLE, OptIn.DROP_DUPLICATES)
 
 
 def with_repair(fix: str, run: Run[Plan], split: Split, defect: D, rows: Column) -> str:
@@ -41,7 +40,7 @@ def with_repair(fix: str, run: Run[Plan], split: Split, defect: D, rows: Column)
         return fix
     if defect.table is Table.CATEGORY:
         return with_repair_of_splits(fix, run, split, options=options)
-    drops = any(option.value in options for option in _DROPPING)
+    drops = OptIn.DROP_UNUSABLE.value in options
     return _with_command(
         fix, "a copy without them" if drops else "a repaired copy", repair_command([coco.path], options)
     )

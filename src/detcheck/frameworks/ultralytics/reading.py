@@ -159,7 +159,8 @@ def _yaml_for(path: str, job: Job) -> str:
     located = job.launch.locate(path)
     if job.exists(f"{path}.yaml") and not job.exists(path):
         return f"{path}.yaml"
-    files = list(Walk(located, wanted=lambda name: has_suffix(name, *YAML_SUFFIXES)).files())
+    walk = Walk(located, wanted=lambda name: has_suffix(name, *YAML_SUFFIXES))
+    files = list(walk.files()) if os.path.isdir(located) else []
     nearest = [file for file in files if os.path.dirname(file) == located.rstrip("/")] or files
     if len(nearest) == 1:
         return paths.join(path, os.path.relpath(nearest[0], located))

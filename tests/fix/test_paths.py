@@ -1,11 +1,14 @@
 """`--fix` corrects a missing path if there is exactly one candidate, and only names the others."""
 
+import pickle
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import detcheck
+from tests.frameworks.detectron2.test_lazy import LAZY
 
 DATA = "sample_configs/data"
 SCRIPT = """\
@@ -82,6 +85,16 @@ def test_weights_keep_the_suffix_as_it_was_written(own):
 def test_the_literals_of_a_script(own):
     script = own.write("train.py", SCRIPT.format(annotations="data/train.json", images="data/train"))
     assert fixed(own, script) == SCRIPT.format(annotations=f"{DATA}/coco/train.json", images=f"{DATA}/images")
+
+
+def test_a_lazy_config_overrides_the_weights_of_its_base(own):
+    tensors = {"backbone.bottom_up.stem.conv1.weight": np.zeros(1)}
+    own.write("weights/start.pkl", pickle.dumps({"model": tensors, "__author__": ""}))
+    base = LAZY + 'train.init_checkpoint = "start.pkl"\n'
+    own.write("base.py", base)
+    text = "from .base import dataloader, model, train\n"
+    assert fixed(own, own.write("mine.py", text)) == text + "train.init_checkpoint = 'weights/start.pkl'\n"
+    assert Path("base.py").read_text("utf-8") == base
 
 
 def test_a_dataset_that_the_config_only_names_is_not_edited(own):

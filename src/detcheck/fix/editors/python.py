@@ -33,15 +33,19 @@ def edit_python(text: str, edit: Edit) -> str:
 
 
 def override_in_python(text: str, edit: Assign) -> str:
-    """Return the code of a config with `_base_`, and a last line that overrides a value of its bases."""
-    assignments = [statement for statement in _parse(text).body if isinstance(statement, ast.Assign)]
-    assigned = {ast.unparse(statement.targets[0]) for statement in assignments}
+    """Return the code of a config, with a last line that overrides a value of its bases."""
+    statements = _parse(text).body
+    assigned = {ast.unparse(statement.targets[0]) for statement in statements if isinstance(statement, ast.Assign)}
     first, *keys = edit.setting.name.split(".")
-    if "_base_" not in assigned or not all(key.isidentifier() or key.isdecimal() for key in (first, *keys)):
+    has_object = bool(keys) and any(_takes_from_lazy_base(statement, first) for statement in statements)
+    is_plain_name = all(key.isidentifier() or key.isdecimal() for key in (first, *keys))
+    if not (is_plain_name and ("_base_" in assigned or has_object)):
         raise EditError(f"it is set in {edit.setting.place.path}, which other configs may use")
     value = python_literal(edit.value, like="'")
-    if first in assigned or any(map(str.isdecimal, keys)):
-        route = "".join(f"[{key}]" if key.isdecimal() else f".{key}" for key in keys)
+    route = "".join(f"[{key}]" if key.isdecimal() else f".{key}" for key in keys)
+    if "_base_" not in assigned:
+        line = f"{first}{route} = {value}"
+    elif first in assigned or any(map(str.isdecimal, keys)):
         line = f"_base_.{first}{route} = {value}"
     else:
         for key in reversed(keys):
@@ -49,6 +53,16 @@ def override_in_python(text: str, edit: Assign) -> str:
         line = f"{first} = {value}"
     end = line_end(text)
     return text + ("" if text.endswith(("\n", "\r")) else end) + line + end
+
+
+def _takes_from_lazy_base(statement: ast.stmt, name: str) -> bool:
+    """Return whether it is like `from .base import train`, or `train = get_config(...).train`."""
+    match statement:
+        case ast.ImportFrom(names=aliases, level=level) if level:
+            return any(alias.name == name and alias.asname is None for alias in aliases)
+        case ast.Assign([ast.Name(target)], ast.Attribute(ast.Call(), attribute)):
+            return target == attribute == name
+    return False
 
 
 def _times_passed(nodes: list[ast.AST], edit: Rename) -> int:

@@ -53,7 +53,7 @@ def test_the_index_lists_every_rule_once(project):
     ("arguments", "status", "text"),
     [
         (["too-few-classes"], 0, "The model has fewer classes"),
-        (["duplicate-key"], 0, "For Detectron2 and PaddleDetection."),
+        (["duplicate-key"], 0, "For Detectron2, PaddleDetection and Ultralytics."),
         ([], 0, "  missing-step "),
         (["too-few-class"], 2, "did you mean too-few-classes?"),
         (["lost.log"], 2, "there is no file lost.log"),

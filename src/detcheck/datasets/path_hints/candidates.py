@@ -112,7 +112,7 @@ class _Search:
     # What is never offered.
 
     def _suitable(self, found: Sequence[str]) -> list[str]:
-        taken = {os.path.realpath(self._launch.locate(path)) for path in self._wanted.taken}
+        taken = {os.path.realpath(self._launch.locate(path)) for path in self._wanted.taken if "\0" not in path}
         distinct: dict[str, str] = {}
         for path in found:
             if self._is_same_split(path) and self._is_same_kind(path):

@@ -129,7 +129,7 @@ class Needs:
         need = f"{consumer.name} reads {field}"
         outcome = crashes(f"KeyError: {field!r}")
         for step in self._applied:
-            if field in OPERATORS[step.kind].removes:
+            if field in (step.observed or OPERATORS[step.kind]).removes:
                 fix = (
                     f"move {consumer.name} before {step.class_name}" if consumer.stage else f"remove {step.class_name}"
                 )

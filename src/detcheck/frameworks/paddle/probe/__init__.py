@@ -21,6 +21,8 @@ def run(probe: Probe) -> None:
             with suppress(ImportError):
                 importlib.import_module(name)
     isolation.install()
+    shared_excuse_for = probe.excuse_for
+    probe.excuse_for = lambda error: isolation.excuse_for(error) or shared_excuse_for(error)
     Takeover(probe, WeightsWatcher(probe))
     if request.entry.script or request.entry.module:
         run_entry(request.entry)

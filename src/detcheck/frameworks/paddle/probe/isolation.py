@@ -4,14 +4,20 @@ from __future__ import annotations
 
 import importlib
 import os
+import re
+import traceback
 from contextlib import AbstractContextManager
 from typing import Any
 from unittest import mock
 
+from ...common.probe.excuses import CannotTry, chain, summary
 from ...common.probe.patching import around, when_imported
 
 _DEVICES = ("gpu", "npu", "xpu", "mlu", "gcu")
 _TRACKERS = {"VisualDLWriter": "visualdl", "WandbCallback": "wandb"}
+_COMPILED_OPERATORS = ("ext_op", "deformable_detr_ops")
+_NO_CPU_KERNEL = re.compile(r"(?i)kernel\b.{0,200} not registered|no kernels? |does not have (?:the )?kernel")
+_DISTRIBUTED = os.path.join("paddle", "distributed", "")
 
 
 def install() -> None:
@@ -35,6 +41,22 @@ def without_callbacks(trainer: Any) -> AbstractContextManager[Any]:
     from ppdet.engine.callbacks import ComposeCallback
 
     return mock.patch.object(trainer, "_compose_callback", ComposeCallback([]), create=True)
+
+
+def excuse_for(error: BaseException) -> CannotTry | None:
+    """Return why an exception of Paddle comes only from this machine, or from running on one CPU."""
+    for link in chain(error):  # PaddleDetection turns this one into a `sys.exit`
+        if isinstance(link, ImportError) and link.name in _COMPILED_OPERATORS:
+            return CannotTry(
+                f"a compiled operator is missing ({link.name})", "build it, as ppdet/ext_op/README.md says"
+            )
+    text = summary(error)
+    step = "test this part with a short run on the GPU"
+    if _NO_CPU_KERNEL.search(text):
+        return CannotTry(f"Paddle cannot run an operator on the CPU ({text[:200]})", step)
+    if any(_DISTRIBUTED in frame.filename for frame in traceback.extract_tb(error.__traceback__)[-1:]):
+        return CannotTry(f"it needs several processes, and a smoke test has one ({text[:200]})", step)
+    return None
 
 
 def _do_nothing(*_: Any, **__: Any) -> None:

@@ -56,6 +56,8 @@ def check_class_name(run: Run[DynamicPlan], component: PaddleComponent) -> Itera
     if name.startswith("python/"):
         raise Unknown(f"the tag !!{name} would run code", step="write the plain value in its place")
 
+    if run.plan.cfg.observed.splits:
+        return  # the real run has built it
     if name != "None" and not registry.knows(name) and run.plan.cfg.script_may_define(name):
         raise Unknown(f"{name} is not in {registry.origin}, but the training script may register it", step=RUN_IT)
     is_static = component.namespace != "module" and static_parameters(name) is not None and not registry.knows(name)

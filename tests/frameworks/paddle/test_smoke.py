@@ -124,8 +124,9 @@ def test_a_valid_config(project, monkeypatch, model):
 def test_a_run_for_several_gpus(project):
     config = "use_gpu: true\nworker_num: 4\nnorm_type: sync_bn\nuse_ema: true\nTrainReader: {use_shared_memory: true}"
     options = "cfg.update(amp=True, amp_level='O2', fleet=True); init_fleet_env()"
+    layer = HEAD.format(line="paddle.nn.SyncBatchNorm(1)(paddle.ones([2, 1, 2, 2]))")
     launcher = ["-m", "paddle.distributed.launch", "--gpus", "0,1"]
-    assert_complete(smoke_script(project, config, before_trainer=options, launcher=launcher))
+    assert_complete(smoke_script(project, config, layer, options, launcher))
 
 
 @needs_paddle

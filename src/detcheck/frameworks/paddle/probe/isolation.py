@@ -82,8 +82,11 @@ def _replace_sync_batch_norm() -> None:
     """Early releases build this layer even for one device, and only a GPU can run it."""
     from paddle import nn
 
-    nn.SyncBatchNorm.forward = nn.BatchNorm2D.forward
-    nn.SyncBatchNorm._check_input_dim = _do_nothing
+    def forward(layer: Any, inputs: Any) -> Any:
+        tensors = (layer._mean, layer._variance, layer.weight, layer.bias)
+        return nn.functional.batch_norm(inputs, *tensors, training=layer.training, data_format=layer._data_format)
+
+    nn.SyncBatchNorm.forward = forward
 
 
 def _disconnect_trackers(callbacks: Any) -> None:

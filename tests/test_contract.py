@@ -75,6 +75,16 @@ EXAMPLES = [
         training_data="sample_configs/ultralytics/images/train",
         command="yolo detect train data={} model=yolo11n.pt epochs=3",
     ),
+    Example(
+        framework="MMDetection",
+        file_name="mine.py",
+        text=sample("mmdetection/valid.py"),
+        class_count="num_classes=4,",
+        class_count_key="model.bbox_head.num_classes",
+        typo=("stacked_convs", "stacked_cnovs"),
+        training_data="sample_configs/data/coco/train.json",
+        command="python tools/train.py {}",
+    ),
 ]
 
 

@@ -11,6 +11,7 @@ FRAMEWORK_OF = {
     "detectron2": "detectron2",  # the search of a folder asks every framework about its files
     "tfod/valid.config": "tfod",
     "ultralytics/valid.yaml": "ultralytics",
+    "mmdetection/valid.py": "mmdetection",
 }
 HEAVY_LIBRARIES = {"jsonschema", "imagesize", "PIL", "omegaconf", "pycocotools", "watchfiles", "concurrent.futures"}
 # All other modules of these packages belong to another command or option, which imports them when it runs.

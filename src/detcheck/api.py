@@ -57,7 +57,7 @@ def check(
 ) -> Report:
     """Check training configs against their datasets and weights, and return the report.
 
-    Each path is a config, a folder of configs, or a Detectron2 cfg object. Without paths, the config of the training
+    Each path is a config, a folder of configs, or a cfg object. Without paths, the config of the training
     `command` is checked, or else the whole project. `docs/python.md` describes the keyword arguments.
 
     Raise `UsageError` if nothing could be checked.

@@ -190,8 +190,6 @@ def test_a_notebook_that_does_not_parse(project, mine):
 @pytest.mark.parametrize(
     ("name", "text", "reason"),
     [
-        ("rcnn.py", "_base_ = ['../base.py']\nmodel = dict(roi_head=dict(num_classes=1))", "MMDetection"),
-        ("rcnn.py", "model = dict(\r\n    type='FasterRCNN')", "MMDetection"),
         ("yolo.yaml", "nc: 1\nbackbone: []\nhead: []", "describes a model"),
         ("prune.yml", "slim: Pruner\nPruner: {criterion: fpgm}", "slim config"),
     ],

@@ -28,7 +28,7 @@ def test_every_rule_has_one_section_and_one_link_to_it(page):
 @pytest.mark.parametrize(
     ("name", "group", "frameworks"),
     [
-        ("too-few-classes", "Classes", "Detectron2, PaddleDetection and TF Object Detection"),
+        ("too-few-classes", "Classes", "Detectron2, MMDetection, PaddleDetection, TF Object Detection and Ultralytics"),
         ("invalid-record", "Datasets", "TF Object Detection"),
         ("idle-step", "PaddleDetection", "PaddleDetection"),
     ],

@@ -29,6 +29,13 @@ from detcheck.utils.text import join_names
 Target = AnyPath | Mapping[Any, Any]  # a config file, a folder, or a config object
 
 
+def as_target(given: Target) -> Target:
+    """Return a path or a mapping. The `Config` of mmengine is neither, but has its content as a dict."""
+    if isinstance(given, Mapping) or not hasattr(given, "to_dict"):
+        return given
+    return dict(given.to_dict())
+
+
 class NothingChecked(UsageError):
     """None of the files is a training config. `report` gives the reason for each."""
 
@@ -65,6 +72,7 @@ class Checker:
         started = time.perf_counter()
         self._session.begin()
         self.options.validate()
+        targets = list(map(as_target, targets))
         if self.options.command:
             targets = [self._read_command(targets)]
         self.launch = replace(self.launch, mode=self.options.run_mode or self.launch.mode)

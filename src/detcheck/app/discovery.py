@@ -71,7 +71,7 @@ class ConfigFinder:
                     return framework, config
             except (ConfigError, RecursionError):
                 raise UsageError("the cfg is nested too deeply") from None
-        raise UsageError("the mapping is not a Detectron2 CfgNode or a LazyConfig")
+        raise UsageError("the mapping is not a Detectron2 CfgNode, a LazyConfig, or a Config of MMDetection")
 
     def read_command(self, words: Sequence[str], launch: Launch) -> tuple[str, Launch]:
         """Return the config that a training command uses, and `launch` updated with the command's options."""

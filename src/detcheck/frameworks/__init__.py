@@ -19,6 +19,9 @@ def frameworks() -> Iterator[type[Framework]]:
     from detcheck.frameworks.ultralytics import Ultralytics
 
     yield Ultralytics
+    from detcheck.frameworks.mmdetection import MMDetection
+
+    yield MMDetection
     from detcheck.frameworks.detectron2 import Detectron2
 
     yield Detectron2

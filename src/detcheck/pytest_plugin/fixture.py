@@ -9,7 +9,7 @@ from typing import Any
 
 import pytest
 
-from detcheck.app.check import Checker, Target
+from detcheck.app.check import Checker, Target, as_target
 from detcheck.app.options import Options
 from detcheck.app.session import Session
 from detcheck.app.settings import find_settings
@@ -41,7 +41,7 @@ class Detcheck:
 
     def check(self, *paths: Target, **keywords: Any) -> Report:
         """Return the report, without failing the test or issuing warnings."""
-        targets = [path if isinstance(path, Mapping) else self._locate(path) for path in paths]
+        targets = [path if isinstance(path, Mapping) else self._locate(path) for path in map(as_target, paths)]
         report = self.checker(**keywords).check(targets)
         for config, coverage in report.coverage.items():
             flags = {"incomplete": coverage.is_incomplete, "snapshot": coverage.uses_snapshot}

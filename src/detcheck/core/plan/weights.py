@@ -76,6 +76,10 @@ class Weights(ABC):
     def fits_model(self, saved: Sequence[str]) -> bool:
         """Return whether the model has a tensor for any of these saved names."""
 
+    def fix_for_foreign(self, saved: Sequence[str]) -> str:
+        """Return the fix for a file in which no tensor fits, if the framework has an option for these names."""
+        return ""
+
     @property
     def probes(self) -> Sequence[ShapeProbe]:
         """The tensors that show the size of the model."""

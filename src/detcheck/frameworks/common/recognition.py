@@ -3,14 +3,9 @@
 from __future__ import annotations
 
 import codecs
-import re
 
 from detcheck.config.files import first_bytes
 from detcheck.core.errors import NotARun
-
-_MMDETECTION = re.compile(
-    rb"\n(?:_base_\s*=|with read_base\(|model\s*=\s*dict\(\s*type\s*=|(?:train|test)_pipeline\s*=\s*\[\s*dict\()"
-)
 
 
 class Unrelated(NotARun):
@@ -26,8 +21,3 @@ def searchable(path: str) -> bytes:
     for mark in (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
         text = text.removeprefix(mark)
     return text
-
-
-def is_mmdetection(text: bytes) -> bool:
-    """Return whether Python code is a config of MMDetection or another OpenMMLab project."""
-    return bool(_MMDETECTION.search(b"\n" + text))

@@ -10,13 +10,12 @@ from typing import TYPE_CHECKING, Any
 
 from detcheck.config.config import Config
 from detcheck.config.nodes import ConfigError
-from detcheck.core.errors import Unknown
 from detcheck.core.launch import Launch
 from detcheck.core.plan.plan import Plan
 from detcheck.frameworks.common.framework import Framework
-from detcheck.frameworks.common.recognition import is_mmdetection, searchable
+from detcheck.frameworks.common.recognition import searchable
 from detcheck.frameworks.detectron2 import outcomes
-from detcheck.frameworks.detectron2.entry_points import EntryPoints, makes_a_config
+from detcheck.frameworks.detectron2.entry_points import EntryPoints
 from detcheck.utils.suffixes import PYTHON_SUFFIXES, has_suffix
 
 if TYPE_CHECKING:
@@ -82,8 +81,7 @@ class Detectron2(Framework):
             code = "\n".join(line for lines in cells.values() for line in lines)
             return self._entry_points.may_train(path, code.encode(errors="replace"))
         if has_suffix(path, ".py"):
-            text = searchable(path)
-            return is_mmdetection(text) or self._entry_points.may_train(path, text)
+            return self._entry_points.may_train(path, searchable(path))
         return True
 
     def looks_like_config(self, path: str) -> bool:
@@ -95,10 +93,6 @@ class Detectron2(Framework):
         return self._reading.is_standalone(config)
 
     def resolve(self, path: str, launch: Launch) -> Config:
-        if has_suffix(path, ".py"):
-            text = searchable(path)
-            if is_mmdetection(text) and not makes_a_config(text):
-                raise Unknown("it is an MMDetection config, and detcheck does not support that framework")
         return self._reading.resolve(path, launch)
 
     def from_object(self, cfg: Mapping[Any, Any], launch: Launch) -> Config | None:

@@ -1,31 +1,28 @@
-"""MMDetection: config files in Python, scripts that edit a `Config`, and a `Config` in the caller's memory."""
+"""MMDetection: config files in Python, scripts that edit a `Config`, and a `Config` in the caller's memory.
+
+`config/` resolves a file as mmengine does, `components.py` finds what the runner builds from it, and `plan.py` says
+what the run does with that.
+"""
 
 from __future__ import annotations
 
-import re
-from collections.abc import Sequence
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from detcheck.config.config import Config
-from detcheck.core.errors import Unknown
 from detcheck.core.launch import Launch
 from detcheck.core.plan.plan import Plan
-from detcheck.environment.finder import InstallationFinder
 from detcheck.frameworks.common.framework import Framework
-from detcheck.frameworks.common.recognition import searchable
+from detcheck.frameworks.mmdetection import recognition
 from detcheck.frameworks.mmdetection.outcomes import OUTCOMES
+from detcheck.utils.suffixes import PYTHON_SUFFIXES, has_suffix
 
 if TYPE_CHECKING:
-    from detcheck.frameworks.mmdetection.config.resolver import Resolver
-
-# A line break is several times faster to search for than ^.
-_CONFIG = re.compile(
-    rb"\n(?:_base_\s*=|with read_base\(|model\s*=\s*dict\(\s*type\s*=|(?:train|test)_pipeline\s*=\s*\[\s*dict\("
-    rb"|(?:default_scope|dataset_type)\s*=\s*['\"]"
-    rb"|(?:(?:train|val|test)_dataloader|optim_wrapper|default_hooks|tta_model|lr_config|log_config)\s*=\s*dict\()"
-)
-_DETECTRON2 = re.compile(rb"(?:from|import) (?:detectron2|detrex)\b|get_cfg\(|LazyCall")
+    from detcheck.frameworks.mmdetection.reading import Reading
 
 
 class MMDetection(Framework):
@@ -33,28 +30,48 @@ class MMDetection(Framework):
 
     name = OUTCOMES.framework
     outcomes = OUTCOMES
-    suffixes = (".py",)
-    content_marker = _CONFIG
+    suffixes = PYTHON_SUFFIXES
+    content_marker = recognition.CONFIG
     base_key = "_base_"
 
-    def __init__(self) -> None:
-        self._installations = InstallationFinder("mmdet", "models/__init__.py", runs_on=("mmcv",))
-
     @cached_property
-    def _resolver(self) -> Resolver:
-        from detcheck.frameworks.mmdetection.config.resolver import Resolver
+    def _reading(self) -> Reading:
+        from detcheck.frameworks.mmdetection.reading import Reading
 
-        return Resolver(self._installations.find)
+        return Reading()
 
     def recognizes(self, path: str) -> bool:
-        text = b"\n" + searchable(path).replace(b"\r", b"\n")
-        return bool(_CONFIG.search(text)) and not _DETECTRON2.search(text)
+        return recognition.kind_of(path) is not None
 
     def looks_like_config(self, path: str) -> bool:
         return True
 
     def resolve(self, path: str, launch: Launch) -> Config:
-        return self._resolver.resolve(path, launch)
+        return self._reading.resolve(path, launch)
+
+    def from_object(self, cfg: Mapping[Any, Any], launch: Launch) -> Config | None:
+        model = cfg["model"] if "model" in cfg else None  # noqa: SIM401  # the get() of a DictConfig may raise
+        if not (isinstance(model, dict) and "type" in model):
+            return None
+        from detcheck.frameworks.mmdetection.script import read_object
+
+        return read_object(cfg, launch)
+
+    def read_command(self, words: Sequence[str], launch: Launch) -> tuple[str, Launch] | None:
+        files = {index: launch.locate(word) for index, word in enumerate(words) if has_suffix(word, ".py")}
+        kinds = {index: recognition.kind_of(path) for index, path in files.items() if os.path.isfile(path)}
+        for index, kind in kinds.items():
+            if kind is recognition.Kind.CONFIG:
+                from detcheck.frameworks.mmdetection.command import read_command
+
+                return files[index], read_command(words, index, launch)
+        for index, kind in kinds.items():
+            if kind is recognition.Kind.SCRIPT:
+                return files[index], replace(launch, arguments=words[index + 1 :])
+        return None
 
     def plans(self, config: Config, launch: Launch) -> Sequence[Plan]:
-        raise Unknown("it is an MMDetection config, which detcheck can resolve but not check")
+        return [self._reading.plan(config, launch)]
+
+    def is_standalone(self, config: Config, launch: Launch) -> bool:
+        return "_base_" not in Path(config.path).parts[-3:]

@@ -86,7 +86,7 @@ class MissingCategory(Rule):
 
     name = "missing-category"
     topic = Topic.CATEGORIES
-    frameworks = ("PaddleDetection", "Detectron2")
+    frameworks = ("PaddleDetection", "Detectron2", "MMDetection")
 
 
 class _Entry(NamedTuple):

@@ -45,7 +45,7 @@ class ConflictingClassCounts(Rule):
 
     name = "conflicting-class-counts"
     topic = Topic.CLASS_COUNT
-    frameworks = ("PaddleDetection", "Detectron2")
+    frameworks = ("PaddleDetection", "Detectron2", "MMDetection")
 
 
 @check(ConflictingClassCounts)

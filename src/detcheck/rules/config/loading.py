@@ -71,5 +71,5 @@ class InvalidBase(Rule):
 
     name = "invalid-base"
     topic = Topic.CONFIG
-    frameworks = ("PaddleDetection", "Detectron2")
+    frameworks = ("PaddleDetection", "Detectron2", "MMDetection")
     can_be_ignored = False

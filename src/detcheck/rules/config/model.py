@@ -76,7 +76,7 @@ class ChannelMismatch(Rule):
 
     name = "channel-mismatch"
     topic = Topic.MODEL
-    frameworks = ("PaddleDetection", "Detectron2")
+    frameworks = ("PaddleDetection", "Detectron2", "MMDetection")
 
 
 class LevelMismatch(Rule):
@@ -148,4 +148,4 @@ class InputSizeMismatch(Rule):
 
     name = "input-size-mismatch"
     topic = Topic.READER
-    frameworks = ("PaddleDetection", "TF Object Detection")
+    frameworks = ("PaddleDetection", "TF Object Detection", "MMDetection")

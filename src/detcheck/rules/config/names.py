@@ -51,6 +51,7 @@ class UnknownArgument(Rule):
 
     - PaddleDetection: a mapping is merged with the one that it inherits. So the argument may come from a base config
       that was written for another class.
+    - MMDetection: the same, if a dict changes its `type` without `_delete_=True`.
     - Detectron2: in a LazyConfig, an argument of the optimizer or of the stages of a ResNet is misspelled.
 
     ## Example
@@ -74,7 +75,7 @@ class UnknownArgument(Rule):
 
     name = "unknown-argument"
     topic = Topic.NAMES
-    frameworks = ("PaddleDetection", "Detectron2", "Ultralytics")
+    frameworks = ("PaddleDetection", "Detectron2", "Ultralytics", "MMDetection")
 
 
 class UnknownName(Rule):
@@ -87,7 +88,7 @@ class UnknownName(Rule):
     - PaddleDetection: a module, an operator, a dataset or a scheduler. The names come from your own `ppdet` if one is
       found. Without it, a name may be from a newer version or a fork, so it is reported only if it is close to a known
       name, or is an operator of the static graph version.
-    - Detectron2: a typo of a registered class. Any other name may be your own class.
+    - Detectron2 and MMDetection: a typo of a registered class. Any other name may be your own class.
     - TF Object Detection: the type of the feature extractor, for this model and this version of TensorFlow. TensorFlow
       1 and 2 have no type in common. A config does not say which version will run it, but a training command does.
 
@@ -154,6 +155,9 @@ class UnreadKey(Rule):
     ignored without a message. A top-level key that is not close to a known one is only a note, because your own code
     may read it. Ultralytics ignores a training argument, such as `fliplr`, in a data YAML.
 
+    In MMDetection, a variable such as `train_pipeline` has an effect only if you pass it on, because the base has used
+    its own value already. Keys of 2.x, such as `optimizer` and `runner`, are ignored by 3.x.
+
     A key that only defines a YAML anchor is not reported, unless you override it and its aliases keep the old value.
     A section counts as used if any value of the config names it, or if the source code looks it up by its name.
 
@@ -173,4 +177,4 @@ class UnreadKey(Rule):
 
     name = "unread-key"
     topic = Topic.CONFIG
-    frameworks = ("PaddleDetection", "Ultralytics")
+    frameworks = ("PaddleDetection", "Ultralytics", "MMDetection")

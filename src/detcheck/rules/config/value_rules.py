@@ -34,7 +34,7 @@ class MissingSetting(Rule):
 
     name = "missing-setting"
     topic = Topic.CONFIG
-    frameworks = ("PaddleDetection", "TF Object Detection", "Ultralytics")
+    frameworks = ("PaddleDetection", "TF Object Detection", "Ultralytics", "MMDetection")
     blocks = Blocked.CONFIG
 
 

@@ -34,7 +34,7 @@ class ByteOrderMark(Rule):
 
     name = "byte-order-mark"
     topic = Topic.ANNOTATIONS
-    frameworks = ("PaddleDetection", "Detectron2", "Ultralytics")
+    frameworks = ("PaddleDetection", "Detectron2", "Ultralytics", "MMDetection")
 
 
 @reports(
@@ -132,7 +132,7 @@ class NotANumber(Rule):
 
     name = "not-a-number"
     topic = Topic.ANNOTATIONS
-    frameworks = ("PaddleDetection", "Detectron2")
+    frameworks = ("PaddleDetection", "Detectron2", "MMDetection")
 
 
 @reports(
@@ -170,4 +170,4 @@ class LeftOut(Rule):
 
     name = "left-out"
     topic = Topic.ANNOTATIONS
-    frameworks = ("PaddleDetection", "Detectron2")
+    frameworks = ("PaddleDetection", "Detectron2", "MMDetection")

@@ -48,7 +48,7 @@ class InvalidVocEntry(Rule):
 
     name = "invalid-voc-entry"
     topic = Topic.ANNOTATIONS
-    frameworks = ("PaddleDetection", "Detectron2")
+    frameworks = ("PaddleDetection", "Detectron2", "MMDetection")
 
 
 @reports(

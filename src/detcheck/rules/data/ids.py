@@ -49,7 +49,7 @@ class InvalidId(Rule):
 
     name = "invalid-id"
     topic = Topic.ANNOTATIONS
-    frameworks = ("PaddleDetection", "Detectron2")
+    frameworks = ("PaddleDetection", "Detectron2", "MMDetection")
 
 
 @reports(
@@ -116,7 +116,7 @@ class DanglingId(Rule):
 
     name = "dangling-id"
     topic = Topic.ANNOTATIONS
-    frameworks = ("PaddleDetection", "Detectron2")
+    frameworks = ("PaddleDetection", "Detectron2", "MMDetection")
 
 
 @reports(
@@ -193,4 +193,4 @@ class RedundantCategory(Rule):
 
     name = "redundant-category"
     topic = Topic.ANNOTATIONS
-    frameworks = ("PaddleDetection", "Detectron2", "Ultralytics")
+    frameworks = ("PaddleDetection", "Detectron2", "Ultralytics", "MMDetection")

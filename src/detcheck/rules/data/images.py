@@ -44,7 +44,7 @@ class MissingImage(Rule):
 
     name = "missing-image"
     topic = Topic.ANNOTATIONS
-    frameworks = ("PaddleDetection", "Detectron2", "Ultralytics")
+    frameworks = ("PaddleDetection", "Detectron2", "Ultralytics", "MMDetection")
 
 
 @reports(
@@ -91,7 +91,7 @@ class ImageSizeMismatch(Rule):
 
     name = "image-size-mismatch"
     topic = Topic.ANNOTATIONS
-    frameworks = ("PaddleDetection", "Detectron2")
+    frameworks = ("PaddleDetection", "Detectron2", "MMDetection")
 
 
 class UnreadableImage(Rule):

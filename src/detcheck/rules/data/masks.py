@@ -42,7 +42,7 @@ class BoxMissesMask(Rule):
 
     name = "box-misses-mask"
     topic = Topic.ANNOTATIONS
-    frameworks = ("PaddleDetection", "Detectron2")
+    frameworks = ("PaddleDetection", "Detectron2", "MMDetection")
 
 
 @reports(

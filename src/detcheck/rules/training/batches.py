@@ -131,7 +131,7 @@ class MissingDataField(Rule):
 
     name = "missing-data-field"
     topic = Topic.READER
-    frameworks = _FRAMEWORKS
+    frameworks = (*_FRAMEWORKS, "MMDetection")
 
 
 def _known_splits(run: Run[Plan]) -> list[Split]:

@@ -134,7 +134,7 @@ def check_tensor_names(run: Run[Plan], weights: Weights) -> Iterator[Finding]:
         weights.setting,
         f"{weights.setting.name} names {weights.input.path}, in which no tensor fits the model",
         weights.if_nothing_fits,
-        fix=_foreign_weights_fix(weights, names),
+        fix=weights.fix_for_foreign(names) or _foreign_weights_fix(weights, names),
         related=[Related(place_in_checkpoint(run, weights), f"it contains {content}")],
     )
 

@@ -35,4 +35,4 @@ class ResumeIgnoresSetting(Rule):
 
     name = "resume-ignores-setting"
     topic = Topic.WEIGHTS
-    frameworks = ("Detectron2", "Ultralytics")
+    frameworks = ("Detectron2", "Ultralytics", "MMDetection")

@@ -15,7 +15,7 @@ from detcheck.config.nodes import ConfigError, InvalidBaseError, Node, tree
 from detcheck.config.not_text import SAVE_AS_UTF8, wrong_kind_of_file
 from detcheck.config.yaml import parse_document
 from detcheck.core.errors import Unknown
-from detcheck.core.launch import Launch
+from detcheck.core.launch import Launch, Mode
 from detcheck.core.place import Place, Related
 from detcheck.environment.finder import Installation
 from detcheck.frameworks.common.inheritance import Bases
@@ -36,6 +36,7 @@ _MIXED_STYLES = "ConfigParsingError: The configuration file type in the inherita
 class MMConfig(Config):
     unread: Collection[str] = ()  # the top-level names that the file or an override sets, and that no later line reads
     is_lazy: bool = False  # it is in the `read_base()` style
+    mode: Mode | None = None  # if a script decides it
     may_arrive: Callable[[str], str] = lambda path: ""  # why a script may create a file that is missing now
 
 
@@ -155,10 +156,14 @@ class Resolver:
 
 
 def with_overrides(config: MMConfig, launch: Launch) -> MMConfig:
-    """Return the config after `--cfg-options`."""
-    if not launch.overrides:
+    """Return the config after `--cfg-options`, and with the checkpoint that the command names."""
+    if not (launch.overrides or launch.resume):
         return config
     overrides = parse_overrides(launch.overrides, config.path)
+    if launch.resume:
+        place = Place(config.path, route=f"the checkpoint {launch.resume} of the command", is_on_command_line=True)
+        checkpoint = None if launch.resume == "auto" else launch.resume
+        overrides.value.update(tree({"load_from": checkpoint, "resume": launch.mode.trains}, place).value)
     root = merged(config.root, overrides, has_indexes=True)
     return replace(config, root=root, unread={*config.unread, *overrides.entries})
 

@@ -1,0 +1,1 @@
+"""The datasets of a run, and what its loaders and metrics do with them."""

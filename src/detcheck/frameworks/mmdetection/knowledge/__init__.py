@@ -1,0 +1,1 @@
+"""What is known about the classes that a config can name."""

@@ -1,0 +1,159 @@
+"""Reads the constructors and the class names of classes from their source. Nothing is imported."""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from detcheck.config.files import first_bytes
+from detcheck.config.literals import literal_value
+from detcheck.core.errors import Unknown
+from detcheck.frameworks.common.definitions import Definition, Definitions
+
+_READING_METHODS = {"load_data_list", "parse_data_info", "filter_data", "load_annotations", "_parse_ann_info"}
+_PLAIN_BASES = (
+    "Module",
+    "ABC",
+    "object",
+    "Dataset",
+    "Generic",
+    "Sampler",
+    "LRSchedulerMixin",
+    "MomentumSchedulerMixin",
+)  # they add no argument
+
+
+class ClassSpec(msgspec.Struct, omit_defaults=True):
+    """A class, with all that it inherits."""
+
+    registry: str = ""
+    ancestors: list[str] = []
+    arguments: list[str] | None = None  # None if it has no constructor
+    takes_more: bool = False  # it may accept any argument
+    required: list[str] = []
+    defaults: dict[str, Any] = {}  # those that are literals
+    reader: str = ""  # for a dataset, the class whose code reads the annotations
+    classes: list[str] | None = None  # for a dataset, its built-in names
+
+
+Lookup = Callable[[str], ClassSpec | None]
+
+
+class SourceClasses:
+    """The classes in some files. `outside` gives those of the packages that they build on."""
+
+    def __init__(self, files: Iterable[Path], outside: Lookup) -> None:
+        self.texts = {file.as_posix(): "\n" + first_bytes(str(file)).decode(errors="replace") for file in files}
+        self._definitions = Definitions("", self.texts)
+        self._outside = outside
+        self._specs: dict[Definition, ClassSpec | None] = {}
+
+    def get(self, name: str, near: str = "") -> ClassSpec | None:
+        """Return the class with this name: that in the file `near`, or else one that is registered."""
+        found = self._definitions.named(name)
+        if not found:
+            return None
+        definition = max(found, key=lambda one: (one.file == near, bool(self._registry(one))))
+        if definition not in self._specs:
+            self._specs[definition] = None  # in case it inherits from itself
+            tree = self._definitions.parse(definition)
+            if isinstance(tree, ast.ClassDef):
+                self._specs[definition] = self._read(tree, definition)
+        return self._specs[definition]
+
+    def _registry(self, definition: Definition) -> str:
+        above = self.texts[definition.file][max(definition.start - 200, 0) : definition.start]
+        found = re.search(r"@(\w+)\.register_module\([^)]*\)\s*(@.*\s*)*$", above)
+        return found[1] if found else ""
+
+    def _base(self, name: str, file: str) -> tuple[str, ClassSpec | None]:
+        if renamed := re.search(rf"(\w+) as\s+(?:\\\s+)?{re.escape(name)}\b", self.texts[file]):
+            return renamed[1], self._outside(renamed[1])
+        return name, self.get(name, near=file) or self._outside(name)
+
+    def _read(self, tree: ast.ClassDef, definition: Definition) -> ClassSpec:
+        names = [ast.unparse(base).partition("[")[0].rpartition(".")[2] for base in tree.bases]
+        bases = dict(self._base(name, definition.file) for name in names if name not in _PLAIN_BASES)
+        known = [base for base in bases.values() if base]
+        with_constructor = [base for base in known if base.arguments is not None or base.takes_more]
+        parent = next(iter(with_constructor + known), ClassSpec())
+        ancestors = [*bases, *(name for base in known for name in base.ancestors)]
+        spec = msgspec.structs.replace(parent, registry=self._registry(definition), ancestors=ancestors)
+        if len(known) < len(bases) or len(with_constructor) > 1:
+            spec.takes_more = True
+            spec.required = []
+        for member in tree.body:
+            match member:
+                case ast.FunctionDef(name="__init__"):
+                    _read_constructor(member, tree.name, spec)
+                case ast.FunctionDef(name=name) if name in _READING_METHODS:
+                    spec.reader = tree.name
+                case ast.Assign(targets=[ast.Name("METAINFO")]) | ast.AnnAssign(target=ast.Name("METAINFO")):
+                    spec.classes = _class_names(member.value)
+                case ast.Assign(targets=[ast.Name("CLASSES")]):
+                    spec.classes = _names(member.value)
+        return spec
+
+
+def _read_constructor(function: ast.FunctionDef, owner: str, spec: ClassSpec) -> None:
+    """Change a spec that describes the parent's constructor into one that describes this constructor."""
+    signature = function.args
+    positional = signature.args[1:]
+    values = [*[None] * (len(positional) - len(signature.defaults)), *signature.defaults, *signature.kw_defaults]
+    own = dict(zip((argument.arg for argument in [*positional, *signature.kwonlyargs]), values, strict=False))
+
+    inherited: list[str] = []
+    call = _call_that_gets_keywords(function, owner)
+    if call and spec.arguments is not None:
+        given = sum(not isinstance(argument, ast.Starred) for argument in call.args)
+        passed = {*own, *(keyword.arg for keyword in call.keywords)}
+        inherited = [name for name in spec.arguments[given:] if name not in passed]
+    else:
+        spec.takes_more = signature.kwarg is not None
+    spec.arguments = [*own, *inherited]
+    spec.required = [name for name, value in own.items() if value is None] + [
+        name for name in spec.required if name in inherited
+    ]
+    spec.defaults = {name: value for name, value in spec.defaults.items() if name in inherited}
+    for name, value in own.items():
+        with suppress(Unknown):
+            if value is not None:
+                spec.defaults[name] = literal_value(value)
+
+
+def _call_that_gets_keywords(function: ast.FunctionDef, owner: str) -> ast.Call | None:
+    """Return the call of the parent's constructor, if it is the only use of `**kwargs`."""
+    keywords = function.args.kwarg
+    nodes = list(ast.walk(function)) if keywords else []
+    uses = [node for node in nodes if keywords and isinstance(node, ast.Name) and node.id == keywords.arg]
+    for node in nodes:
+        match node:
+            case ast.Call(func=ast.Attribute(value=ast.Call(func=ast.Name("super"), args=args), attr="__init__")):
+                skips_parent = bool(args) and ast.unparse(args[0]) != owner
+                if not skips_parent and uses == [keyword.value for keyword in node.keywords if keyword.arg is None]:
+                    return node
+    return None
+
+
+def _class_names(metainfo: ast.expr | None) -> list[str] | None:
+    match metainfo:
+        case ast.Dict(keys=keys, values=values):
+            entries = {getattr(key, "value", None): value for key, value in zip(keys, values, strict=True)}
+        case ast.Call(keywords=keywords):
+            entries = {keyword.arg: keyword.value for keyword in keywords}
+        case _:
+            return None
+    return _names(entries["classes"]) if "classes" in entries else None
+
+
+def _names(expression: ast.expr) -> list[str] | None:
+    try:
+        return msgspec.convert(literal_value(expression), list[str])
+    except (Unknown, msgspec.ValidationError):
+        return None

@@ -1,0 +1,265 @@
+"""What the runner does with a config: `Plan3` for MMDetection 3.x, and `Plan2` for 2.x."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import cached_property
+
+from detcheck.core.errors import NotARun, Unknown
+from detcheck.core.launch import Mode
+from detcheck.core.outcome import Outcome
+from detcheck.core.place import Related
+from detcheck.core.plan.model import DependentClassCount, Head
+from detcheck.core.plan.plan import Plan
+from detcheck.core.plan.splits import Role
+from detcheck.core.skipped import Gap
+from detcheck.core.topic import Topic
+from detcheck.core.versions import Clash
+from detcheck.frameworks.common import pycocotools
+from detcheck.frameworks.mmdetection.checkpoints import Checkpoint, Pretrained
+from detcheck.frameworks.mmdetection.components import TRY_TRAINING, Part
+from detcheck.frameworks.mmdetection.constraints import CONSTRAINTS
+from detcheck.frameworks.mmdetection.data.splits import (
+    Context,
+    DatasetSplit,
+    MetricSplit,
+    OldSplit,
+    innermost,
+    metric_file,
+)
+from detcheck.frameworks.mmdetection.knowledge.classes import VERSION
+from detcheck.frameworks.mmdetection.model import Model, class_count
+from detcheck.frameworks.mmdetection.outcomes import OUTCOMES, crashes
+
+_LOADERS = ("train_dataloader", "val_dataloader", "test_dataloader")
+_NEWER_MMCV = Clash(
+    "mmdet>=3.2,<3.4 and mmcv>=2.2",
+    "MMDetection accepts only mmcv before 2.2.0",
+    "AssertionError: MMCV is used but incompatible",
+    "install mmcv 2.1.0",
+    code=("mmdet/__init__.py", r"(?s)mmcv_maximum_version = '2\.2\.0'.*assert \(mmcv_version"),
+)
+
+
+def plan_for(context: Context) -> MMPlan:
+    """Return the plan of a config. Raises `NotARun` for a fragment, and `Unknown` for a config of another library."""
+    root = Part(context.config.root)
+    scope = root.get("default_scope")
+    if scope not in (None, "mmdet", "mmengine"):
+        raise Unknown(f"it is a config of {scope}, and detcheck knows only MMDetection", step=TRY_TRAINING)
+    is_old = root.is_set("data") and not any(map(root.is_set, _LOADERS))
+    if not root.parts("model") or not (is_old or any(map(root.is_set, _LOADERS))):
+        raise NotARun(
+            "it lacks a model or the datasets, so it is a part of a config", step="check a config that uses it"
+        )
+    model = root.parts("model")[0]
+    is_detector = model.is_a("BaseDetector") or (is_old and (model.is_set("bbox_head") or model.is_set("roi_head")))
+    if not (is_detector or scope == "mmdet" or model.node.get("_scope_") == "mmdet" or _has_lost_type(model)):
+        raise Unknown("its model is not known to be a detector of MMDetection", step=TRY_TRAINING)
+    return Plan2(context) if is_old else Plan3(context)
+
+
+def _has_lost_type(model: Part) -> bool:
+    return not model.kind and any(Part(earlier).is_a("BaseDetector") for earlier in model.node.history())
+
+
+class MMPlan(Plan):
+    """What both generations have in common."""
+
+    outcomes = OUTCOMES
+
+    def __init__(self, context: Context) -> None:
+        self.context = context
+        self.config = context.config.path
+        self.launch = context.launch
+        self.root = Part(context.config.root)
+        self.model = Model(self.root)
+
+    @property
+    def stage(self) -> str | None:
+        """The prefix of the keys that the run evaluates with: "val" during training, and "test" on its own."""
+        return {Mode.TRAIN_AND_EVAL: "val", Mode.EVAL: "test"}.get(self.launch.mode)
+
+    @property
+    @abstractmethod
+    def splits(self) -> Sequence[DatasetSplit]: ...
+
+    @property
+    @abstractmethod
+    def is_scored_as_coco(self) -> bool: ...
+
+    @property
+    def hooks(self) -> list[Part]:
+        return self.root.parts("custom_hooks")
+
+    @cached_property
+    def head(self) -> Head | None:
+        heads = self.model.class_heads
+        if not heads:
+            return None
+        classes = class_count(heads[0])
+        # A count that agrees with the class names is what the user meant, so the mistake is in the data.
+        named = [split.dataset.get(split.classes_key) for split in self.splits]
+        is_meant = any(isinstance(names, list) and len(names) == classes.value for names in named)
+        is_only_count = len({class_count(head).place for head in heads}) == 1
+        if_unlisted = _if_unlisted if self.is_scored_as_coco else None
+        return Head(classes, self.model.if_too_few, if_unlisted, is_certain=is_only_count and not is_meant)
+
+    @property
+    def dependent_counts(self) -> Iterator[DependentClassCount]:  # type: ignore[override]
+        first, *others = self.model.class_heads
+        fix = "give every head the same num_classes"
+        roi_head = first.parent
+        if roi_head and roi_head.is_a("CascadeRoIHead"):
+            if_differs = crashes("RuntimeError: The size of tensor a must match the size of tensor b")
+            for head in others:
+                yield DependentClassCount(
+                    class_count(head), "a stage", may_exceed=False, if_differs=if_differs, fix=fix
+                )
+        for head in self.model.mask_heads:
+            if head.is_a("FCNMaskHead") and not head.get("class_agnostic"):
+                if_differs = crashes("IndexError: index is out of bounds; on a GPU, a device-side assert")
+                yield DependentClassCount(class_count(head), "masks", may_exceed=True, if_differs=if_differs, fix=fix)
+
+    @cached_property
+    def weights(self) -> Sequence[Checkpoint]:
+        found: list[Checkpoint] = []
+        trains = self.launch.mode.trains
+        resumes = self.root.get("resume") or self.root.get("resume_from")
+        if key := self._checkpoint_key():
+            setting = self.root.setting(key, str)
+            found.append(Checkpoint(self.context, self.model, setting, fine_tunes=trains and not resumes))
+        for backbone in self.model.detector.parts("backbone") if trains else []:
+            for init_cfg in backbone.parts("init_cfg"):
+                path = init_cfg.get("checkpoint") if init_cfg.kind == "Pretrained" else None
+                if isinstance(path, str) and not (found and "://" in path):  # load_from replaces a published backbone
+                    found.append(Pretrained(self.context, self.model, init_cfg))
+        return found
+
+    def _checkpoint_key(self) -> str | None:
+        return "load_from" if self.root.get("load_from") else None
+
+    def included_via(self, path: str) -> Sequence[Related]:
+        return self.context.config.included_via(path)
+
+
+def _if_unlisted(label: int) -> Outcome:
+    return crashes(f"IndexError: list index out of range, in the evaluation, once class {label} or higher is predicted")
+
+
+class Plan3(MMPlan):
+    """A run of MMDetection 3.x, by mmengine's `Runner`."""
+
+    constraints = CONSTRAINTS
+
+    @property
+    def definitions(self) -> str:
+        folder = self.context.classes.folder
+        return f"MMDetection in {folder}" if folder else f"MMDetection {VERSION} (built in)"
+
+    @property
+    def clashes(self) -> Iterator[Clash]:
+        yield _NEWER_MMCV
+        problem = "the config is written for MMDetection 3.x"
+        yield Clash("mmdet<3", problem, "AttributeError: 'ConfigDict' object has no attribute", "install mmdet 3.3")
+        if self.is_scored_as_coco:
+            yield pycocotools.REMOVED_NUMPY_ALIAS
+
+    @property
+    def built_keys(self) -> list[str]:
+        """The top-level keys that this run builds."""
+        keys = ["model", "default_hooks", "custom_hooks"]
+        if self.launch.mode.trains:
+            keys += ["train_dataloader", "train_cfg", "optim_wrapper", "param_scheduler"]
+        if self.stage:
+            keys += [f"{self.stage}_dataloader", f"{self.stage}_evaluator", f"{self.stage}_cfg"]
+        return keys
+
+    @cached_property
+    def components(self) -> Sequence[Part]:
+        found: list[Part] = []
+        for key in self.built_keys:
+            with suppress(Unknown):  # `unchecked` lists it
+                found += [part for top in self.root.parts(key) for part in top.built()]
+        return found
+
+    @property
+    def unchecked(self) -> Iterator[Gap]:
+        for key in self.built_keys:
+            node = self.root.node.entries.get(key)
+            if unknown := next((inner for inner in (node.subtree() if node else []) if inner.tag), None):
+                yield Gap(Topic.CONFIG, f"a part of {key} is not known: {unknown.value}", "write its value out")
+
+    @property
+    def metrics(self) -> list[Part]:
+        return self.root.parts(f"{self.stage}_evaluator") if self.stage else []
+
+    @property
+    def is_scored_as_coco(self) -> bool:
+        return any(metric.kind == "CocoMetric" for metric in self.metrics)
+
+    @cached_property
+    def splits(self) -> Sequence[DatasetSplit]:
+        if self.launch.mode is Mode.INFER:
+            return []
+        trains = self.launch.mode.trains
+        found = [DatasetSplit(self.context, one, Role.TRAIN, opened=trains) for one in self._datasets("train")]
+        scored = [
+            DatasetSplit(self.context, one, Role.EVAL, metrics=self.metrics) for one in self._datasets(self.stage)
+        ]
+        found += scored
+        for metric in self.metrics if scored else []:
+            with suppress(Unknown):  # the checks of the dataset report the reason
+                if metric_file(metric) and not any(split.is_read_by(metric) for split in scored):
+                    found.append(MetricSplit(scored[0], metric))
+        return found
+
+    def _datasets(self, stage: str | None) -> list[Part]:
+        loaders = self.root.parts(f"{stage}_dataloader") if stage else []
+        return [inner for loader in loaders for outer in loader.parts("dataset") for inner in innermost(outer)]
+
+
+class Plan2(MMPlan):
+    """A run of MMDetection 2.x. Only its classes, datasets and weights are checked."""
+
+    definitions = "MMDetection 2.x"
+
+    @property
+    def clashes(self) -> Iterator[Clash]:
+        fix = "convert the config to 3.x, or install mmdet 2.28"
+        yield Clash("mmdet>=3", "the config is written for MMDetection 2.x", "an error when it builds the runner", fix)
+
+    @property
+    def unchecked(self) -> Iterator[Gap]:
+        reason = "the arguments and the pipelines of a 2.x config are not checked"
+        yield Gap(Topic.NAMES, reason, TRY_TRAINING)
+        yield Gap(Topic.READER, reason, TRY_TRAINING)
+
+    @cached_property
+    def head(self) -> Head | None:
+        head = super().head
+        if head and not self.is_own_place(head.classes.place):
+            return head._replace(is_certain=False)  # 2.x cannot edit _base_, which --fix may need to do
+        return head
+
+    @property
+    def is_scored_as_coco(self) -> bool:
+        return any(split.role is Role.EVAL and split.dataset.is_a("CocoDataset") for split in self.splits)
+
+    @cached_property
+    def splits(self) -> Sequence[DatasetSplit]:
+        if self.launch.mode is Mode.INFER:
+            return []
+        training = self._splits("train", Role.TRAIN, opened=self.launch.mode.trains)
+        return [*training, *(self._splits(self.stage, Role.EVAL, opened=True) if self.stage else [])]
+
+    def _splits(self, key: str, role: Role, *, opened: bool) -> Iterator[OldSplit]:
+        for dataset in (inner for outer in self.root.child("data").parts(key) for inner in innermost(outer)):
+            files = dataset.get("ann_file")
+            for index in range(len(files)) if isinstance(files, list) else [None]:
+                yield OldSplit(self.context, dataset, role, index, opened=opened)
+
+    def _checkpoint_key(self) -> str | None:
+        return "resume_from" if self.launch.mode.trains and self.root.get("resume_from") else super()._checkpoint_key()

@@ -1,0 +1,34 @@
+"""Tells MMDetection's Python files from those of other frameworks, by a text search."""
+
+from __future__ import annotations
+
+import re
+from enum import Enum
+
+from detcheck.frameworks.common.recognition import searchable
+from detcheck.utils.suffixes import has_suffix
+
+# A line break is several times faster to search for than ^.
+CONFIG = re.compile(
+    rb"\n(?:_base_\s*=|with read_base\(|model\s*=\s*dict\(\s*type\s*=|(?:train|test)_pipeline\s*=\s*\[\s*dict\("
+    rb"|(?:default_scope|dataset_type)\s*=\s*['\"]\w*(?:mm\w+|Dataset)['\"]"
+    rb"|(?:(?:train|val|test)_dataloader|optim_wrapper|default_hooks|tta_model|lr_config|log_config)\s*=\s*dict\()"
+)
+_LOADS_A_CONFIG = re.compile(rb"Config\.fromfile\((?!args\.)")  # the scripts in tools/ take any config
+_USES_A_CONFIG = re.compile(rb"Runner\.from_cfg\(|RUNNERS\.build\(|train_detector\(|\.dump\(|\.pretty_text")
+_DETECTRON2 = re.compile(rb"(?:from|import) (?:detectron2|detrex)\b|get_cfg\(|LazyCall")
+
+
+class Kind(Enum):
+    CONFIG = "config"
+    SCRIPT = "script"  # it loads a config and edits it
+
+
+def kind_of(path: str) -> Kind | None:
+    """Return what a Python file or a notebook is, or None if it is not for MMDetection."""
+    text = b"\n" + searchable(path).replace(b"\r", b"\n")
+    if b"Config.fromfile(" in text and b"_base_ =" not in text:
+        kind = Kind.SCRIPT if _LOADS_A_CONFIG.search(text) and _USES_A_CONFIG.search(text) else None
+    else:
+        kind = Kind.CONFIG if has_suffix(path, ".py") and CONFIG.search(text) else None
+    return None if kind is None or _DETECTRON2.search(text) else kind

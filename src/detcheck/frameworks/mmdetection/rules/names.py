@@ -1,0 +1,160 @@
+"""Types that no registry has, and arguments that their classes do not take or do need."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from detcheck.core.errors import Unknown
+from detcheck.core.finding import Finding
+from detcheck.core.place import Related
+from detcheck.core.vocabulary import Vocabulary
+from detcheck.frameworks.mmdetection.components import TRY_TRAINING, Part
+from detcheck.frameworks.mmdetection.config.merging import DELETE
+from detcheck.frameworks.mmdetection.config.templates import advice_on_placeholder
+from detcheck.frameworks.mmdetection.data.splits import WRAPPERS
+from detcheck.frameworks.mmdetection.knowledge.classes import registered_names
+from detcheck.frameworks.mmdetection.knowledge.extract import ClassSpec
+from detcheck.frameworks.mmdetection.outcomes import crashes, degraded
+from detcheck.frameworks.mmdetection.plan import Plan3
+from detcheck.rules.checks import check
+from detcheck.rules.config.names import MissingArgument, UnknownArgument, UnknownName
+from detcheck.rules.config.value_rules import MissingSetting
+from detcheck.rules.run import Run
+from detcheck.utils.text import join_names
+
+# What the builder of each registry takes out of a dict, or adds to it.
+_BUILDER_KEYS = {
+    "": {"num_batch_per_epoch"},
+    "DATA_SAMPLERS": {"dataset", "seed", "sampler", "batch_size"},
+    "HOOKS": {"priority"},
+    "LOOPS": {"by_epoch", "runner", "dataloader", "evaluator"},
+    "MODELS": {"bg_cls_weight"},  # DETRHead takes it out of its loss
+    "OPTIM_WRAPPERS": {"constructor", "paramwise_cfg"},
+    "OPTIMIZERS": {"params"},
+    "PARAM_SCHEDULERS": {"convert_to_iter_based", "optimizer", "param_name"},
+}
+# An owner passes other arguments to the parts of a model, so only these are certainly missing.
+_NEVER_PASSED = {"backbone", "depth", "in_channels", "num_classes", "num_outs"}
+_TYPED_PARTS = ("model", "backbone", "neck", "rpn_head", "roi_head", "bbox_head", "mask_head")
+_OLD_TRANSFORMS = {
+    "DefaultFormatBundle": "replace it and Collect by PackDetInputs",
+    "Collect": "replace it by PackDetInputs",
+}
+_OLD_ARGUMENTS = {
+    "img_scale": "scale",
+    "flip_ratio": "prob",
+    "samples_per_gpu": "batch_size",
+    "workers_per_gpu": "num_workers",
+    "img_prefix": "data_prefix",
+    "classes": "metainfo",
+    "filter_empty_gt": "filter_cfg",
+}
+
+
+def _parts(run: Run[Plan3]) -> Sequence[Part]:
+    return run.plan.components
+
+
+@check(MissingSetting, plan=Plan3, each=_parts)
+def check_type_is_given(run: Run[Plan3], part: Part) -> Iterator[Finding]:
+    needs_type = part.registry not in ("", "LOOPS", "OPTIM_WRAPPERS") and "metrics" not in part.node.entries
+    if part.registry == "MODELS":
+        needs_type = part.key in _TYPED_PARTS
+    if part.type_node or not needs_type or not part.node.entries:
+        return
+    fix = "add its type, or correct the key if it was meant to change a dict of the base"
+    if part.node.overrode is not None and run.plan.context.config.is_lazy:
+        fix = f"under read_base(), an assignment replaces the dict of the base: write {part.label}.update(...)"
+    outcome = crashes('KeyError: `cfg` or `default_args` must contain the key "type"')
+    yield MissingSetting.at(part.node.key_place, f"{part.label} has no type", outcome, fix=fix)
+
+
+@check(MissingSetting, plan=Plan3)
+def check_scope(run: Run[Plan3]) -> Iterator[Finding]:
+    root = run.plan.root
+    model = root.child("model")
+    if root.get("default_scope") != "mmdet" and model.get("type") == model.kind and not model.is_set("_scope_"):
+        outcome = crashes(f"KeyError: {model.kind} is not in the mmengine::model registry")
+        fix = "add default_scope = 'mmdet', or the base default_runtime.py"
+        yield MissingSetting.at(model.place, "default_scope is not 'mmdet'", outcome, fix=fix)
+
+
+@check(UnknownName, plan=Plan3, each=_parts)
+def check_type_is_registered(run: Run[Plan3], part: Part) -> Iterator[Finding]:
+    classes = run.plan.context.classes
+    if part.spec or not (part.type_node and part.registry):
+        return
+    setting = part.setting("type")
+    outcome = crashes(f"KeyError: {part.kind} is not in the registry")
+    if fix := advice_on_placeholder(setting.value):
+        yield UnknownName.at(setting, f"{setting}, which is not registered", outcome, fix=fix)
+        return
+    doubt = Unknown(f"detcheck does not know the class {setting.value}", step=TRY_TRAINING)
+    if part.is_foreign or run.plan.root.is_set("custom_imports") or classes.actual(part.kind):
+        raise doubt
+    if part.registry == "TRANSFORMS" and part.kind in _OLD_TRANSFORMS:
+        fix = _OLD_TRANSFORMS[part.kind]
+        yield UnknownName.at(setting, f"{part.kind} is a transform of MMDetection 2.x", outcome, fix=fix)
+        return
+    suggestion = Vocabulary(registered_names(part.registry), is_complete=False).suggest(part.kind)
+    if suggestion.names:
+        edit = suggestion.assign(setting) if setting.value == part.kind else None
+        yield UnknownName.at(setting, f"{setting}, which is not registered", outcome, fix=suggestion.fix, edit=edit)
+    elif classes.folder and part.registry != "OPTIMIZERS":
+        outcome = degraded(f"only if your training script registers it; otherwise: {outcome.consequence}")
+        fix = "name the module that defines it in custom_imports"
+        yield UnknownName.at(setting, f"{setting}, which is not in {classes.folder}", outcome, fix=fix)
+    else:
+        raise doubt
+
+
+def _unknown_arguments(part: Part, spec: ClassSpec) -> list[str]:
+    if spec.takes_more:
+        return []
+    known = {"type", "_scope_", *(spec.arguments or ()), *_BUILDER_KEYS.get(part.registry or "", ())}
+    return [key for key in part.node.entries if key not in known and isinstance(key, str)]
+
+
+def _missing_arguments(part: Part, spec: ClassSpec) -> list[str]:
+    missing = [key for key in spec.required if key not in part.node.entries]
+    if part.registry in ("MODELS", "TASK_UTILS"):
+        return [key for key in missing if key in _NEVER_PASSED and part.key != "rpn_head"]
+    return [key for key in missing if key not in _BUILDER_KEYS.get(part.registry or "", ()) and part.registry]
+
+
+@check(UnknownArgument, MissingArgument, plan=Plan3, each=_parts)
+def check_arguments(run: Run[Plan3], part: Part) -> Iterator[Finding]:
+    spec = part.spec
+    if spec is None or (spec.registry != part.registry and part.kind != "DataLoader"):
+        return
+    if not (_unknown_arguments(part, spec) or _missing_arguments(part, spec)):
+        return
+    if part.package == "mmdet":
+        spec = run.plan.context.classes.actual(part.kind) or spec  # the user's code may have changed it
+    if unknown := _unknown_arguments(part, spec):
+        yield _unknown_argument(part, spec, unknown)
+    elif missing := _missing_arguments(part, spec):
+        outcome = crashes(f"TypeError: {part.kind}.__init__() missing a required argument: '{missing[0]}'")
+        message = f"{part.kind} needs {join_names(missing)}, which {part.label} does not set"
+        yield MissingArgument.at(part.place, message, outcome, fix=f"set {join_names(missing)}")
+
+
+def _unknown_argument(part: Part, spec: ClassSpec, unknown: list[str]) -> Finding:
+    key = unknown[0]
+    place = part.node.entries[key].key_place
+    outcome = crashes(f"TypeError: {part.kind}.__init__() got an unexpected keyword argument '{key}'")
+    message = f"{part.kind} does not take {join_names(unknown, last='or')}"
+    renamed = {old: new for old, new in _OLD_ARGUMENTS.items() if new in (spec.arguments or ())}
+    suggestion = Vocabulary(spec.arguments or (), renamed=renamed).suggest(key)
+    type_node = part.type_node
+    if type_node and type_node.overrode and type_node.key_place.path != place.path:
+        fix = f"add {DELETE}=True to {part.label}, and write all the arguments that it needs"
+        related = [Related(place, f"{key} is inherited from here")]
+        return UnknownArgument.at(type_node.place, message, outcome, fix=fix, related=related)
+    if key == DELETE:
+        fix = f"remove it: {DELETE} works only on a dict that replaces one of the base"
+    elif part.kind in WRAPPERS and not suggestion.is_safe:
+        fix = f"{part.kind} only wraps a dataset: put these keys one level deeper, in its own dataset"
+    else:
+        fix = suggestion.fix or "remove it"
+    return UnknownArgument.at(place, message, outcome, fix=fix, edit=suggestion.rename(place, key))

@@ -1,0 +1,145 @@
+"""The schedule, the hooks and the metrics, compared with the rest of the run."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from detcheck.core.defects import Defect
+from detcheck.core.edit import Assign
+from detcheck.core.finding import Finding
+from detcheck.core.place import Related
+from detcheck.frameworks.mmdetection.components import Part
+from detcheck.frameworks.mmdetection.data.splits import MetricSplit, scores_masks
+from detcheck.frameworks.mmdetection.outcomes import crashes, degraded, wrong_result
+from detcheck.frameworks.mmdetection.plan import Plan3
+from detcheck.rules.checks import check
+from detcheck.rules.config.model import ChannelMismatch
+from detcheck.rules.config.value_rules import InvalidValue
+from detcheck.rules.run import Run
+from detcheck.rules.training.metrics import MetricMismatch
+from detcheck.rules.training.schedule import InvalidSchedule
+
+_PREFIXES = {"CocoMetric": "coco/", "VOCMetric": "pascal_voc/"}
+
+
+def _schedulers(run: Run[Plan3]) -> list[Part]:
+    return run.plan.root.parts("param_scheduler") if run.plan.launch.mode.trains else []
+
+
+@check(InvalidSchedule, plan=Plan3, each=_schedulers)
+def check_scheduler_is_reached(run: Run[Plan3], scheduler: Part) -> Iterator[Finding]:
+    """The schedulers do not know the length of the run."""
+    unit, key = ("epoch", "max_epochs") if scheduler.get("by_epoch", default=True) else ("iteration", "max_iters")
+    if scheduler.spec is None or run.plan.root.get(f"train_cfg.{key}") is None:
+        return
+    length = run.plan.root.setting(f"train_cfg.{key}", float)
+    begin = scheduler.value("begin", float) if scheduler.is_set("begin") else 0
+    milestones = scheduler.value("milestones", list[float]) if scheduler.is_set("milestones") else []
+    first = begin + min(milestones, default=0)
+    if first < length.value:
+        return
+    outcome = degraded("the learning rate never follows it")
+    if begin >= length.value and not scheduler.is_set("end"):
+        outcome = crashes("ValueError: end should be larger than begin")
+    yield InvalidSchedule.at(
+        length,
+        f"{length}, but {scheduler.kind} first acts at {unit} {first}",
+        outcome,
+        fix="write param_scheduler again for this length; it is a list, so it replaces that of the base",
+        related=[Related(scheduler.place, f"{scheduler.label} is defined here")],
+    )
+
+
+@check(InvalidValue, plan=Plan3)
+def check_mode_switch(run: Run[Plan3]) -> Iterator[Finding]:
+    for hook in run.plan.hooks if run.plan.launch.mode.trains else []:
+        dataset = run.plan.root.child("train_dataloader").child("dataset")
+        if hook.kind == "YOLOXModeSwitchHook" and dataset.spec and dataset.kind != "MultiImageMixDataset":
+            yield InvalidValue.at(
+                dataset.setting("type"),
+                f"the training set is a {dataset.kind}, but {hook.kind} needs a MultiImageMixDataset",
+                crashes("AttributeError: object has no attribute 'update_skip_type_keys', in the last epochs"),
+                fix="wrap the dataset, or write custom_hooks without that hook",
+                related=[Related(hook.place, "the hook is listed here")],
+            )
+
+
+@check(ChannelMismatch, plan=Plan3)
+def check_neck_channels(run: Run[Plan3]) -> Iterator[Finding]:
+    detector = run.plan.model.detector
+    for backbone, neck in zip(detector.parts("backbone"), detector.parts("neck")[:1], strict=False):
+        if backbone.kind != "ResNet" or neck.kind not in ("FPN", "PAFPN", "ChannelMapper"):
+            return
+        depth = backbone.setting("depth", int)
+        width = backbone.value("base_channels", int) * (1 if depth.value < 50 else 4)
+        given = [width * 2**stage for stage in sorted(backbone.value("out_indices", list[int])) if 0 <= stage < 4]
+        taken = neck.setting("in_channels", list[int])
+        start = neck.value("start_level", int) if neck.is_set("start_level") else 0
+        if len(given) != len(taken.value) or (given[start:] != taken.value[start:] and not neck.is_set("end_level")):
+            outcome = crashes("RuntimeError: expected input to have other channels, or an AssertionError")
+            message = f"{taken}, but the backbone gives {given}"
+            yield ChannelMismatch.at(
+                taken, message, outcome, fix=f"set it to {given}", related=[depth], edit=Assign(taken, given)
+            )
+
+
+def _metrics(run: Run[Plan3]) -> list[Part]:
+    return run.plan.metrics
+
+
+@check(MetricMismatch, plan=Plan3, each=_metrics)
+def check_metric_fits_model(run: Run[Plan3], metric: Part) -> Iterator[Finding]:
+    if metric.kind != "CocoMetric" or metric.get("format_only"):
+        return
+    if scores_masks(metric) and run.plan.model.predicts_masks is False:
+        setting = metric.setting("metric")
+        outcome = crashes("KeyError: segm is not in results")
+        yield MetricMismatch.at(setting, f"{setting}, but the model predicts no masks", outcome, fix="remove 'segm'")
+    limits = metric.setting("proposal_nums", list[int])
+    if 100 not in limits.value and "bbox" in str(metric.get("metric")) and not metric.get("use_mp_eval"):
+        outcome = wrong_result("reports -1 as mAP, which pycocotools computes only for 100 detections")
+        yield MetricMismatch.at(limits, f"{limits}, without 100", outcome, fix="keep 100 among the three numbers")
+
+
+@check(MetricMismatch, plan=Plan3)
+def check_best_score_exists(run: Run[Plan3]) -> Iterator[Finding]:
+    plan = run.plan
+    prefixes = [None if metric.is_set("prefix") else _PREFIXES.get(metric.kind) for metric in plan.metrics]
+    name = plan.root.get("default_hooks.checkpoint.save_best")
+    if plan.stage != "val" or not isinstance(name, str) or name == "auto" or not prefixes or None in prefixes:
+        return
+    if not name.startswith(tuple(map(str, prefixes))):
+        setting = plan.root.setting("default_hooks.checkpoint.save_best")
+        outcome = crashes(f"KeyError: {name!r}, after the first validation")
+        meant = f"{prefixes[0]}{name}"
+        edit = Assign(setting, meant) if meant in ("coco/bbox_mAP", "coco/segm_mAP", "pascal_voc/mAP") else None
+        fix = f"write {meant!r}" if edit else "write 'auto', or a name such as 'coco/bbox_mAP'"
+        yield MetricMismatch.at(setting, f"{setting}, but no score has that name", outcome, fix=fix, edit=edit)
+
+
+def _metric_files(run: Run[Plan3]) -> list[MetricSplit]:
+    return [split for split in run.plan.splits if isinstance(split, MetricSplit)]
+
+
+@check(MetricMismatch, plan=Plan3, each=_metric_files)
+def check_metric_has_images(run: Run[Plan3], split: MetricSplit) -> Iterator[Finding]:
+    scored = run.dataset(split.scored)
+    truth = run.dataset(split)
+    if any(dataset.has(Defect.IMAGE_WITHOUT_ID, Defect.IMAGE_ID_NOT_NUMBER).any() for dataset in (scored, truth)):
+        return
+    names = dict(zip(truth.image_ids.tolist(), truth.file_names, strict=True))
+    found = [names.get(image_id) for image_id in scored.image_ids.tolist()]
+    if None in found:
+        outcome = crashes("AssertionError: Results do not correspond to current coco set")
+    elif set(truth.file_names).intersection(scored.file_names) and found != list(scored.file_names):
+        outcome = wrong_result("scores the detections of one image against the objects of another")
+    elif found != list(scored.file_names):
+        outcome = degraded("that is right only if the images with the same id are the same")
+    elif len(found) < len(names):
+        outcome = wrong_result("counts the objects of the other images as missed")
+    else:
+        return
+    setting = split.inputs[0].setting
+    message = f"{setting}, which has other images than {scored.path}"
+    related = [Related(split.scored.place, f"{split.scored.name} is the dataset that it scores")]
+    yield MetricMismatch.at(setting, message, outcome, fix=f"set it to {split.scored.inputs[0].path}", related=related)

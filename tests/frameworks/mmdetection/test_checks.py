@@ -1,0 +1,201 @@
+"""Each case changes the valid sample in one way."""
+
+from pathlib import Path
+
+import pytest
+
+import detcheck
+from detcheck.frameworks.mmdetection.constraints import CONSTRAINTS
+from tests.support.constraints import ABSENT, assert_row_fires, row_id
+
+BASE = "_base_ = 'sample_configs/mmdetection/valid.py'\n"
+TRAIN = "_base_.train_dataloader.dataset"
+VAL = "_base_.val_dataloader.dataset"
+NAMES = f"{TRAIN}.metainfo.classes = {VAL}.metainfo.classes = "
+WRAPPED = "train_dataloader = dict(dataset=dict(_delete_=True, dataset={}, {}))".format
+
+CASES = {
+    "too-few": ("error too-few-classes", "model = dict(bbox_head=dict(num_classes=3))"),
+    "too-many": ("error too-many-classes", "model = dict(bbox_head=dict(num_classes=5))"),
+    "subset": (
+        "warning left-out",
+        f"{NAMES}('square', 'triangle', 'house')\nmodel = dict(bbox_head=dict(num_classes=3))",
+    ),
+    "name-case": ("error metadata-mismatch", f"{NAMES}('Square', 'triangle', 'diamond', 'house')"),
+    "no-names": ("error metadata-mismatch", f"del {TRAIN}.metainfo, {VAL}.metainfo"),
+    "no-names-in-val": ("error metadata-mismatch", f"del {VAL}.metainfo"),
+    "hook-counts-names": (
+        "error conflicting-class-counts",
+        f"{NAMES}('square', 'triangle', 'diamond', 'house', 'star')\ncustom_hooks = [dict(type='NumClassCheckHook')]",
+    ),
+    "repeated": ("", WRAPPED(TRAIN, "type='RepeatDataset', times=2")),
+    "keys-on-wrapper": ("error unknown-argument", WRAPPED(TRAIN, "type='RepeatDataset', times=2, ann_file='a.json'")),
+    "wrapper-without-times": ("error missing-argument", WRAPPED(TRAIN, "type='RepeatDataset'")),
+    "root-twice": ("error missing-dataset", f"{TRAIN}.ann_file = _base_.data_root + 'coco/train.json'"),
+    "metric-file-missing": ("error missing-dataset", "val_evaluator = dict(ann_file='coco/val.json')"),
+    "metric-file-of-training": (
+        "error metric-mismatch, note evaluates-training-data",
+        "val_evaluator = dict(ann_file='sample_configs/data/coco/train.json')",
+    ),
+    "metric-without-file": ("error missing-data-field", "val_evaluator = dict(ann_file=None)"),
+    "segm-without-masks": ("error metric-mismatch", "val_evaluator = dict(metric=['bbox', 'segm'])"),
+    "metric-tuple": ("error invalid-value", "val_evaluator = dict(metric=('bbox',))"),
+    "best-without-prefix": (
+        "error metric-mismatch",
+        "default_hooks = dict(checkpoint=dict(type='CheckpointHook', save_best='bbox_mAP'))",
+    ),
+    "type-typo": ("error unknown-name", "model = dict(neck=dict(type='FPn'))"),
+    "own-class": ("", "custom_imports = dict(imports=['json'])\nmodel = dict(neck=dict(type='FPN'))"),
+    "head-without-type": ("error unknown-argument", "model = dict(roi_head=dict(bbox_head=dict(num_classes=4)))"),
+    "delete-on-new-key": (
+        "error unknown-argument",
+        "custom_hooks = [dict(_delete_=True, type='YOLOXModeSwitchHook')]\n"
+        + WRAPPED(TRAIN, "type='MultiImageMixDataset', pipeline=[]").replace("[]", f"[{TRAIN}.pipeline.pop()]"),
+    ),
+    "other-depth": ("error channel-mismatch", "model = dict(backbone=dict(depth=50))"),
+    "no-scope": ("error missing-setting", "del _base_.default_scope"),
+    "half-a-group": ("error missing-setting", "test_cfg = None"),
+    "no-workers": ("error invalid-value", "train_dataloader = dict(num_workers=0)"),
+    "scale-as-list": ("error invalid-value", f"{TRAIN}.pipeline[2].scale = [128, 128]"),
+    "whole-probability": ("error invalid-value", f"{TRAIN}.pipeline[3].prob = 0"),
+    "old-argument": ("error unknown-argument", f"{TRAIN}.pipeline[3] = dict(type='RandomFlip', flip_ratio=0.5)"),
+    "no-image": ("error missing-step", f"del {TRAIN}.pipeline[0]"),
+    "no-annotations": ("error missing-step", f"del {TRAIN}.pipeline[1]"),
+    "no-pack": ("error missing-step", f"{TRAIN}.pipeline.pop()"),
+    "step-after-pack": ("error misplaced-step", f"{TRAIN}.pipeline.append(dict(type='PhotoMetricDistortion'))"),
+    "late-annotations": ("error misplaced-step", f"{TRAIN}.pipeline.insert(3, {TRAIN}.pipeline.pop(1))"),
+    "mosaic": ("error misplaced-step", f"{TRAIN}.pipeline.insert(2, dict(type='Mosaic'))"),
+    "no-resize-in-val": ("error missing-step", f"del {VAL}.pipeline[1]"),
+    "few-meta-keys": ("error missing-data-field", f"{VAL}.pipeline[2].meta_keys = ('img_id', 'ori_shape')"),
+    "mode-switch": ("error invalid-value", "custom_hooks = [dict(type='YOLOXModeSwitchHook')]"),
+    "short-run": ("warning invalid-schedule", "train_cfg = dict(max_epochs=12)"),
+    "old-key": ("warning unread-key", "runner = dict(type='EpochBasedRunner', max_epochs=50)"),
+    "key-typo": ("warning unread-key", "load_form = 'model.pth'"),
+    "variable-also-written-out": ("", "max_epochs = 30\ntrain_cfg = dict(max_epochs=30)"),
+    "resume-as-path": ("error resume-ignores-setting", "resume = 'work_dirs/epoch_3.pth'"),
+    "missing-weights": ("error missing-weights", "load_from = 'model.pth'"),
+}
+
+
+def write(project, text):
+    return project.write("mine.py", f"{BASE}{text}\n")
+
+
+@pytest.mark.parametrize(("expected", "text"), CASES.values(), ids=CASES)
+def test_one_change(project, expected, text):
+    project.expect(expected, path=write(project, text))
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        ("valid", ""),
+        ("inherited_momentum", "error unknown-argument"),
+        ("names_in_other_order", "error metadata-mismatch"),
+        ("variable_only", "warning unread-key"),
+    ],
+)
+def test_each_sample_shows_its_mistake(project, name, expected):
+    project.expect(expected, path=f"sample_configs/mmdetection/{name}.py")
+
+
+def test_a_category_that_is_not_named_takes_no_label(project):
+    project.edit_coco("train", lambda coco: coco["categories"].insert(0, {"id": 0, "name": "shapes"}))
+    project.expect("", path=write(project, ""))
+
+
+def test_labels_follow_the_order_of_the_file_and_not_the_ids(project):
+    project.edit_coco("val", lambda coco: coco["categories"].reverse())
+    project.expect("error category-mismatch", path=write(project, ""))
+    project.expect("", path=write(project, "val_evaluator = dict(sort_categories=True)"))
+
+
+@pytest.mark.parametrize(
+    ("text", "added"),
+    [
+        ("", "model = dict(bbox_head=dict(num_classes=4))\n"),
+        ("model = dict(backbone=dict(depth=34))\n", "_base_.model.bbox_head.num_classes = 4\n"),
+    ],
+)
+def test_fix_overrides_an_inherited_class_count(project, text, added):
+    project.replace("sample_configs/mmdetection/valid.py", "num_classes=4", "num_classes=80")
+    path = project.write("mine.py", BASE + text)
+    assert project.run(path, "--fix")[0] == 0
+    assert Path(path).read_text("utf-8") == BASE + text + added
+
+
+def test_fix_changes_the_variable_that_has_the_class_count(project):
+    path = write(project, "count = 2\nmodel = dict(bbox_head=dict(num_classes=count))")
+    assert project.run(path, "--fix")[0] == 0
+    assert "count = 4\n" in Path(path).read_text("utf-8")
+
+
+def test_the_names_of_a_dataset_class_of_the_user_are_read(project):
+    project.write("mine/shapes.py", "class Shapes(CocoDataset):\n    METAINFO = {'classes': ('square', 'triangle')}\n")
+    text = f"custom_imports = dict(imports='mine.shapes')\n{TRAIN}.type = 'Shapes'\ndel {TRAIN}.metainfo"
+    assert "too-many-classes" in [finding.rule for finding in detcheck.check(write(project, text)).findings]
+
+
+def test_a_checkout_decides_which_arguments_exist(project):
+    path = write(project, "model = dict(neck=dict(extra=1))")
+    assert [finding.rule for finding in detcheck.check(path).errors] == ["unknown-argument"]
+    neck = "class FPN(BaseModule):\n    def __init__(self, in_channels, out_channels, num_outs, extra=0): ...\n"
+    project.write("mmdet/models/__init__.py", neck)
+    assert not detcheck.check(path).errors
+
+
+@pytest.mark.parametrize("scope", ["mmyolo", "mmrotate", "mmseg"])
+def test_a_config_of_another_library_is_not_checked(project, scope):
+    status, _, message = project.run(write(project, f"default_scope = '{scope}'\nmodel = dict(neck=dict(extra=1))"))
+    assert (status, f"it is a config of {scope}" in message) == (2, True)
+
+
+def test_a_class_that_may_be_the_users_is_not_checked(project):
+    report = detcheck.check(write(project, "model = dict(neck=dict(type='BiFusion', extra=1))"))
+    assert not report.findings
+    assert "BiFusion" in report.to_text()
+
+
+OLD_CONFIG = """\
+model = dict(type='RetinaNet', bbox_head=dict(type='RetinaHead', num_classes={}))
+classes = ('square', 'triangle', 'diamond', 'house')
+common = dict(type='CocoDataset', classes=classes, img_prefix='sample_configs/data/images/', pipeline=[])
+data = dict(
+    train=dict(type='RepeatDataset', times=2, dataset=dict(ann_file=['sample_configs/data/coco/train.json'], **common)),
+    val=dict(ann_file='sample_configs/data/coco/val.json', **common))
+"""
+
+
+@pytest.mark.parametrize(("count", "expected"), [(4, ""), (2, "error too-few-classes")])
+def test_the_classes_of_a_2x_config_are_checked(project, count, expected):
+    report = project.expect(expected, path=project.write("old.py", OLD_CONFIG.format(count)))
+    assert (report.checks["classes"], report.checks["config"]) == ("ran", "partly")
+
+
+# For each kind of part, a line that gives the sample one, and its dotted name.
+PARTS = {
+    "DataLoader": ("", "train_dataloader"),
+    "CocoDataset": ("", "train_dataloader.dataset"),
+    "RepeatDataset": (WRAPPED(TRAIN, "type='RepeatDataset', times=2"), "train_dataloader.dataset"),
+    "Resize": ("", "train_dataloader.dataset.pipeline[2]"),
+    "RandomFlip": ("", "train_dataloader.dataset.pipeline[3]"),
+    "CocoMetric": ("val_evaluator = dict(format_only=True, outfile_prefix='out')", "val_evaluator"),
+    "VOCMetric": ("val_evaluator = dict(_delete_=True, type='VOCMetric')", "val_evaluator"),
+    "ResNet": ("", "model.backbone"),
+    "SGD": ("", "optim_wrapper.optimizer"),
+    "LinearLR": ("param_scheduler = [dict(type='LinearLR', end=5)]", "param_scheduler[0]"),
+    "MultiStepLR": ("", "param_scheduler[0]"),
+    "EpochBasedTrainLoop": ("", "train_cfg"),
+}
+
+
+@pytest.mark.parametrize("row", CONSTRAINTS.rows, ids=row_id)
+def test_every_constraint_can_fire(project, row):
+    text, name = PARTS[row.kinds[0]]
+    write(project, text)
+
+    def check_with(value):
+        edit = f".pop({row.key!r})" if value is ABSENT else f".{row.key} = {value!r}"
+        return detcheck.check(project.write("row.py", f"_base_ = 'mine.py'\n_base_.{name}{edit}\n"), data=False)
+
+    assert_row_fires(row, check_with)

@@ -91,10 +91,14 @@ def rules(report):
     return [finding.rule for finding in report.findings if finding.severity != "note"]
 
 
-def assert_complete(report, samples=6, steps=1):
+def stages_run(report):
     [summary] = report.smoke.values()
-    assert (rules(report), summary.is_complete) == ([], True), report.to_text()
-    assert (summary.samples, summary.steps, summary.evaluations) == (samples, steps, 1)
+    return summary.samples, summary.steps, summary.evaluations
+
+
+def assert_complete(report):
+    [summary] = report.smoke.values()
+    assert (rules(report), summary.is_complete, stages_run(report)) == ([], True, (6, 1, 1)), report.to_text()
 
 
 def source_line(finding):
@@ -134,7 +138,7 @@ def test_weights_that_are_not_downloaded(project):
     report = smoke(project.config("pretrain_weights: https://example.com/backbone.pdparams"))
     assert not rules(report)
     assert "backbone.pdparams is not downloaded yet, so random weights were used" in report.to_text()
-    assert "1 training step, 1 evaluation" in report.to_text()
+    assert stages_run(report) == (6, 1, 1)
 
 
 @needs_paddle
@@ -146,7 +150,7 @@ def test_evaluation_reports_the_tensors_that_it_skips(project):
     project.write("best.pdparams", pickle.dumps(tensors, protocol=2))
     report = smoke(project.config("weights: best.pdparams"), mode="eval")
     assert "tensors could not be loaded from best.pdparams: backbone.conv1" in report.to_text()
-    assert "2 samples, 0 training steps, 1 evaluation" in report.to_text()
+    assert stages_run(report) == (2, 0, 1)
 
 
 @needs_paddle

@@ -120,8 +120,11 @@ def _assign(root: Node, route: Sequence[str | int], value: Node) -> None:
     if len(route) > 1:
         root.value.setdefault(route[0], tree({}, value.place))
     parent = root.at(*route[:-1])
-    if parent is not None and (isinstance(parent.value, dict) or parent.at(route[-1])):
-        value.overrode = parent.at(route[-1])
+    earlier = root.at(*route)
+    if earlier is not None and earlier.plain() == value.plain():
+        return  # it is one of the overrides of the command
+    if parent is not None and (earlier is not None or isinstance(parent.value, dict)):
+        value.overrode = earlier
         parent.value[route[-1]] = value
 
 

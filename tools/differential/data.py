@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from sample_data import DATA, SCENES, SHAPES, SPLITS, coco_lists
+from sample_data import DATA, SCENES, SHAPES, SPLITS, coco_lists, outline
 from tfrecords import example
 
 from . import formats
@@ -53,6 +53,43 @@ def records() -> Files:
     for split, scenes in SPLITS.items():
         files[f"data/{split}.record"] = TreeFile({"rows": list(map(_example, scenes))}, formats.as_records)
     return files
+
+
+def yolo_images() -> Files:
+    return {
+        f"data/images/{split}/{scene + 1}.png": BinaryFile(_image(scene), mutate_image)
+        for split, scenes in SPLITS.items()
+        for scene in scenes
+    }
+
+
+def yolo_labels(task: str) -> Files:
+    """Return a label file for each image. For segmentation, the images are also listed in text files."""
+    files: Files = {}
+    for split, scenes in SPLITS.items():
+        for scene in scenes:
+            size, shapes = SCENES[scene]
+            numbers = [_yolo_row(task, size, *shape) for shape in shapes]
+            rows = [{f"column {column}": value for column, value in enumerate(row)} for row in numbers]
+            files[f"data/labels/{split}/{scene + 1}.txt"] = TreeFile({"rows": rows}, formats.as_lines)
+        if task == "segment":
+            lines = [{"image": f"./images/{split}/{scene + 1}.png"} for scene in scenes]
+            files[f"data/{split}.txt"] = TreeFile({"rows": lines}, formats.as_lines)
+    return files
+
+
+def _yolo_row(task: str, size: tuple[int, int], name: str, x: int, y: int, side: int) -> list[float]:
+    def normalized(values: list[float]) -> list[float]:
+        return [round(value / size[index % 2], 4) for index, value in enumerate(values)]
+
+    box = normalized([x + side / 2, y + side / 2, side, side])
+    polygon = normalized(outline(name, x, y, side))
+    values = {
+        "segment": polygon,
+        "obb": normalized(outline("diamond", x, y, side)),
+        "pose": [*box, *polygon[0:2], 2, *polygon[2:4], 2, *polygon[4:6], 2],
+    }
+    return [list(SHAPES).index(name), *values.get(task, box)]
 
 
 def _image(scene: int) -> bytes:

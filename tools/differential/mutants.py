@@ -18,7 +18,8 @@ from . import data, formats
 from .files import Files, TreeFile
 
 SETUPS = Path(__file__).parent / "setups"
-SHARES = {"config": 60, "annotations": 25, "images": 7, "weights": 8}  # how often each group of files is changed
+# How often each group of files is changed.
+SHARES = {"config": 60, "annotations": 25, "images": 7, "weights": 8, "fixed": 0}
 WEIGHTS = "weights/start"  # a setup that names this path gets the weights of its own model there
 
 
@@ -114,7 +115,32 @@ def tfod() -> Iterator[Setup]:
         yield Setup(name, {"config": {"pipeline.config": config}, "annotations": data.records()})
 
 
-FRAMEWORKS = {"paddle": paddle, "detectron2": detectron2, "tfod": tfod}
+def ultralytics() -> Iterator[Setup]:
+    folder = SETUPS / "ultralytics"
+    trees = trees_in(folder / "datasets.yml")
+    for name, tree in trees.items():
+        script = (folder / f"{name}.py").read_text("utf-8")
+        config = {
+            "train.py": TreeFile(ast.parse(script), formats.as_script),
+            "data.yaml": TreeFile(tree, formats.as_yaml, list(trees.values())),
+        }
+        if "cfg=" in script:
+            config["arguments.yaml"] = TreeFile(
+                yaml.safe_load((folder / "arguments.yml").read_bytes()), formats.as_yaml
+            )
+        groups = {"config": config, "annotations": data.yolo_labels(name), "images": data.yolo_images()}
+        yield Setup(name, groups | {"fixed": {"model.yaml": TreeFile(_tiny_yolo(name), formats.as_yaml)}})
+
+
+def _tiny_yolo(task: str) -> dict[str, Any]:
+    """Return a model of five convolutions and a head."""
+    heads = {"segment": ["Segment", ["nc", 8, 16]], "pose": ["Pose", ["nc", "kpt_shape"]], "obb": ["OBB", ["nc", 1]]}
+    head = heads.get(task, ["Detect", ["nc"]])
+    backbone = [[-1, 1, "Conv", [16, 3, 2]] for _ in range(5)]
+    return {"nc": 4, "kpt_shape": [3, 3], "backbone": backbone, "head": [[[2, 3, 4], 1, *head]]}
+
+
+FRAMEWORKS = {"paddle": paddle, "detectron2": detectron2, "tfod": tfod, "ultralytics": ultralytics}
 
 
 def trees_in(path: Path) -> dict[str, Any]:

@@ -11,6 +11,7 @@ import os
 import pickle
 import signal
 import sys
+import tempfile
 import time
 from pathlib import Path
 from typing import Any
@@ -27,6 +28,8 @@ def run(oracle: Any, framework: str, job: dict[str, Any]) -> None:
     elif framework == "detectron2":
         datasets = [f"--dataset={name}={file},{images}" for name, (file, images) in job["datasets"].items()]
         oracle.main(["run", job["entry"], *datasets])
+    elif framework == "ultralytics":
+        print(json.dumps(oracle.run(Path(job["folder"]), oracle.project, [job["entry"]]), default=repr))
     else:
         oracle.main(["run", job["entry"]])
 
@@ -43,6 +46,12 @@ def save_weights(oracle: Any, framework: str, job: dict[str, Any]) -> None:
         for suffix in (".index", ".data-00000-of-00001"):
             os.rename(saved + suffix, f"{target}{suffix}")
         (target.parent / "checkpoint").unlink()
+    elif framework == "ultralytics":
+        package = importlib.import_module(framework)
+        model = package.YOLO("model.yaml")
+        names = package.utils.YAML.load("data.yaml")["names"]
+        model.model.names = dict(enumerate(names.values() if isinstance(names, dict) else names))
+        model.save(target.with_suffix(".pt"))
     elif framework == "paddle":
         model = oracle.workspace.create(oracle.workspace.load_config(job["entry"]).architecture)
         tensors = {name: tensor.numpy() for name, tensor in model.state_dict().items()}
@@ -90,8 +99,12 @@ def main(folder: str, framework: str) -> None:
     os.dup2(2, 1)
     sys.path[0] = folder
     oracle = importlib.import_module(f"{framework}_oracle")
-    for line in sys.stdin:
-        print(json.dumps(run_in_child(oracle, framework, json.loads(line))), file=answers)
+    with tempfile.TemporaryDirectory() as home:
+        if framework == "ultralytics":  # its oracle imports it only on request
+            oracle.project = oracle.isolate(Path(home).resolve())
+            oracle.intercept()
+        for line in sys.stdin:
+            print(json.dumps(run_in_child(oracle, framework, json.loads(line))), file=answers)
 
 
 if __name__ == "__main__":

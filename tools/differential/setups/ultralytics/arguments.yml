@@ -1,0 +1,11 @@
+epochs: 2
+imgsz: 64
+batch: 4
+optimizer: AdamW
+lr0: 0.002
+weight_decay: 0.0005
+warmup_epochs: 1.0
+degrees: 30.0
+scale: 0.5
+mosaic: 1.0
+rect: false

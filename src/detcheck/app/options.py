@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 E = TypeVar("E", bound=Enum)
 Datasets = Mapping[str, tuple[AnyPath, AnyPath]]
 SMOKE_TIMEOUT = 300.0  # seconds
+MAX_SMOKE_TIMEOUT = 86_400
 
 
 @dataclass(frozen=True)
@@ -62,6 +63,10 @@ class Options:
         _validate_rule_names(_as_list(self.ignore))
         if isinstance(self.data, str) and self.data != "auto":
             raise UsageError(f'data is {quote(self.data)}, but must be True, False or "auto"')
+        if self.smoke and (self.changed or not self.data):
+            raise UsageError("--smoke cannot be combined with --changed or --no-data")
+        if not 0 < self.smoke_timeout <= MAX_SMOKE_TIMEOUT:
+            raise UsageError(f"--smoke-timeout must be above 0 and at most {MAX_SMOKE_TIMEOUT:,} seconds")
         project = self.project
         for names in (project.ignore, *project.per_file_ignores.values(), *project.per_dataset_ignores.values()):
             _validate_rule_names(names, prefix=f"{project.file}: ")
@@ -101,7 +106,8 @@ class Options:
     def launch(self) -> Launch:
         """What the options and the settings say about the run."""
         root = self._root()
-        framework_path = self.framework_path or self.project.framework_path
+        # A smoke test runs the interpreter and the framework, so a settings file may not choose them.
+        framework_path = self.framework_path or (None if self.smoke else self.project.framework_path)
         return Launch(
             datasets=self._datasets(root),
             overrides=_as_list(self.overrides),
@@ -156,7 +162,7 @@ class Options:
     def _python(self) -> str | None:
         """The environment in the settings need not exist, because the settings also apply on other machines."""
         if not self.python:
-            return self.project.python
+            return None if self.smoke else self.project.python
         given = os.path.expanduser(self.python)
         path = given if os.path.exists(given) else shutil.which(given)
         if path is None:

@@ -20,6 +20,7 @@ from detcheck.core.launch import Launch
 from detcheck.core.outcome import Outcome, Severity
 from detcheck.core.plan.plan import Plan
 from detcheck.core.skipped import InternalError, Skipped
+from detcheck.core.topic import Topic
 from detcheck.frameworks import rules_including
 from detcheck.frameworks.common.framework import Framework
 from detcheck.output.report import CheckError, Report
@@ -57,22 +58,42 @@ class ConfigChecker(NamedTuple):
             plans = [framework.dataset_plan(config, launch)] if data_only else framework.plans(config, launch)
             framework.load_checks()
             result, _ = self._apply_rules(path, files, launch, plans)
-            if not self.options.smoke:
-                return result
-            from detcheck.app.smoke.merge import SmokeCheck
-
-            smoke = SmokeCheck(result, self.options, partial(self._apply_rules, path, files, launch))
-            return smoke.run(framework, config, plans[0])
+            return self._with_smoke_test(result, framework, config, plans[0], launch) if self.options.smoke else result
         except ConfigError as error:
             finding = _loading_finding(error, path, framework)
             return ConfigResult(path, [*files, error.place.path], [finding], failed_to_load=True)
         except Unknown as unknown:
+            if smoke_tested := self._only_smoke_test(framework, path, launch, unknown):
+                return smoke_tested
             reason = Skipped.whole_config(path, unknown)
             return ConfigResult(path, files, skip_reason=reason, may_be_run=not isinstance(unknown, NotARun))
         except UsageError:
             raise
         except Exception as error:
             return ConfigResult(path, files, skipped=[Skipped.by_bug(path, "config", InternalError.of(error))])
+
+    def _only_smoke_test(self, framework: Framework, path: str, launch: Launch, why: Unknown) -> ConfigResult | None:
+        """Return the result for a script that cannot be analyzed, if it can be run."""
+        found = framework.plan_to_run(path, launch) if self.options.smoke and not isinstance(why, NotARun) else None
+        if found is None:
+            return None
+        config, plan = found
+        framework.load_checks()
+        static = incomplete_result(Skipped.whole_config(path, why), self.options)
+        static = static._replace(skip_reason=None, definitions=plan.definitions, environment=plan.environment.summary())
+        return self._with_smoke_test(static, framework, config, plan, launch)
+
+    def _with_smoke_test(
+        self, static: ConfigResult, framework: Framework, config: Config, plan: Plan, launch: Launch
+    ) -> ConfigResult:
+        from detcheck.app.smoke.merge import SmokeCheck
+
+        check_plans = partial(self._apply_rules, static.path, list(static.files), launch)
+        try:
+            return SmokeCheck(static, self.options, check_plans).run(framework, config, plan)
+        except Exception as error:
+            bug = Skipped.by_bug(static.path, Topic.SMOKE.label, InternalError.of(error))
+            return static._replace(skipped=[*static.skipped, bug])
 
     def _apply_rules(
         self, path: str, files: list[str], launch: Launch, plans: Sequence[Plan]

@@ -157,6 +157,8 @@ def check(
     with _exit_on_failure(verbose=verbose):
         if [fix, diff, watch].count(True) > 1:
             raise UsageError("give only one of --fix, --diff and --watch")
+        if smoke and (fix or diff or watch):
+            raise UsageError("--smoke cannot be combined with --fix, --diff or --watch")
         options = Options(
             command=context.obj or (),
             overrides=overrides or (),

@@ -30,7 +30,7 @@ FrameworkPath = Annotated[
 ]
 Python = Annotated[
     str | None,
-    typer.Option(metavar="PATH", help="The interpreter or the environment that trains. It is read, and never run."),
+    typer.Option(metavar="PATH", help="The interpreter or the environment that trains. Only --smoke runs it."),
 ]
 Datasets = Annotated[
     list[str] | None,

@@ -76,4 +76,9 @@ class SmokeSummary:
     is_complete: bool = False  # no stage was left out
     samples: int = 0  # that went through the real mapper or reader
     steps: int = 0
+    predictions: int = 0
     evaluations: int = 0  # with perfect predictions
+
+    @property
+    def ran_the_model(self) -> bool:
+        return bool(self.steps or self.predictions)

@@ -59,8 +59,9 @@ class Report:
 
     @property
     def is_incomplete(self) -> bool:
-        """Whether a bug stopped a check, or the classes of a run were not compared with its data."""
-        return self.broke_down or self._total.is_incomplete
+        """Whether a bug stopped a check, classes were not compared with the data, or a smoke test ran no model."""
+        lacks_smoke_test = not all(test.ran_the_model for test in self.smoke.values())
+        return self.broke_down or self._total.is_incomplete or lacks_smoke_test
 
     @property
     def uses_snapshot(self) -> bool:
@@ -138,6 +139,7 @@ class Report:
                 "names_from": self.frameworks.get(config),
                 "environment": _environment(self.environments.get(config)),
                 "coverage": _coverage(self.coverage.get(config, Coverage.of_nothing())),
+                "smoke": _smoke(self.smoke.get(config)),
             }
             for config in self.configs
         ]
@@ -254,6 +256,19 @@ def _environment(summary: EnvironmentSummary | None) -> dict[str, object] | None
     if summary is None:
         return None
     return {"path": summary.folder, "found_by": summary.found_by, "versions": dict(summary.versions)}
+
+
+def _smoke(test: SmokeSummary | None) -> dict[str, object] | None:
+    if test is None:
+        return None
+    return {
+        "started": test.was_started,
+        "complete": test.is_complete,
+        "samples": test.samples,
+        "steps": test.steps,
+        "predictions": test.predictions,
+        "evaluations": test.evaluations,
+    }
 
 
 def _coverage(coverage: Coverage) -> dict[str, Any]:

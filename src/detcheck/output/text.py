@@ -178,10 +178,12 @@ def smoke_line(tests: Sequence[SmokeSummary]) -> str:
     """Return the line that says what the smoke tests have really run."""
     if not any(test.was_started for test in tests):
         return "smoke test: not run"
-    counts = [
-        plural(sum(test.samples for test in tests), "sample"),
-        plural(sum(test.steps for test in tests), "training step"),
-        plural(sum(test.evaluations for test in tests), "evaluation"),
-    ]
-    ending = "" if all(test.is_complete for test in tests) else "; it is incomplete"
-    return f"smoke test: ran {', '.join(counts)}{ending}"
+    counts = {
+        "sample": sum(test.samples for test in tests),
+        "training step": sum(test.steps for test in tests),
+        "prediction": sum(test.predictions for test in tests),
+        "evaluation": sum(test.evaluations for test in tests),
+    }
+    done = ", ".join(plural(count, noun) for noun, count in counts.items() if count or noun == "sample")
+    ending = "" if all(test.is_complete for test in tests) else "; some parts did not run"
+    return f"smoke test: ran {done}{ending}"

@@ -11,7 +11,7 @@ from detcheck.core.outcome import Severity
 from detcheck.core.place import Related
 from detcheck.core.skipped import Skipped
 from detcheck.core.topic import Topic
-from detcheck.rules.classes.incomplete import DEFAULT_FIX, IncompleteCheck
+from detcheck.rules.classes.incomplete import DEFAULT_FIX, OR_SMOKE, IncompleteCheck
 from detcheck.rules.data.files import MissingDataset
 from detcheck.rules.evidence import Evidence
 from detcheck.rules.registry import RULES, Blocked
@@ -39,7 +39,7 @@ def with_one_warning(findings: Sequence[Finding]) -> list[Finding]:
     first, *rest = warnings
     related = list(first.related)
     for finding in rest:
-        step = "" if finding.fix in (first.fix, DEFAULT_FIX) else f"; {finding.fix}"
+        step = "" if finding.fix in (first.fix, DEFAULT_FIX, DEFAULT_FIX + OR_SMOKE) else f"; {finding.fix}"
         related.append(Related(finding.place, finding.cause + step))
     merged = replace(first, related=related, cause="\n".join(finding.cause for finding in warnings))
     others = [finding for finding in findings if finding.rule != IncompleteCheck.name]
@@ -51,7 +51,7 @@ def mark_explained(
 ) -> list[Skipped]:
     """Mark the skipped checks that would only repeat a finding: its reason, or the step that gets a dataset read."""
     reasons = _explained_reasons(evidence, findings)
-    steps = {finding.fix for finding in findings if finding.rule == IncompleteCheck.name}
+    steps = {finding.fix.removesuffix(OR_SMOKE) for finding in findings if finding.rule == IncompleteCheck.name}
     marked = []
     for item in skipped:
         repeats_step = item.check == Topic.ANNOTATIONS.label and item.step in steps

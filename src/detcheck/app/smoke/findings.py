@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -17,9 +16,8 @@ from detcheck.core.place import Place, Related
 from detcheck.core.plan.plan import Plan
 from detcheck.core.skipped import Skipped
 from detcheck.core.topic import Topic
-from detcheck.frameworks.common.probe.frames import is_in
 from detcheck.frameworks.common.probe.messages import Failed, Frame, Loaded, NotChecked, Scored, Stepped
-from detcheck.frameworks.common.smoke import SmokeTest
+from detcheck.frameworks.common.smoke import SmokeTest, place_of
 from detcheck.rules.classes.incomplete import IncompleteCheck
 from detcheck.rules.training.smoke import ImperfectScore, NonFiniteLoss, SkippedWeights, SmokeCrash
 from detcheck.utils.text import join_names, plural
@@ -27,6 +25,7 @@ from detcheck.utils.text import join_names, plural
 MAX_ERROR_LENGTH = 400
 MAX_CALLERS = 2
 PERFECT_SCORE = 99.5  # metrics round, and some interpolate
+USABLE_SCORE = 90  # a few objects are lost, but models can still be compared
 
 
 @dataclass(frozen=True)
@@ -69,14 +68,14 @@ class Interpreter:
         else:
             place = setting or Place(self.plan.config)
             related = []
+        if failure.frames and not is_raised_by_user:
+            last = failure.frames[-1]
+            related.append(Related(Place(last.path, last.line), f"it is raised here, in {last.function}"))
         message = f"the run crashes while {failure.stage.value}"
         if failure.sample:
             message += f", on {failure.sample}"
-        cause, fix = _explained(failure.traceback)
-        if cause:
-            message += f": {cause}"
         outcome = self.plan.outcomes.crashes(failure.error[:MAX_ERROR_LENGTH])
-        return SmokeCrash.at(place, message, outcome, fix=fix, related=related)
+        return SmokeCrash.at(place, message, outcome, fix=_advice(failure.traceback), related=related)
 
     def _skipped_weights(self, loaded: Loaded) -> Finding | None:
         place = Place(self.plan.config)
@@ -113,32 +112,27 @@ class Interpreter:
         score = "NaN" if scored.score is None else f"{scored.score:.1f}"
         images = plural(scored.images, "image")
         message = f"perfect predictions for {images} of {scored.split} get {scored.metric} {score}, and not 100"
-        outcome = self.plan.outcomes.wrong_result("its metric does not measure the model")
+        if scored.score is not None and scored.score >= USABLE_SCORE:
+            outcome = self.plan.outcomes.degraded("no model can get the full score")
+        else:
+            outcome = self.plan.outcomes.wrong_result("its metric does not measure the model")
         fix = "give the evaluator the same images, boxes and class ids as the data loader"
         return ImperfectScore.at(place, message, outcome, fix=fix)
 
     def _own_places(self, frames: Sequence[Frame]) -> list[Place]:
         """Return the lines of the user's own code in a stack, starting with the deepest."""
         own = [frame for frame in reversed(frames) if self.test.is_own(frame)]
-        return list(dict.fromkeys(Place(self._shown(frame.path), frame.line, cell=frame.cell) for frame in own))
-
-    def _shown(self, path: str) -> str:
-        if os.path.realpath(path) == os.path.realpath(self.plan.config):
-            return self.plan.config
-        return os.path.relpath(path) if is_in(path, os.getcwd()) else path
+        return list(dict.fromkeys(place_of(frame, self.plan.config) for frame in own))
 
 
-def _explained(traceback: str) -> tuple[str, str]:
+def _advice(traceback: str) -> str:
     """Return the cause of an error and its fix, as far as `explain` knows them."""
     crash = diagnose(traceback).crash
-    if crash is None or not crash.has_cause:
-        return "", ""
+    if crash is None or not crash.patterns:
+        return ""
     pattern = crash.patterns[0]
     if pattern.cause is None:
-        return "", rule_fixes()[pattern.rules[0]]
+        return rule_fixes()[pattern.rules[0]]
     values = dict(pattern.values)
-
-    def filled(text: str) -> str:
-        return VALUE.sub(lambda name: values.get(name[1], "...")[:MAX_ERROR_LENGTH], text)
-
-    return filled(pattern.cause.summary), filled(pattern.cause.fix)
+    text = f"{pattern.cause.summary} {pattern.cause.fix}".replace("line above", "failing line")
+    return VALUE.sub(lambda name: values.get(name[1], "...")[:MAX_ERROR_LENGTH], text)

@@ -129,7 +129,7 @@ def _end(process: subprocess.Popen[bytes]) -> None:
 
 def _interpreter(environment: Environment) -> str:
     if environment.folder is None:
-        raise Unknown("no training environment was found", step=PASS_PYTHON)
+        raise Unknown("no training environment was found; one in the settings is never run", step=PASS_PYTHON)
     for name in (f"bin/python{environment.distributions.get('python', '')}", *_INTERPRETERS):
         path = Path(environment.folder, name)
         if path.is_file():

@@ -119,6 +119,10 @@ class Plan(ABC):
         """What the run does that no check looks at."""
         return ()
 
+    def smoke_test_would_close(self, gap: Gap) -> bool:
+        """Return whether `--smoke` would check what a gap leaves open, if its step does not say so already."""
+        return False
+
     def changed_code(self, finding: Finding, topic: Topic, subjects: Sequence[object]) -> Sequence[str]:
         """Return the classes and functions that an error relies on, and that differ in the user's copy.
 

@@ -11,6 +11,7 @@ from typing import Any
 from detcheck.core.launch import Launch
 from detcheck.core.place import Place
 from detcheck.core.plan.plan import Plan
+from detcheck.frameworks.common.probe.frames import is_in
 from detcheck.frameworks.common.probe.messages import Entry, Failed, Frame
 
 _LAUNCHERS = ("torch.distributed.", "paddle.distributed.", "accelerate.")
@@ -45,6 +46,19 @@ class SmokeTest(ABC):
     def blame(self, failure: Failed) -> Place | None:
         """Return the setting to show for an exception that no line of the user's own code has raised."""
         return None
+
+    def place_of_dataset(self, name: str) -> Place | None:
+        """Return the user's line that provides the records of a dataset. By default, it is where the split is named."""
+        return None
+
+
+def place_of(frame: Frame, config: str) -> Place:
+    """Return a line of the user's code, with its path as a report shows it."""
+    if os.path.realpath(frame.path) == os.path.realpath(config):
+        path = config
+    else:
+        path = os.path.relpath(frame.path) if is_in(frame.path, os.getcwd()) else frame.path
+    return Place(path, frame.line, cell=frame.cell)
 
 
 def entry_of(launch: Launch) -> Entry | None:

@@ -20,8 +20,8 @@ from detcheck.core.place import Place
 from detcheck.core.plan.plan import Plan
 from detcheck.core.plan.splits import Role
 from detcheck.core.setting import Setting
-from detcheck.frameworks.common.probe.messages import Entry
-from detcheck.frameworks.common.smoke import SmokeTest, entry_of
+from detcheck.frameworks.common.probe.messages import Entry, Frame
+from detcheck.frameworks.common.smoke import SmokeTest, entry_of, place_of
 from detcheck.frameworks.detectron2.checkpoints import Zoo
 from detcheck.frameworks.detectron2.config import live
 from detcheck.frameworks.detectron2.config.lazy.tree import TARGET, LazyTree, target_name
@@ -70,6 +70,7 @@ class Detectron2SmokeTest(SmokeTest):
         self._zoo = zoo
         self._models = [plan for plan in plans if isinstance(plan, ModelPlan)]
         self._functions: dict[str, object] = {}
+        self._lines: dict[str, Place] = {}  # where each of them is defined
         self._metadata: dict[str, object] = {}
         self._catalog = LiveCatalog(
             replace(launch, datasets={}),
@@ -83,22 +84,21 @@ class Detectron2SmokeTest(SmokeTest):
             "datasets": dict(launch.datasets),
             "resume": bool(launch.resume),
             "trains": any(plan.launch.mode.trains for plan in self._models) or not self._models,
+            "trains_again": sum(plan.launch.mode.trains for plan in self._models) > 1,
             "evaluates": launch.mode.evaluates,
             "evaluated": list(dict.fromkeys(evaluated)),
         }
 
     def _static_splits(self) -> list[NamedSplit]:
-        splits: list[NamedSplit] = []
-        for plan in self._models:
-            with suppress(Unknown):
-                splits += [split for split in plan.splits if split.opened]
-        return splits
+        return [split for plan in self._models for split in _opened_splits(plan)]
 
     def plans(self, facts: Mapping[str, Any]) -> Sequence[Plan]:
         for name, dataset in facts["datasets"].items():
             function = type("Function", (_Function,), {"__module__": dataset["module"]})
             self._functions[name] = function(dataset["records"])
             self._metadata[name] = SimpleNamespace(**_with_integer_ids(dataset["metadata"]))
+            if dataset["line"] and dataset["line"]["is_own"]:
+                self._lines[name] = place_of(Frame(**dataset["line"]), self._config.path)
         if facts["cfg"] is None:
             return []
 
@@ -107,9 +107,11 @@ class Detectron2SmokeTest(SmokeTest):
         static = next((plan for plan in self._models if plan.launch.mode.trains == trains), None)
         config = self._real_config(facts, static)
         datasets = [self._dataset_use(use, config) for use in uses]
-        for split in self._static_splits():
-            if split.role is Role.EVAL and split.name in facts["later"]:
-                datasets.append(DatasetUse(split.name, split.role, split.place, self._catalog, split.handling))
+        seen = {(dataset.name, dataset.role) for dataset in datasets}
+        for split in _opened_splits(static) if static else ():
+            if (split.name, split.role) not in seen:  # it is not reached yet
+                use = DatasetUse(split.name, split.role, split.place, split.catalog, split.handling)
+                datasets.append(self._with_real_records(use))
         evaluates = any(dataset.role is Role.EVAL for dataset in datasets)
         run = ModelRun(
             config,
@@ -124,7 +126,21 @@ class Detectron2SmokeTest(SmokeTest):
         )
         run.assume_unknown_weights()  # the script may also load some without a checkpointer
         trace = static.trace if isinstance(static, RunPlan) else ScriptTrace()
-        return [run_plan(trace, run, self._launch, self._package.definitions, self._zoo)]
+        plans = [self._plan(trace, run)]
+        for other in self._models:
+            if other is not static and isinstance(other, RunPlan):  # such as a predictor that evaluates after training
+                datasets = list(map(self._with_real_records, other.model_run.datasets))
+                plans.append(self._plan(other.trace, replace(other.model_run, datasets=datasets)))
+        return plans
+
+    def place_of_dataset(self, name: str) -> Place | None:
+        return self._lines.get(name)
+
+    def _plan(self, trace: ScriptTrace, run: ModelRun) -> Plan:
+        return run_plan(trace, run, self._launch, self._package.definitions, self._zoo)
+
+    def _with_real_records(self, dataset: DatasetUse) -> DatasetUse:
+        return dataset._replace(catalog=self._catalog) if dataset.name in self._functions else dataset
 
     def _real_config(self, facts: Mapping[str, Any], static: ModelPlan | None) -> YacsConfig | LazyTree:
         known = static.settings.config if static else self._config
@@ -148,6 +164,13 @@ class Detectron2SmokeTest(SmokeTest):
         listed = config.root.at(*_DATASET_KEYS[role])
         place = known.place if known else listed.place if listed else Place(config.path)
         return DatasetUse(use["name"], role, place, self._catalog, handling)
+
+
+def _opened_splits(plan: ModelPlan) -> list[NamedSplit]:
+    try:
+        return [split for split in plan.splits if split.opened]
+    except Unknown:
+        return []
 
 
 def _entry(config: Config, launch: Launch) -> Entry:

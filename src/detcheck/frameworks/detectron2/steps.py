@@ -11,6 +11,7 @@ SHOW_PROJECT = "pass --root with the folder of that code, or --python with the e
 TRY_TRAINING = "test it with a short training run"
 TRY_OWN_MAPPER = f"if you use your own mapper, {TRY_TRAINING}"
 TRY_EVALUATION = "test it with an evaluation before the long training run"
+TAKEN_BY_SMOKE_TEST = (CHECK_LIVE, TRY_TRAINING)
 
 
 def pass_dataset(name: str) -> str:

@@ -17,6 +17,7 @@ from detcheck.rules.registry import Rule
 from detcheck.rules.run import Run
 
 DEFAULT_FIX = "test it with a short training run, and then ignore this warning"
+OR_SMOKE = "; or pass --smoke, which runs your code"
 _OUTCOME = Outcome(Severity.WARNING, "the run may still crash or train on wrong labels")
 
 
@@ -66,7 +67,8 @@ def check_classes_were_compared(run: Run[Plan]) -> Iterator[Finding]:
             place = gap.place or Place(run.plan.config)
             message = f"the check is incomplete: {gap.reason}"
             datasets = []
-        finding = IncompleteCheck.at(place, message, _OUTCOME, fix=gap.step or DEFAULT_FIX, cause=gap.reason)
+        fix = (gap.step or DEFAULT_FIX) + (OR_SMOKE if run.plan.smoke_test_would_close(gap) else "")
+        finding = IncompleteCheck.at(place, message, _OUTCOME, fix=fix, cause=gap.reason)
         yield replace(finding, datasets=datasets)
 
 

@@ -191,6 +191,7 @@ class Probe:
         positions = [*reversed(list(stack)[1:]), *traceback.walk_tb(error.__traceback__)]
         found = frames.describe(positions, self.request.package)
         excuse = self.excuse_for(error) or self._own_failure(error, found)
+        found = [frame for frame in found if not frames.is_probe(frame.path) and os.path.isfile(frame.path)]
         if excuse:
             self.send(NotChecked(stage, str(excuse), excuse.step, found))
             return

@@ -6,7 +6,7 @@ import os
 import re
 import sys
 from collections.abc import Iterable
-from types import FrameType
+from types import CodeType, FrameType
 
 from .messages import Frame
 
@@ -35,14 +35,14 @@ def is_standard(path: str) -> bool:
 
 def describe(positions: Iterable[tuple[FrameType, int]], package: str) -> list[Frame]:
     """Return the frames of a stack. `package` is the framework, which is a library even if it is a checkout."""
-    framework = list(getattr(sys.modules.get(package), "__path__", ()))
-    frames = []
-    for frame, line in positions:
-        name = frame.f_code.co_filename
-        cell = _CELL.fullmatch(name)
-        path = name if name.startswith("<") else os.path.abspath(cell[1] if cell else name)
-        is_library = is_probe(path) or is_standard(path) or bool(_INSTALLED.search(path))
-        is_library = is_library or any(is_in(path, os.path.abspath(folder)) for folder in framework)
-        is_own = not is_library and os.path.isfile(path)
-        frames.append(Frame(path, line or 1, frame.f_code.co_name, is_own, int(cell[2]) if cell else None))
-    return frames
+    return [describe_line(frame.f_code, line or 1, package) for frame, line in positions]
+
+
+def describe_line(code: CodeType, line: int, package: str) -> Frame:
+    name = code.co_filename
+    cell = _CELL.fullmatch(name)
+    path = name if name.startswith("<") else os.path.abspath(cell[1] if cell else name)
+    framework = getattr(sys.modules.get(package), "__path__", ())
+    is_library = is_probe(path) or is_standard(path) or bool(_INSTALLED.search(path))
+    is_own = not is_library and not any(is_in(path, os.path.abspath(folder)) for folder in framework)
+    return Frame(path, line, code.co_name, is_own and os.path.isfile(path), int(cell[2]) if cell else None)

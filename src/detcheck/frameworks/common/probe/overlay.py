@@ -8,6 +8,7 @@ import os
 import pathlib
 import shutil
 import stat
+import tempfile
 import threading
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -28,6 +29,7 @@ class Overlay:
         self._copies = os.path.join(self._folder, "files")
         self._hidden: set[str] = set()
         self._created: set[str] = set()  # as the run has written them
+        self._has_links = False
         self._thread = threading.local()
 
     def install(self) -> None:
@@ -62,6 +64,7 @@ class Overlay:
                 setattr(accessor, name, replacements[value])
         when_imported("cv2", self._cover_opencv)
         when_imported("torch", self._cover_torch)
+        when_imported("torch.utils.tensorboard.writer", self._cover_tensorboard)
 
     def locate(self, path: str) -> str:
         """Return the file that the run gets if it reads this path."""
@@ -77,9 +80,12 @@ class Overlay:
     # These libraries open files in compiled code.
 
     def _cover_opencv(self, cv2: Any) -> None:
-        for name, handler in (("imread", self._read), ("imwrite", self._change), ("VideoWriter", self._change)):
+        for name, handler in (("imread", self._read), ("imwrite", self._try_change), ("VideoWriter", self._try_change)):
             if hasattr(cv2, name):
-                setattr(cv2, name, partial(self._call, handler, getattr(cv2, name)))
+                original = getattr(cv2, name)
+                replacement = partial(self._call, handler, original)
+                vars(replacement).update(fourcc=getattr(original, "fourcc", None))
+                setattr(cv2, name, replacement)
 
     def _cover_torch(self, torch: Any) -> None:
         @around(torch, "save")
@@ -87,9 +93,15 @@ class Overlay:
             target = self._call(self._change, lambda path: path, f)
             original(obj, target, *others, **options)
 
+    def _cover_tensorboard(self, module: Any) -> None:
+        @around(module.FileWriter, "__init__")
+        def _start(original: Callable[..., Any], writer: Any, log_dir: Any, *others: Any, **options: Any) -> None:
+            os.makedirs(log_dir, exist_ok=True)
+            original(writer, tempfile.mkdtemp(), *others, **options)  # with TensorFlow installed, that writes the file
+
     def _call(self, handler: Callable[..., Any], original: Callable[..., Any], *args: Any, **options: Any) -> Any:
         """Call a handler, inside which the functions of `os` work on the real files."""
-        if getattr(self._thread, "is_inside", False):
+        if getattr(self._thread, "is_inside", False) or options.get("opener"):  # an opener calls `os.open`
             return original(*args, **options)
         for name in ("file", "path", "filename", "src", "dst"):
             if name in options:
@@ -102,44 +114,67 @@ class Overlay:
         finally:
             self._thread.is_inside = False
 
-    def _copy_of(self, path: Any, *, follow: bool = True) -> str | None:
+    def _resolved(self, path: Any) -> str:
+        """Return a path without links in its folders, be they real or made by the run."""
+        parent, name = os.path.split(os.path.abspath(os.fsdecode(path)))
+        parent = os.path.realpath(parent)
+        if self._has_links and not is_in(parent, self._folder):
+            behind_links = os.path.realpath(self._mirrored(parent))
+            parent = parent if behind_links == self._mirrored(parent) else behind_links
+        return os.path.join(parent, name)
+
+    def _mirrored(self, path: str) -> str:
+        drive, rest = os.path.splitdrive(path)
+        return os.path.normpath(os.path.join(self._copies, drive.replace(":", "").strip("\\/"), rest.lstrip("\\/")))
+
+    def _copy_of(self, path: Any) -> str | None:
         """Return where the changed version of a path is kept, or None if the path itself may be changed."""
         absolute = os.path.abspath(os.fsdecode(path))
         if any(is_in(absolute, device) for device in _DEVICES) and not is_in(absolute, "/dev/shm"):
             return None
-        parent, name = os.path.split(absolute)
-        real = os.path.realpath(absolute) if follow else os.path.join(os.path.realpath(parent), name)
-        if is_in(real, self._folder):
-            return None
-        drive, rest = os.path.splitdrive(real)
-        return os.path.join(self._copies, drive.replace(":", "").strip("\\/"), rest.lstrip("\\/"))
+        resolved = self._resolved(path)
+        return None if is_in(resolved, self._folder) else self._mirrored(resolved)
 
     def _is_hidden(self, copy: str) -> bool:
-        return any(is_in(copy, hidden) for hidden in self._hidden)
+        while self._hidden and len(copy) > len(self._copies):
+            if copy in self._hidden:
+                return True
+            copy = os.path.dirname(copy)
+        return False
 
     def _to_read(self, path: Any) -> Any:
-        copy = self._copy_of(path, follow=False) if self._created or self._hidden else None
-        if copy is not None and os.path.islink(path) and not (os.path.lexists(copy) or self._is_hidden(copy)):
-            copy = self._copy_of(path)
-        if copy is None or not os.fspath(path):
+        if not (os.fspath(path) and (self._created or self._hidden)):
             return path
-        if self._is_hidden(copy):
+        real = path if os.path.lexists(path) or not self._has_links else self._resolved(path)
+        copy = self._copy_of(path)
+        if copy is None:
+            return real
+        if self._is_hidden(copy) or (os.path.lexists(copy) and not (os.path.isdir(copy) and os.path.isdir(real))):
             return copy
-        return copy if os.path.lexists(copy) and not (os.path.isdir(copy) and os.path.isdir(path)) else path
+        if os.path.islink(real) and os.path.isfile(real):  # the run may have changed the file behind it
+            return self._changed_target(real) or real
+        return real
+
+    def _changed_target(self, link: Any) -> str | None:
+        copy = self._copy_of(os.path.realpath(link))
+        return copy if copy and os.path.isfile(copy) else None
 
     def _to_write(self, path: Any, *, keep_content: bool = True, follow: bool = True) -> Any:
+        copy = self._copy_of(path)
         current = self._to_read(path)
-        if follow and os.path.islink(current):  # it may be a link that the run has made, to a real file
-            return self._to_write(os.path.realpath(current), keep_content=keep_content)
-        parent, name = os.path.split(os.path.abspath(os.fsdecode(path)))
-        folder = self._to_read(parent)
-        if not os.fspath(path) or not os.path.isdir(folder):
+        if follow and os.path.islink(current) and not is_in(os.path.abspath(os.fsdecode(path)), "/dev"):
+            target = os.path.realpath(current)
+            if os.path.islink(target):
+                raise OSError(errno.ELOOP, os.strerror(errno.ELOOP), os.fspath(path))
+            return self._to_write(target, keep_content=keep_content)
+        if copy is None:
+            return current
+        if not (os.fspath(path) and os.path.isdir(self._to_read(os.path.dirname(self._resolved(path))))):
             raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), os.fspath(path))
-        copy = self._copy_of(os.path.join(folder, name), follow=False) or os.path.join(folder, name)
-        if self._copy_of(path, follow=False) is None:
-            return path
         os.makedirs(os.path.dirname(copy), exist_ok=True)
-        if os.path.isdir(current):
+        if os.path.islink(copy):  # it is about to be replaced
+            os.remove(copy)
+        elif os.path.isdir(current):
             os.makedirs(copy, exist_ok=True)
         elif keep_content and os.path.isfile(current) and not os.path.lexists(copy):
             shutil.copyfile(current, copy)
@@ -151,6 +186,13 @@ class Overlay:
 
     def _change(self, original: Callable[..., Any], *args: Any, **options: Any) -> Any:
         return original(*map(self._to_write, args[:1]), *args[1:], **options)
+
+    def _try_change(self, original: Callable[..., Any], *args: Any, **options: Any) -> Any:
+        """For a function that does not raise if the folder is missing."""
+        try:
+            return self._change(original, *args, **options)
+        except FileNotFoundError:
+            return original(os.path.join(self._folder, "missing", os.path.basename(args[0])), *args[1:], **options)
 
     def _open(self, original: Callable[..., Any], path: Any, mode: str = "r", *args: Any, **options: Any) -> Any:
         if set(mode).isdisjoint("wax+"):
@@ -172,6 +214,7 @@ class Overlay:
             shutil.copyfile(self._to_read(source), self._to_write(path))
         else:
             target = os.path.join(os.path.dirname(os.path.abspath(path)), source)
+            self._has_links = True
             original(self._to_read(target), self._to_write(path), *args, **options)
 
     def _require_absent(self, path: Any) -> None:
@@ -179,9 +222,9 @@ class Overlay:
             raise FileExistsError(errno.EEXIST, os.strerror(errno.EEXIST), os.fspath(path))
 
     def _remove(self, original: Callable[..., Any], path: Any, **options: Any) -> None:
-        copy = self._copy_of(path, follow=False)
+        copy = self._copy_of(path)
         if copy is None:
-            original(path, **options)
+            original(self._to_read(path), **options)
             return
         os.lstat(self._to_read(path))  # raises if there is nothing to remove
         self._hidden.add(copy)
@@ -198,13 +241,14 @@ class Overlay:
         current = self._to_read(source)
         os.lstat(current)
         copy = self._to_write(target, keep_content=False, follow=False)
-        if self._copy_of(current, follow=False) is None:
+        if self._copy_of(current) is None:
             original(current, copy)
-        elif os.path.isdir(current):  # a link, because a folder of results or images can be huge
-            os.symlink(os.path.abspath(current), copy, target_is_directory=True)
+        elif os.path.isdir(current):  # a folder of results or images can be huge, so its files are only linked
+            link = os.symlink if os.name == "posix" else shutil.copyfile
+            shutil.copytree(os.path.abspath(current), copy, copy_function=link)
         else:
             shutil.copyfile(current, copy)
-        self._hidden.update(filter(None, [self._copy_of(source, follow=False)]))
+        self._hidden.update(filter(None, [self._copy_of(source)]))
 
     def _change_folder(self, original: Callable[..., Any], path: Any) -> None:
         original(self._to_read(path))
@@ -214,7 +258,7 @@ class Overlay:
 
     def _scan(self, original: Callable[..., Any], path: Any = os.curdir) -> Any:
         current = self._to_read(path)
-        copy = self._copy_of(current)
+        copy = self._copy_of(os.path.realpath(current))
         if copy is None or not (os.path.isdir(copy) or self._hidden):
             return original(current)
         entries = {

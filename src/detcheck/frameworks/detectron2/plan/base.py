@@ -72,6 +72,9 @@ class ModelPlan(Plan):
     def changed_code(self, finding: Finding, topic: Topic, subjects: Sequence[object]) -> Sequence[str]:
         return changed_code(self.environment, finding, subjects)
 
+    def smoke_test_would_close(self, gap: Gap) -> bool:
+        return self.launch.entry_point is not None and os.path.isfile(self.launch.entry_point)
+
     def included_via(self, path: str) -> Sequence[Related]:
         return self.settings.config.included_via(path)
 

@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
+from ...common.probe.frames import describe_line
 from ...common.probe.overlay import Overlay
 from .seen import Feed, Seen
 
@@ -42,10 +43,8 @@ class Facts:
             "is_lazy": type(seen.cfg).__name__ == "DictConfig",
             "builds_from_cfg": seen.builds_from_cfg,
             "weights": seen.weights if "://" in seen.weights or not seen.weights else self._path(seen.weights),
-            "resumes": seen.resumes,
             "datasets": new,
             "uses": [_use(name, feed) for feed in feeds for name in feed.names or [feed.name]],
-            "later": list(later),
         }
 
     def _dataset(self, name: str, records: Any) -> dict[str, Any]:
@@ -61,7 +60,13 @@ class Facts:
         is_from_file = has_only_objects and _FILE_LOADERS.get(module, "none") == metadata.get("evaluator_type")
         if is_from_file or not (isinstance(records, list) and all(isinstance(item, dict) for item in records)):
             records = None  # detcheck reads a file much faster by itself
-        return {"module": module, "metadata": _plain(metadata), "records": records and list(map(self._record, records))}
+        code = getattr(getattr(function, "func", function), "__code__", None)
+        return {
+            "module": module,
+            "line": code and describe_line(code, code.co_firstlineno, "detectron2"),
+            "metadata": _plain(metadata),
+            "records": records and list(map(self._record, records)),
+        }
 
     def _record(self, record: dict[str, Any]) -> dict[str, Any]:
         kept = {key: record[key] for key in _RECORD_KEYS if key in record}

@@ -33,7 +33,6 @@ class Seen:
     cfg: Any = None  # of the latest model
     builds_from_cfg: bool = False  # by Detectron2's `build_model`
     weights: str = ""  # the checkpoint that this model has loaded
-    resumes: bool = False
     lacks_weights: bool = False  # they are not on this machine
     records: dict[str, Any] = field(default_factory=dict)  # what the catalog has returned for each name
     _lists: list[tuple[Any, int, list[str]]] = field(default_factory=list)

@@ -237,6 +237,8 @@ class Takeover:
                 for name in later:
                     catalogs.DatasetCatalog.get(name)
                 self._hand_over(later=later)
+        if self._probe.request.details["trains_again"]:
+            self._probe.not_checked(Stage.STEP, "only the first training of the script was tried")
         for name in self._unevaluated:
             reason = f"{name} is evaluated by lines that a smoke test does not reach"
             self._probe.not_checked(Stage.EVALUATION, reason, "give the trainer a build_evaluator method")

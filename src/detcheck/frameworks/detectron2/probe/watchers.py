@@ -108,7 +108,6 @@ def _watch_checkpoints(probe: Probe, seen: Seen, module: Any) -> None:
     @around(module.DetectionCheckpointer, "load")
     def _load(original: Callable[..., Any], checkpointer: Any, path: Any, *args: Any, **options: Any) -> Any:
         seen.weights = str(path or "")
-        seen.resumes = bool(checkpointer.checkpointables) and not (args or options)
         try:
             with probe.during(Stage.WEIGHTS):
                 return original(checkpointer, path, *args, **options)

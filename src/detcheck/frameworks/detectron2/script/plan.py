@@ -125,6 +125,9 @@ class RunPlan(ModelPlan):
             splits.append(_split(dataset, self.settings, opened=self.uses(dataset.role) and run.opens(dataset)))
         return splits
 
+    def smoke_test_would_close(self, gap: Gap) -> bool:
+        return gap.step in steps.TAKEN_BY_SMOKE_TEST
+
     def restores(self, removed: RemovedName) -> bool:
         return f"{removed.module}.{removed.name}" in self.trace.patched_names or super().restores(removed)
 
@@ -265,6 +268,9 @@ class ScriptPlan(Plan):
             yield Gap(Topic.CONFIG, f"the script reads {path}, which is missing", step_to_find(path, self), place)
         if not trace.runs:
             yield Gap(Topic.SCRIPT, "no line that builds a trainer or a predictor was found", trace.step)
+
+    def smoke_test_would_close(self, gap: Gap) -> bool:
+        return gap.step in steps.TAKEN_BY_SMOKE_TEST
 
     def included_via(self, path: str) -> Sequence[Related]:
         return self.script.included_via(path)

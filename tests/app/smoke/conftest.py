@@ -1,0 +1,1 @@
+from tests.support.smoke import smoke  # noqa: F401

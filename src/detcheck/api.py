@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Literal
 
 from detcheck.app.check import Checker, Target
 from detcheck.app.discovery import AnyPath, ConfigFinder
-from detcheck.app.options import Datasets, Options
+from detcheck.app.options import SMOKE_TIMEOUT, Datasets, Options
 from detcheck.app.results import as_check_error
 from detcheck.app.session import Session
 from detcheck.config.nodes import ConfigError
@@ -54,6 +54,8 @@ def check(
     progress: Progress | None = None,
     settings: AnyPath | bool = True,
     changed: bool = False,
+    smoke: bool = False,
+    smoke_timeout: float = SMOKE_TIMEOUT,
 ) -> Report:
     """Check training configs against their datasets and weights, and return the report.
 
@@ -78,6 +80,8 @@ def check(
         progress=progress,
         settings=settings,
         changed=changed,
+        smoke=smoke,
+        smoke_timeout=smoke_timeout,
     )
     with Session() as session:
         return Checker(options, session).check(paths)

@@ -78,13 +78,15 @@ class Checker:
         self.launch = replace(self.launch, mode=self.options.run_mode or self.launch.mode)
 
         paths = [self._existing_path(target) for target in targets if not isinstance(target, Mapping)]
+        if self.options.smoke and (not targets or any(map(os.path.isdir, paths))):
+            raise UsageError("--smoke runs code, so it needs the name of each file to run, or a training command")
         for target in targets:
             if isinstance(target, Mapping):
                 framework, config = self.finder.from_object(target, self.launch)
                 self._record(self._config_checker.check(framework, config))
         if paths or not targets:
             self._check_files(self._configs_in(paths))
-        if not self.options.command:
+        if not (self.options.command or self.options.smoke):
             self._check_includers([path for path in paths if os.path.isfile(path) and self.finder.can_read(path)])
             self._drop_bases()
 

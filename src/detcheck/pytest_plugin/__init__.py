@@ -46,6 +46,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     group = parser.getgroup("detcheck")
     group.addoption("--detcheck", action="store_true", help="Run a test for each training config in the given paths.")
     group.addoption("--detcheck-no-data", action="store_true", help="Do not open datasets or weights.")
+    group.addoption("--detcheck-smoke", action="store_true", help="Also start a short real run. This runs your code.")
     group.addoption("--detcheck-strict", action="store_true", default=None, help="Also fail on detcheck's warnings.")
     group.addoption(
         "--detcheck-no-strict",
@@ -59,6 +60,8 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "detcheck: the test of a training config.")
+    if config.getoption("detcheck_smoke") and "--detcheck-smoke" not in config.invocation_params.args:
+        raise pytest.UsageError("detcheck: --detcheck-smoke runs your code, so it must be on the command line")
     if config.getoption("detcheck") or config.getini("detcheck_configs"):
         from detcheck.pytest_plugin.collection import Collection
 

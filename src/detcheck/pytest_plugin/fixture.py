@@ -15,6 +15,7 @@ from detcheck.app.session import Session
 from detcheck.app.settings import find_settings
 from detcheck.core.errors import CheckWarning, UsageError
 from detcheck.core.outcome import Severity
+from detcheck.core.topic import Topic
 from detcheck.output import text
 from detcheck.output.groups import by_cause
 from detcheck.output.report import Report
@@ -76,6 +77,7 @@ class Detcheck:
         keywords["path_map"] = {prefix: self._locate(target) for prefix, target in targets}
         if self._config.getoption("detcheck_no_data") and keywords.get("data", "auto") == "auto":
             keywords["data"] = False
+        keywords.setdefault("smoke", self._config.getoption("detcheck_smoke") and keywords.get("data") is not False)
         keywords.setdefault("strict", self._config.getoption("detcheck_strict"))
         return Checker(Options(**keywords, start=self._locate(os.curdir)), self._session)
 
@@ -86,6 +88,9 @@ class Detcheck:
 
 
 def _warn(report: Report) -> None:
+    for item in report.skipped:
+        if item.check == Topic.SMOKE.label:
+            warnings.warn_explicit(safe(f"smoke test: {item.reason_with_step}"), CheckWarning, safe(item.config), 0)
     for group in by_cause(report.findings, name_configs=False):
         finding = group.finding
         if finding.severity is not Severity.WARNING:

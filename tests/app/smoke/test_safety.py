@@ -14,7 +14,8 @@ import pytest
 
 import detcheck
 from detcheck import UsageError
-from tests.support.smoke import CONFIG, files_in, not_checked, problems
+from detcheck.frameworks.detectron2 import Detectron2
+from tests.support.smoke import CONFIG, ToySmokeTest, files_in, not_checked, problems
 
 REPOSITORY = Path(__file__).parents[3]
 PROBE_FILES = sorted((REPOSITORY / "src").glob("detcheck/frameworks/*/probe/**/*.py"))
@@ -215,3 +216,15 @@ def test_a_probe_file_is_python_37_and_does_not_import_detcheck(file):
         if isinstance(node, ast.Import | ast.ImportFrom):
             names = [node.module or ""] if isinstance(node, ast.ImportFrom) else [alias.name for alias in node.names]
             assert "detcheck" not in [name.partition(".")[0] for name in names]
+
+
+def test_pytest_runs_it_only_if_its_command_line_says_so(project, pytester, monkeypatch):
+    monkeypatch.setattr(Detectron2, "smoke_test", ToySmokeTest)
+    pytester.makeini("[pytest]")
+    pytester.makepyfile(train="1 / 0")
+    config = str(REPOSITORY / CONFIG)
+    pytester.makepyfile(f"def test_it(detcheck):\n    detcheck.assert_clean({config!r}, python={sys.executable!r})")
+    pytester.runpytest("-Wdefault").assert_outcomes(passed=1)
+    pytester.runpytest("--detcheck-smoke").stdout.fnmatch_lines(["*smoke-crash*", "*1 failed*"])
+    pytester.makeini("[pytest]\naddopts = --detcheck-smoke")
+    pytester.runpytest().stderr.fnmatch_lines(["*must be on the command line*"])

@@ -16,9 +16,9 @@ SETUP = f"""\
 import os, torch
 from detectron2.checkpoint import DetectionCheckpointer
 from detectron2.config import get_cfg
-from detectron2.data import *
+from detectron2.data import DatasetCatalog, MetadataCatalog, build_detection_test_loader, build_detection_train_loader
 from detectron2.data.datasets import load_coco_json, register_coco_instances
-from detectron2.engine import *
+from detectron2.engine import DefaultPredictor, DefaultTrainer, default_argument_parser, default_setup, launch
 from detectron2.evaluation import COCOEvaluator, DatasetEvaluator, inference_on_dataset
 from detectron2.modeling import build_model
 DATA = "sample_configs/data"

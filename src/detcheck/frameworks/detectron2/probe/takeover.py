@@ -165,8 +165,7 @@ class Takeover:
         def _after_step(original: Callable[..., Any], trainer: Any) -> None:
             trainer._hooks = [hook for hook in trainer._hooks if type(hook).__name__ != "PreciseBN"]
             original(trainer)
-            if trainer._hooks or not hasattr(trainer, "_data_loader_iter"):  # not the inner one of a DefaultTrainer
-                self._after_training(trainer)
+            self._after_training(trainer)
 
     def _after_training(self, trainer: Any) -> NoReturn:
         hooks = sys.modules.get("detectron2.engine.hooks")

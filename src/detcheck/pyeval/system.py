@@ -29,7 +29,7 @@ _REMOVING_FUNCTION = re.compile(
 _LISTING_FUNCTION = re.compile("glob|listdir|walk")
 _DATA_FILE = re.compile(r"(?i)\.(txt|json|ya?ml|names|labels|csv)$")
 # What a script reads may be quoted in a report, and a report may be public.
-_SECRET = re.compile(r"(?i)key(?!point)|token|secret|passw|credential|auth")
+SECRET = re.compile(r"(?i)key(?!point)|token|secret|passw|credential|auth")
 
 
 class Choice(NamedTuple):
@@ -134,7 +134,7 @@ class System:
         if name in self._environment:
             return self._environment[name]
         what = f"the environment variable {name}"
-        if _SECRET.search(name) or self._state["unknown_environment"] is not None:
+        if SECRET.search(name) or self._state["unknown_environment"] is not None:
             return self._host.unknown(what)
         value = self.launch.variables.get(name, compute(os.getenv, name))
         if value is not None:
@@ -248,7 +248,7 @@ class System:
         named = self.from_root(path)
         file = self.launch.locate(named)
         self.opened_files.append(file)
-        is_data = _DATA_FILE.search(file) and not _SECRET.search(os.path.basename(file))
+        is_data = _DATA_FILE.search(file) and not SECRET.search(os.path.basename(file))
         if self.may_read and is_data and not self.writer_of(named):
             if not os.path.exists(file):
                 self.missing_files.setdefault(named, self._host.place)

@@ -24,6 +24,7 @@ CASES = {
     "name-case": ("error metadata-mismatch", f"{NAMES}('Square', 'triangle', 'diamond', 'house')"),
     "no-names": ("error metadata-mismatch", f"del {TRAIN}.metainfo, {VAL}.metainfo"),
     "no-names-in-val": ("error metadata-mismatch", f"del {VAL}.metainfo"),
+    "no-file-of-names": ("error missing-dataset", f"{TRAIN}.metainfo.classes = 'data/classes.txt'"),
     "hook-counts-names": (
         "error conflicting-class-counts",
         f"{NAMES}('square', 'triangle', 'diamond', 'house', 'star')\ncustom_hooks = [dict(type='NumClassCheckHook')]",
@@ -45,8 +46,8 @@ CASES = {
         "default_hooks = dict(checkpoint=dict(type='CheckpointHook', save_best='bbox_mAP'))",
     ),
     "type-typo": ("error unknown-name", "model = dict(neck=dict(type='FPn'))"),
-    "own-class": ("", "custom_imports = dict(imports=['json'])\nmodel = dict(neck=dict(type='FPN'))"),
-    "head-without-type": ("error unknown-argument", "model = dict(roi_head=dict(bbox_head=dict(num_classes=4)))"),
+    "own-class": ("", "custom_imports = dict(imports=['my_necks'])\nmodel = dict(neck=dict(type='FPn'))"),
+    "head-of-another-model": ("error unknown-argument", "model = dict(roi_head=dict(bbox_head=dict(num_classes=4)))"),
     "delete-on-new-key": (
         "error unknown-argument",
         "custom_hooks = [dict(_delete_=True, type='YOLOXModeSwitchHook')]\n"

@@ -87,6 +87,18 @@ def test_a_base_in_the_package_needs_the_package(project):
     assert detcheck.resolve(path).values["net"] == NET | {"_scope_": "mmdet"}
 
 
+def test_a_program_that_writes_a_config_is_not_read_as_one(project):
+    code = f'text = """\n{INHERITS}"""\nwith open("mine.py", "w") as file:\n    file.write(text)\n'
+    status, _, message = project.run(project.write("make.py", code))
+    assert (status, "it is a program" in message) == (2, True)
+
+
+def test_a_secret_in_the_environment_is_not_read(project, monkeypatch):
+    monkeypatch.setenv("WANDB_API_KEY", "abc")
+    monkeypatch.setenv("FOLDER", "data")
+    assert resolve(project, INHERITS + "new = '{{$FOLDER:x}} {{$WANDB_API_KEY:none}}'")["new"] == "data none"
+
+
 def test_variables_that_multiply_are_refused_quickly(project):
     doubling = "".join(f"v{level + 1} = [v{level}, v{level}]\n" for level in range(40))
     status, _, message = project.run(project.write("child.py", f"_base_ = []\nv0 = 1\n{doubling}"))

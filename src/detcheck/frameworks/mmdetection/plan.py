@@ -91,6 +91,10 @@ class MMPlan(Plan):
     def is_scored_as_coco(self) -> bool: ...
 
     @property
+    def metrics(self) -> list[Part]:
+        return self.root.parts(f"{self.stage}_evaluator") if self.stage else []
+
+    @property
     def hooks(self) -> list[Part]:
         return self.root.parts("custom_hooks")
 
@@ -104,7 +108,8 @@ class MMPlan(Plan):
         named = [split.dataset.get(split.classes_key) for split in self.splits]
         is_meant = any(isinstance(names, list) and len(names) == classes.value for names in named)
         is_only_count = len({class_count(head).place for head in heads}) == 1
-        if_unlisted = _if_unlisted if self.is_scored_as_coco else None
+        scores_by_names = bool(self.metrics) and not any(map(metric_file, self.metrics))
+        if_unlisted = _if_unlisted if self.is_scored_as_coco and not (is_meant and scores_by_names) else None
         return Head(classes, self.model.if_too_few, if_unlisted, is_certain=is_only_count and not is_meant)
 
     @property
@@ -191,10 +196,6 @@ class Plan3(MMPlan):
             node = self.root.node.entries.get(key)
             if unknown := next((inner for inner in (node.subtree() if node else []) if inner.tag), None):
                 yield Gap(Topic.CONFIG, f"a part of {key} is not known: {unknown.value}", "write its value out")
-
-    @property
-    def metrics(self) -> list[Part]:
-        return self.root.parts(f"{self.stage}_evaluator") if self.stage else []
 
     @property
     def is_scored_as_coco(self) -> bool:

@@ -27,8 +27,10 @@ class Kind(Enum):
 def kind_of(path: str) -> Kind | None:
     """Return what a Python file or a notebook is, or None if it is not for MMDetection."""
     text = b"\n" + searchable(path).replace(b"\r", b"\n")
-    if b"Config.fromfile(" in text and b"_base_ =" not in text:
-        kind = Kind.SCRIPT if _LOADS_A_CONFIG.search(text) and _USES_A_CONFIG.search(text) else None
+    if _LOADS_A_CONFIG.search(text) and _USES_A_CONFIG.search(text):
+        kind = Kind.SCRIPT
+    elif has_suffix(path, ".py") and CONFIG.search(text):
+        kind = Kind.CONFIG
     else:
-        kind = Kind.CONFIG if has_suffix(path, ".py") and CONFIG.search(text) else None
-    return None if kind is None or _DETECTRON2.search(text) else kind
+        return None
+    return None if _DETECTRON2.search(text) else kind

@@ -1,7 +1,7 @@
 """Class names that do not fit the categories of a dataset. Each framework has its own checks for them."""
 
 from detcheck.core.topic import Topic
-from detcheck.rules.registry import Rule
+from detcheck.rules.registry import Blocked, Rule
 
 
 class MetadataMismatch(Rule):
@@ -28,6 +28,7 @@ class MetadataMismatch(Rule):
 
     name = "metadata-mismatch"
     topic = Topic.CATEGORIES
+    blocks = Blocked.DATASET
     frameworks = ("Detectron2", "MMDetection")
 
 

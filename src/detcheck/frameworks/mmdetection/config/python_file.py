@@ -48,7 +48,7 @@ def is_lazy(source: Source) -> bool:
             case ast.Assign() if is_base_line(node):
                 return False
             case ast.With():
-                if not _is_read_base(node):
+                if not is_read_base(node):
                     message = "a config may use `with` only for read_base(), or below its _base_ line"
                     raise ConfigError(source.place(node), message, "ConfigParsingError", "put a _base_ line above it")
                 return True
@@ -70,7 +70,7 @@ def _statements(tree: ast.Module) -> Iterator[ast.AST]:
             found += [child for child in ast.iter_child_nodes(node) if isinstance(child, (ast.stmt, ast.ExceptHandler))]
 
 
-def _is_read_base(node: ast.stmt) -> bool:
+def is_read_base(node: ast.stmt) -> bool:
     match node:
         case ast.With(items=[ast.withitem(context_expr=ast.Call(func=ast.Name(id="read_base")))]):
             return True
@@ -112,7 +112,7 @@ class Evaluation(Interpreter):
     def lazily(self, load_base: Callable[[ast.ImportFrom], Variables]) -> Variables:
         """Return the variables of a file in the `read_base()` style."""
         statements = list(self.source.tree.body)
-        block = next(filter(_is_read_base, statements), None)
+        block = next(filter(is_read_base, statements), None)
         for statement in statements[: statements.index(block) if block else None]:
             if is_base_line(statement):
                 message = "a file with _base_ imports a package above that line, or is a base of a read_base() file"

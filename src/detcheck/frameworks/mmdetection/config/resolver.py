@@ -19,10 +19,18 @@ from detcheck.core.launch import Launch, Mode
 from detcheck.core.place import Place, Related
 from detcheck.environment.finder import Installation
 from detcheck.frameworks.common.inheritance import Bases
+from detcheck.frameworks.common.recognition import Unrelated
 from detcheck.frameworks.mmdetection.config.literals import literal_variables
 from detcheck.frameworks.mmdetection.config.merging import TupleNode, merged, with_scope
 from detcheck.frameworks.mmdetection.config.overrides import parse_overrides
-from detcheck.frameworks.mmdetection.config.python_file import BASE, Evaluation, Variables, is_base_line, is_lazy
+from detcheck.frameworks.mmdetection.config.python_file import (
+    BASE,
+    Evaluation,
+    Variables,
+    is_base_line,
+    is_lazy,
+    is_read_base,
+)
 from detcheck.frameworks.mmdetection.config.templates import PLACEHOLDER, filled_in, with_base_values
 from detcheck.pyeval.source import MAX_CODE_BYTES, Source, parse_module
 from detcheck.utils.paths import display_path
@@ -92,6 +100,8 @@ class Resolver:
             base = self._merged_bases(own.entries.pop(BASE, None), path, bases)
             return _File(Variables(merged(base, with_base_values(own, base))), bases.config.inclusions, ())
         source = parse_module(path, text)
+        if len(bases.open_files) == 1 and _is_program(source):
+            raise Unrelated("it is a program that has a config in it, and not a config file")
         if as_lazy or is_lazy(source):
             variables = Evaluation(source, bases.launch).lazily(lambda line: self._imported_base(line, source, bases))
             return _File(variables, bases.config.inclusions, _unread_names(source), is_lazy=True)
@@ -174,6 +184,17 @@ def _base_paths(line: ast.stmt | None, source: Source, launch: Launch) -> Node |
     if literals := literal_variables(source, [line]):
         return literals[0][BASE]
     return Evaluation(source, launch).value_of_base_line(line)
+
+
+def _is_program(source: Source) -> bool:
+    """Return whether a file only quotes a `_base_` line, or has no bases and is written like a program."""
+    statements = source.tree.body
+    if any(is_base_line(statement) or is_read_base(statement) for statement in statements):
+        return False
+    has_imports = any(isinstance(statement, (ast.Import, ast.ImportFrom)) for statement in statements)
+    acts = any(isinstance(statement, (ast.With, ast.ClassDef, ast.FunctionDef)) for statement in statements)
+    quotes_config = any(line.startswith(BASE) for line in source.lines)
+    return quotes_config or (has_imports and acts)
 
 
 def _unread_names(source: Source) -> set[str]:

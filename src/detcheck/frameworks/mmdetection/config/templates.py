@@ -9,6 +9,7 @@ from dataclasses import replace
 from detcheck.config.nodes import ConfigError, Node
 from detcheck.core.errors import Unknown
 from detcheck.core.launch import Launch
+from detcheck.pyeval.system import SECRET
 
 # mmengine writes a random text in place of {{_base_.x}}. This one is as long as the template, so no column moves.
 PLACEHOLDER = re.compile(r"_(\w[\w.]*?)_#{7,}")
@@ -27,6 +28,8 @@ def filled_in(text: str, path: str, launch: Launch) -> str:
     parts = {"fileDirname": folder, "fileBasename": name, "fileBasenameNoExtension": stem, "fileExtname": suffix}
 
     def variable(found: re.Match[str]) -> str:
+        if SECRET.search(found[1]):
+            return found[2] or "secret"  # a report may quote the value, and may be public
         value = launch.variables.get(found[1], os.environ.get(found[1], found[2]))
         if not value:
             raise Unknown(f"{path} needs the environment variable {found[1]}", step="set it")

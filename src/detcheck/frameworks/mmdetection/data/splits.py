@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -27,6 +28,7 @@ from detcheck.frameworks.mmdetection.outcomes import crashes, degraded, wrong_re
 from detcheck.utils import paths
 
 WRAPPERS = ("RepeatDataset", "ClassBalancedDataset", "MultiImageMixDataset", "ConcatDataset")
+_PATH = re.compile(r"[\\/]|\.(txt|names)$")
 _FORMATS = {"CocoDataset": Format.COCO, "XMLDataset": Format.VOC_SET}
 
 
@@ -58,6 +60,7 @@ class DatasetSplit(Split):
     """A dataset of MMDetection 3.x."""
 
     classes_key = "metainfo.classes"
+    if_classes_are_text = wrong_result("takes the letters of that string for the names of the classes")
 
     def __init__(
         self, context: Context, dataset: Part, role: Role, *, opened: bool = True, metrics: Sequence[Part] = ()
@@ -112,7 +115,16 @@ class DatasetSplit(Split):
     @cached_property
     def inputs(self) -> Sequence[Input]:
         folder = self._input(self._image_folder(), is_folder=True)
-        return [self._input(self._annotation_file(), is_folder=False), folder]
+        return [self._input(self._annotation_file(), is_folder=False), folder, *self._class_files]
+
+    @cached_property
+    def _class_files(self) -> list[Input]:
+        """The file with a name on each line, if the classes are a string that is, or looks like, a path."""
+        path = self.dataset.get(self.classes_key)
+        if not isinstance(path, str) or not (_PATH.search(path) or os.path.isfile(self.context.launch.locate(path))):
+            return []
+        needed = self.context.input(self.dataset.setting(self.classes_key), path)
+        return [needed._replace(if_missing=self.if_classes_are_text)]
 
     @cached_property
     def source(self) -> Source:
@@ -135,7 +147,10 @@ class DatasetSplit(Split):
                 raise NotApplicable(f"the classes of {self.name} are not known", step=f"set {self.classes_key}")
             return Setting(self.dataset.name_of(self.classes_key), spec.classes, self.place, is_default=True)
         setting = self.dataset.setting(self.classes_key, list[str] | str)
-        if isinstance(setting.value, str) and os.path.isfile(path := self.context.launch.locate(setting.value)):
+        for needed in self._class_files:
+            path = self.context.launch.locate(needed.path)
+            if not os.path.isfile(path):
+                raise Unknown(f"{needed.path} is missing", step="add that file")
             return replace(setting, value=first_bytes(path).decode(errors="replace").splitlines())
         return setting
 
@@ -254,7 +269,10 @@ class MetricSplit(DatasetSplit):
     @cached_property
     def inputs(self) -> Sequence[Input]:
         fix = f"the metric opens a file of its own, without data_root: set it to {self.scored.inputs[0].path}"
-        return [self.context.input(self._file, self._file.value, fix=fix)]
+        needed = self.context.input(self._file, self._file.value, fix=fix)
+        if advice_on_placeholder(needed.path):
+            return [needed]
+        return [needed._replace(alternatives=[self.scored.inputs[0].path])]
 
     @cached_property
     def source(self) -> Source:
@@ -269,6 +287,7 @@ class OldSplit(DatasetSplit):
     """One file of a dataset of MMDetection 2.x, which has other keys, and evaluates itself."""
 
     classes_key = "classes"
+    if_classes_are_text = crashes(loaders.NOT_FOUND)
 
     def __init__(self, context: Context, dataset: Part, role: Role, index: int | None, *, opened: bool) -> None:
         super().__init__(context, dataset, role, opened=opened)

@@ -130,9 +130,11 @@ def _read_constructor(function: ast.FunctionDef, owner: str, spec: ClassSpec) ->
 def _call_that_gets_keywords(function: ast.FunctionDef, owner: str) -> ast.Call | None:
     """Return the call of the parent's constructor, if it is the only use of `**kwargs`."""
     keywords = function.args.kwarg
-    nodes = list(ast.walk(function)) if keywords else []
-    uses = [node for node in nodes if keywords and isinstance(node, ast.Name) and node.id == keywords.arg]
-    for node in nodes:
+    if keywords is None:
+        return None
+    nodes = list(ast.walk(function))
+    uses = [node for node in nodes if isinstance(node, ast.Name) and node.id == keywords.arg]
+    for node in nodes if uses else []:
         match node:
             case ast.Call(func=ast.Attribute(value=ast.Call(func=ast.Name("super"), args=args), attr="__init__")):
                 skips_parent = bool(args) and ast.unparse(args[0]) != owner

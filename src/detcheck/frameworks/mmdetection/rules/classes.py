@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import islice
 
 from detcheck.core.defects import Defect
@@ -12,7 +13,7 @@ from detcheck.core.place import Place, Related
 from detcheck.core.plan.sources import Category, Format
 from detcheck.core.plan.splits import Role
 from detcheck.frameworks.mmdetection.data.loaders import EMPTY
-from detcheck.frameworks.mmdetection.data.splits import DatasetSplit, MetricSplit, OldSplit
+from detcheck.frameworks.mmdetection.data.splits import DatasetSplit, MetricSplit
 from detcheck.frameworks.mmdetection.model import class_count
 from detcheck.frameworks.mmdetection.outcomes import crashes, degraded, wrong_result
 from detcheck.frameworks.mmdetection.plan import MMPlan
@@ -43,18 +44,12 @@ def check_classes_are_a_sequence(run: Run[MMPlan], split: DatasetSplit) -> Itera
     classes = split.classes
     if not isinstance(classes.value, str):
         return
-    is_file = classes.value.lower().endswith((".txt", ".names")) or "/" in classes.value
-    if is_file:
-        run.require_data()
-    outcome = wrong_result("takes its letters for the names of the classes")
-    if isinstance(split, OldSplit):
-        outcome = crashes(f"FileNotFoundError: No such file or directory: {classes.value!r}")
     yield InvalidValue.at(
         classes,
         f"classes is the string {quote(classes.value)}, and there is no such file",
-        outcome,
-        fix="correct the path" if is_file else f"a tuple with one name needs a comma: ({classes.value!r},)",
-        edit=None if is_file or "," in classes.value else Assign(classes, (classes.value,)),
+        split.if_classes_are_text,
+        fix=f"a tuple with one name needs a comma: ({classes.value!r},)",
+        edit=None if "," in classes.value else Assign(classes, (classes.value,)),
     )
 
 
@@ -71,7 +66,7 @@ def check_names_fit_categories(run: Run[MMPlan]) -> Iterator[Finding]:
             finding = _other_labels(run, split)
         if finding and origin not in reported:
             reported.add(origin)
-            yield finding
+            yield replace(finding, datasets=[run.name_of(one) for one in run.plan.splits if one.opened])
 
 
 def _unmatched_names(run: Run[MMPlan], split: DatasetSplit) -> Finding | None:
@@ -106,7 +101,8 @@ def _unmatched_names(run: Run[MMPlan], split: DatasetSplit) -> Finding | None:
 
 def _set_names(run: Run[MMPlan], split: DatasetSplit) -> str:
     names = ", ".join(repr(category.name) for category in islice(run.dataset(split).categories, 8))
-    ending = ", ..." if len(run.dataset(split).categories) > 8 else ","
+    count = len(run.dataset(split).categories)
+    ending = ", ..." if count > 8 else "," * (count == 1)
     return f"give each dataset the names of its file, in their order: {split.classes_key} = ({names}{ending})"
 
 

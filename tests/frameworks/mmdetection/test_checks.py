@@ -67,7 +67,10 @@ CASES = {
     "late-annotations": ("error misplaced-step", f"{TRAIN}.pipeline.insert(3, {TRAIN}.pipeline.pop(1))"),
     "mosaic": ("error misplaced-step", f"{TRAIN}.pipeline.insert(2, dict(type='Mosaic'))"),
     "no-resize-in-val": ("error missing-step", f"del {VAL}.pipeline[1]"),
-    "few-meta-keys": ("error missing-data-field", f"{VAL}.pipeline[2].meta_keys = ('img_id', 'ori_shape')"),
+    "few-meta-keys": (
+        "error missing-data-field",
+        f"{VAL}.pipeline[2].meta_keys = ('img_id', 'ori_shape', 'scale_factor')",
+    ),
     "mode-switch": ("error invalid-value", "custom_hooks = [dict(type='YOLOXModeSwitchHook')]"),
     "short-run": ("warning invalid-schedule", "train_cfg = dict(max_epochs=12)"),
     "old-key": ("warning unread-key", "runner = dict(type='EpochBasedRunner', max_epochs=50)"),

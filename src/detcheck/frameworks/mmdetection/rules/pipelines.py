@@ -128,7 +128,9 @@ class _Pipeline:
             message = f"the pipeline of {self._split.name} has no Resize, so its samples have no scale_factor"
             fix = "add dict(type='Resize', scale_factor=1.0, keep_ratio=True) to keep the size"
             yield MissingStep.at(self._place, message, crashes("AssertionError or KeyError: scale_factor"), fix=fix)
-        needed = dict.fromkeys(("img_shape", "scale_factor"), "the model")
+        needed = {"scale_factor": "the model"}
+        if self._plan.model.box_heads[0].is_a("BBoxHead", "AnchorHead", "FCOSHead", "DETRHead"):
+            needed["img_shape"] = "the model"
         for metric in self._split.metrics:
             if metric.kind == "CocoMetric":
                 own = () if metric_file(metric) else ("instances",)
@@ -137,7 +139,7 @@ class _Pipeline:
                 yield from self._boxes_for(metric, resizes)
         keys = pack.setting("meta_keys", list[str])
         for key, user in needed.items():
-            if key not in keys.value and (key != "img_shape" or self._plan.model.detector.is_a("TwoStageDetector")):
+            if key not in keys.value:
                 outcome = crashes(f"AssertionError or KeyError: '{key}'")
                 yield MissingDataField.at(keys, f"{user} needs {key}, which is not in meta_keys", outcome, fix="add it")
 

@@ -115,6 +115,11 @@ def test_prediction_is_not_run(project):
     assert "--smoke tests only training and evaluation" in report.to_text()
 
 
+def test_the_warning_about_an_unknown_dataset_names_the_smoke_test(project):
+    [warning] = detcheck.check(project.config("TrainDataset: {name: Shapes}")).warnings
+    assert (warning.rule, "--smoke" in warning.fix) == ("incomplete-check", True)
+
+
 @needs_paddle
 @pytest.mark.parametrize("model", ["yolo", "voc", "mask"])
 def test_a_valid_config(project, monkeypatch, model):
@@ -206,7 +211,7 @@ def test_the_rules_on_fit_hold_for_a_dataset_and_an_operator_of_the_script(proje
     definitions = DATASET.format(line="pass") + OPERATOR.format(line="") + "transform.Brighten = Brighten"
     report = smoke_script(project, config, definitions)
     assert rules(report) == ["too-many-objects"], report.to_text()
-    assert not [item for item in report.skipped if item.check == "fit"], report.to_text()
+    assert not [item for item in report.skipped if item.check == "box sizes"], report.to_text()
 
 
 @needs_paddle

@@ -74,7 +74,7 @@ class SmokeCheck:
             return ()
         real, runs = self._check_plans(plans)
         real = real._replace(findings=[_in_a_file(finding, test, plans) for finding in real.findings])
-        self.result = _merged(self._static, _under_smoke(real))
+        self.result = _merged(self._static, _under_smoke(real), test)
         return None if _has_errors(self.result.findings) else runs
 
 
@@ -132,12 +132,12 @@ def _without_answered(result: ConfigResult, transcript: Transcript) -> ConfigRes
     return result._replace(skipped=skipped, coverage=coverage)
 
 
-def _merged(static: ConfigResult, real: ConfigResult) -> ConfigResult:
+def _merged(static: ConfigResult, real: ConfigResult, test: SmokeTest) -> ConfigResult:
     """Add what only the real run shows. The static check has the better places for what both have found."""
     findings = [finding for finding in static.findings if finding.rule != IncompleteCheck.name]
     known = {_subject(finding) for finding in findings}
     for finding in real.findings:
-        if _subject(finding) not in known and _is_open(finding, static.coverage):
+        if _subject(finding) not in known and (test.extends_static_plan or _is_open(finding, static.coverage)):
             findings.append(replace(finding, config=static.path))
     # What the static check could decide is not open, even if the real run shows less about it.
     open_before = {topic.label for topic in Topic if static.coverage.checks[topic.main_check] is not Status.RAN}

@@ -35,6 +35,9 @@ class SmokeTest(ABC):
     variables: Mapping[str, str] = {}
     """Environment variables that keep this framework on the CPU and offline."""
 
+    extends_static_plan: bool = False
+    """Whether `plans` keeps all that the static plan knows. Then its findings count also for a check that ran."""
+
     @abstractmethod
     def plans(self, facts: Mapping[str, Any]) -> Sequence[Plan]:
         """Return the plans of the real run, from what the probe has passed to `hand_over`. All rules apply to them."""

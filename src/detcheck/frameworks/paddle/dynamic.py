@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from detcheck.core.component import Component
 from detcheck.core.finding import Finding
+from detcheck.core.launch import Mode
 from detcheck.core.plan.limits import Limit
 from detcheck.core.plan.model import Anchors, DependentClassCount, Head
 from detcheck.core.plan.splits import Role
@@ -57,6 +58,10 @@ class Paddle2Plan(PaddlePlan):
             yield Gap(Topic.CONFIG, reason, "to check the model itself in full, check once without --slim_config")
         if self.launch.mode.trains and self.cfg.root.get("ssod_method") and self.cfg.root.at("UnsupTrainDataset"):
             yield Gap(Topic.SOME_IMAGES, "detcheck does not read UnsupTrainDataset")
+
+    def smoke_test_would_close(self, gap: Gap) -> bool:
+        has_own_dataset = any(split.opened and not split.has_known_class for split in self.splits)
+        return has_own_dataset and self.launch.mode is not Mode.INFER and not self.cfg.root.get("ssod_method")
 
     @cached_property
     def splits(self) -> Sequence[DynamicSplit]:

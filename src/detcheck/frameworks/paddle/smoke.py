@@ -41,6 +41,7 @@ _MODES = {
 class PaddleSmokeTest(SmokeTest):
     probe = Path(__file__).with_name("probe")
     package = "ppdet"
+    extends_static_plan = True
 
     def __init__(self, plan: Plan) -> None:
         if not isinstance(plan, Paddle2Plan):

@@ -147,6 +147,7 @@ def with_real_labels(project, monkeypatch):
             "cfg": detcheck.resolve("train.py").values,
             "is_lazy": False,
             "builds_from_cfg": True,
+            "trains": True,
             "weights": "",
             "datasets": {"shapes_train": {"module": "__main__", "line": None, "metadata": {}, "records": records}},
             "uses": [{"name": "shapes_train", **use}],

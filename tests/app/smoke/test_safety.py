@@ -176,7 +176,7 @@ def test_no_process_is_left_when_detcheck_is_ended(project, tmp_path, how):
         command.send_signal(getattr(signal, how))
         assert pipe.read() == b""
         assert time.monotonic() - started < 50, "they have only ended after their sleep"
-    assert how == "SIGKILL" or not os.listdir(tmp_path / "tmp")
+    assert not os.listdir(tmp_path / "tmp")
 
 
 def test_nothing_runs_after_a_static_error(smoke):

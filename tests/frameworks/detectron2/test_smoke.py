@@ -222,3 +222,11 @@ def test_a_script_that_cannot_be_analyzed(smoke, project):
     project.write("start.py", "import detectron2, runpy\nrunpy.run_path('train.py')")
     report = smoke(TRAIN, "start.py")
     assert counts(report) == (6, 1, 1, 1)
+
+
+def test_a_list_that_the_script_has_filtered(smoke):
+    code = """
+        cfg.DATASETS.TRAIN = cfg.DATASETS.TEST = ()
+        Trainer.build_train_loader = lambda _, cfg: build_detection_train_loader(cfg, dataset=records("train")[1:])
+    """
+    assert counts(smoke(textwrap.dedent(code) + TRAIN)) == (3, 1, 0, 0)

@@ -103,7 +103,7 @@ class Detectron2SmokeTest(SmokeTest):
             return []
 
         uses = facts["uses"]
-        trains = any(use["trains"] for use in uses)
+        trains = facts["trains"]
         static = next((plan for plan in self._models if plan.launch.mode.trains == trains), None)
         config = self._real_config(facts, static)
         datasets = [self._dataset_use(use, config) for use in uses]
@@ -154,8 +154,7 @@ class Detectron2SmokeTest(SmokeTest):
     def _dataset_use(self, use: Mapping[str, Any], config: Config) -> DatasetUse:
         role = Role.TRAIN if use["trains"] else Role.EVAL
         known = next((one for one in self._static_splits() if one.name == use["name"] and one.role is role), None)
-        # Without the static reading, it is not known which arguments the mapper has.
-        handling = known.handling if known else Handling(default_mapper=False, scorers=frozenset())
+        handling = known.handling if known else Handling(default_mapper=use["mapper_follows_cfg"], scorers=frozenset())
         handling = handling._replace(
             maps=use["opens_files"],
             default_mapper=handling.default_mapper and use["default_mapper"],
@@ -237,6 +236,10 @@ def _unread_keys(facts: Mapping[str, Any], static: ModelPlan | None) -> dict[str
     unread = dict(static.model_run.unread_keys) if isinstance(static, RunPlan) else {}
     if not (facts["is_lazy"] or facts["builds_from_cfg"]):
         unread["MODEL."] = "the trainer builds its own model"
+    if not (static or facts["is_lazy"] or facts["has_stock_solver"]):
+        unread["SOLVER."] = "the script builds its own optimizer or schedule"
+    if not facts["cfg"].get("DATASETS", {}).get("TRAIN", True):
+        unread["DATASETS.TRAIN"] = "the script gives its loader the training set"
     if all(use["keeps_labels"] for use in facts["uses"]):
         return {key: reason for key, reason in unread.items() if reason != MAY_BE_RELABELED.get(key)}
     return {**unread, **MAY_BE_RELABELED}

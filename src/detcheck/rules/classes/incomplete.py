@@ -45,7 +45,8 @@ class IncompleteCheck(Rule):
 
     ## Fix
 
-    The finding gives the step that gets the dataset checked. Here, check the training script, or name the files:
+    The finding gives the step that gets the dataset checked. For your own code, that is often `--smoke`. Here, check
+    the training script, or name the files:
 
     ```shell command
     detcheck config.yaml --dataset balloons=data/coco/train.json,data/images

@@ -7,6 +7,7 @@ import math
 import os
 import queue
 import random
+import shutil
 import sys
 import threading
 import time
@@ -64,6 +65,7 @@ class Probe:
         def listen() -> None:
             for line in answers:
                 self._answers.put(line)
+            shutil.rmtree(os.path.dirname(self._messages_file), ignore_errors=True)  # detcheck was killed
             self._end()
 
         timer = threading.Timer(self.request.time_limit, self._stop_at_time_limit)

@@ -42,9 +42,11 @@ class Facts:
             "cfg": _plain_config(seen.cfg),
             "is_lazy": type(seen.cfg).__name__ == "DictConfig",
             "builds_from_cfg": seen.builds_from_cfg,
+            "has_stock_solver": seen.has_stock_solver,
+            "trains": seen.is_training or any(feed.trains for feed in feeds),
             "weights": seen.weights if "://" in seen.weights or not seen.weights else self._path(seen.weights),
             "datasets": new,
-            "uses": [_use(name, feed) for feed in feeds for name in feed.names or [feed.name]],
+            "uses": [_use(name, feed, seen.cfg) for feed in feeds for name in feed.names or [feed.name]],
         }
 
     def _dataset(self, name: str, records: Any) -> dict[str, Any]:
@@ -85,16 +87,24 @@ class Facts:
         return located if os.getcwd() == self._start else os.path.abspath(located)
 
 
-def _use(name: str, feed: Feed) -> dict[str, Any]:
+def _use(name: str, feed: Feed, cfg: Any) -> dict[str, Any]:
     is_default = type(feed.mapper).__module__ == "detectron2.data.dataset_mapper"
     return {
         "name": name,
         "trains": feed.trains,
         "default_mapper": is_default,
+        "mapper_follows_cfg": is_default and _follows_cfg(feed, cfg),
         "opens_files": is_default or os.path.exists(feed.files[0]),
         "keeps_labels": is_default or not feed.trains or _keeps_labels(feed),
         "evaluators": [type(evaluator).__name__ for evaluator in feed.evaluators],
     }
+
+
+def _follows_cfg(feed: Feed, cfg: Any) -> bool:
+    """Return whether a `DatasetMapper` has no arguments of the script's own."""
+    with suppress(Exception):  # a LazyConfig, or values that only another mapper accepts
+        return repr(vars(feed.mapper)) == repr(vars(type(feed.mapper)(cfg, feed.trains)))
+    return False
 
 
 def _keeps_labels(feed: Feed) -> bool:

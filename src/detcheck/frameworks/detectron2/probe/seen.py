@@ -32,6 +32,8 @@ class Feed:
 class Seen:
     cfg: Any = None  # of the latest model
     builds_from_cfg: bool = False  # by Detectron2's `build_model`
+    has_stock_solver: bool = False  # the optimizer and the schedule of `DefaultTrainer`
+    is_training: bool = False
     weights: str = ""  # the checkpoint that this model has loaded
     lacks_weights: bool = False  # they are not on this machine
     records: dict[str, Any] = field(default_factory=dict)  # what the catalog has returned for each name

@@ -133,7 +133,8 @@ class Takeover:
         is_finite = all(map(math.isfinite, losses.values()))
         if not is_finite and self._seen.lacks_weights:
             raise _needs_weights()
-        if not self._has_handed_over:
+        self._seen.is_training = True
+        if not any(feed.trains for feed in self._used):
             self._probe.not_checked(Stage.SAMPLES, "the script has its own dataset class or data loader")
             self._hand_over()
         self._has_stepped = True

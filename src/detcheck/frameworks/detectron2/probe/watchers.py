@@ -61,6 +61,8 @@ def _watch_trainers(probe: Probe, seen: Seen, module: Any) -> None:
     def _build(original: Callable[..., Any], trainer: Any, cfg: Any) -> None:
         written = seen.cfg = cfg.clone()
         seen.builds_from_cfg = False
+        builders = (trainer.build_optimizer, trainer.build_lr_scheduler)
+        seen.has_stock_solver = all(builder.__module__ == module.__name__ for builder in builders)
         cfg.MODEL["DEVICE"] = "cpu"
         original(trainer, cfg)
         seen.cfg = written  # the trainer has scaled its own to one device

@@ -15,7 +15,7 @@ import detcheck
 from detcheck.app import batch
 from detcheck.datasets.coco import arrays, reader
 from detcheck.datasets.images import check as images
-from detcheck.datasets.voc import reader as voc
+from detcheck.datasets.voc import cached as voc
 from detcheck.utils.workers import pool
 from detcheck.utils.workers import process as processes
 

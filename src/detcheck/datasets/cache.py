@@ -12,7 +12,7 @@ import struct
 import threading
 import time
 import zlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import cache
 from importlib import import_module
@@ -49,7 +49,7 @@ class CacheSlot:
     `key` must contain everything else that the result depends on.
     """
 
-    def __init__(self, key: object, files: Iterable[str], *, use_cache: bool) -> None:
+    def __init__(self, key: object, files: Sequence[str], *, use_cache: bool) -> None:
         self._key = key
         self._state = fingerprint(files) if use_cache else None
         self._started = time.perf_counter()

@@ -6,9 +6,10 @@ import os
 import sys
 import time
 import zlib
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Sequence
 from typing import Any
+
+from detcheck.utils.slow_drives import map_files
 
 Stamp = tuple[int, int, int, int]  # size, modification time, change time and inode
 
@@ -47,7 +48,7 @@ def is_settled(stamp: Any, now: int) -> Any:
     return after_fine_tick & (has_change_time(stamp) | after_coarse_tick)
 
 
-def fingerprint(paths: Iterable[str]) -> bytes | None:
+def fingerprint(paths: Sequence[str]) -> bytes | None:
     """Return a value that changes whenever one of these files changes.
 
     It is None if a file changed so recently that another change could get the same timestamps.
@@ -55,17 +56,21 @@ def fingerprint(paths: Iterable[str]) -> bytes | None:
     import msgspec  # imported here, because workers need only the rest of this module
 
     now = time.time_ns()
-    stamps: list[object] = []
-    for path in paths:
-        stamps.append(path.encode(errors="surrogatepass"))
-        with suppress(OSError, ValueError):  # a missing file has no stamp, so creating it changes the result
+
+    def state_of(path: str) -> tuple[object, ...] | None:
+        name = path.encode(errors="surrogatepass")
+        try:
             stamp = stamp_of(path, os.stat(path))
-            stamps.append(stamp)
             if not is_settled(stamp, now):
                 return None
-            if not has_change_time(stamp) and os.path.isfile(path):
-                stamps.append(_checksum(path))
-    return msgspec.msgpack.encode(stamps)
+            if has_change_time(stamp) or not os.path.isfile(path):
+                return name, stamp
+            return name, stamp, _checksum(path)
+        except (OSError, ValueError):  # a missing file has no stamp, so creating it changes the result
+            return (name,)
+
+    states = map_files(state_of, paths)
+    return msgspec.msgpack.encode(states) if all(states) else None
 
 
 def settled_fingerprint(path: str) -> bytes | None:

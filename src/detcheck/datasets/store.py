@@ -112,7 +112,7 @@ class Store:
         """Read an annotation file or folder that is given without a config. Raises `Unparsable`."""
         from detcheck.datasets.coco.cached import read_coco
         from detcheck.datasets.voc import lists
-        from detcheck.datasets.voc.reader import read_voc
+        from detcheck.datasets.voc.cached import read_voc
 
         encoding = self._launch.environment.encoding
         labels = None
@@ -181,7 +181,7 @@ class Store:
 
             return read_coco(path, self._progress, source.encoding, use_cache=self._use_cache)
         from detcheck.datasets.voc import lists
-        from detcheck.datasets.voc.reader import read_voc
+        from detcheck.datasets.voc.cached import read_voc
 
         if source.format is Format.LABELS:
             return read_voc(path, lists.Entries(), path, self._progress, source.encoding, use_cache=False)

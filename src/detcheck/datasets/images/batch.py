@@ -6,6 +6,7 @@ import os
 import struct
 import time
 from collections.abc import Callable, Sequence
+from itertools import starmap, takewhile
 from stat import S_ISREG
 from typing import BinaryIO
 
@@ -15,6 +16,7 @@ from detcheck.datasets.fingerprint import Stamp, has_change_time, stamp_of
 from detcheck.datasets.images.content import content_key
 from detcheck.datasets.images.decode import header_of
 from detcheck.datasets.images.headers import HEAD_BYTES, TAIL_BYTES, TIFF, Header, quick_header
+from detcheck.utils.slow_drives import map_files
 
 # The result for a file is a row of integers. These are its columns.
 STAMP = slice(0, 4)
@@ -26,6 +28,7 @@ ROW_LENGTH = 8
 FileDefects = dict[int, tuple[str, str]]  # for the index of a file: the name of a Defect, and a remark
 ReadValues = Callable[[BinaryIO], Header]  # reads a whole file, and returns a header with `values`
 
+_ROW = struct.Struct(f"{ROW_LENGTH}q")
 _NO_STAMP = (-1, 0, 0, 0)
 _UNCOMPRESSED = (b"BM", *TIFF)  # how the formats start that usually store raw pixels
 
@@ -38,32 +41,34 @@ def read_batch(
     `known` is empty, or has the row of each file from an earlier run. A file that has not changed is not read again.
     `decode` says whether the pixels are decoded too. It may also be a function that reads the whole file.
     """
-    rows: list[int] = []
     defects: FileDefects = {}
     values = {}
-    for position, path in enumerate(paths):
+
+    def row_of(position: int) -> Sequence[int]:
         if time.time() > deadline:
-            break
+            return ()
+        path = paths[position]
         try:
             if known and _is_unchanged(path, known[position][STAMP]):
-                rows += known[position]
-                continue
+                return known[position]
             stamp, header, key = _read(path, decode=decode)
         except (OSError, ValueError) as error:
             stamp = _NO_STAMP
             header = _header_of_error(path, error)
             key = 0
-        rows += stamp
-        if isinstance(header, Header):
-            rows += (header.width, header.height, header.rotation)
-            if callable(decode):
-                values[position] = header.values
-            if header.defect:
-                defects[position] = header.defect, header.remark
-        else:
-            rows += header
-        rows.append(key)
-    return struct.pack(f"{len(rows)}q", *rows), defects, values
+        if not isinstance(header, Header):
+            return (*stamp, *header, key)
+        if callable(decode):
+            values[position] = header.values
+        if header.defect:
+            defects[position] = header.defect, header.remark
+        return (*stamp, header.width, header.height, header.rotation, key)
+
+    rows = list(takewhile(bool, map_files(row_of, range(len(paths)))))
+    for position in range(len(rows), len(paths)):  # a thread may have read a file after one that was too late
+        defects.pop(position, None)
+        values.pop(position, None)
+    return b"".join(starmap(_ROW.pack, rows)), defects, values
 
 
 def _is_unchanged(path: str, stamp: list[int]) -> bool:

@@ -29,6 +29,7 @@ from detcheck.datasets.images.batch import (
     read_batch,
 )
 from detcheck.datasets.images.sizes import compare_sizes, sizes_in_pillow
+from detcheck.utils.slow_drives import map_files
 from detcheck.utils.workers.pool import Job, Workers
 
 PARALLEL_THRESHOLD = 15_000  # image headers
@@ -249,8 +250,10 @@ def _missing_files(paths: Sequence[str], rows: Sequence[int]) -> Sequence[int]:
         except (OSError, ValueError):
             return frozenset()
 
-    def exists(path: str) -> bool:
+    def is_listed(path: str) -> bool:
         folder, _, name = path.rpartition("/")
-        return name in listing(folder) or os.path.exists(path)  # the file system may ignore letter case
+        return name in listing(folder)
 
-    return [row for row in rows if not exists(paths[row])]
+    unlisted = [row for row in rows if not is_listed(paths[row])]
+    exists = map_files(os.path.exists, [paths[row] for row in unlisted])  # the file system may ignore letter case
+    return [row for row, is_there in zip(unlisted, exists, strict=True) if not is_there]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, BinaryIO, NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ import numpy as np
 from detcheck.core.plan.pixels import DepthReduction
 from detcheck.datasets.dataset import Column
 from detcheck.datasets.images.headers import PNG, TIFF
+from detcheck.utils.slow_drives import map_files
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -47,7 +49,8 @@ class DepthSample(NamedTuple):
 
 def sample_depth(rows: Sequence[int], open_image: OpenImage, reduction: DepthReduction) -> DepthSample:
     """Count the images with more than 8 bits in some rows, and decode a few of them."""
-    deep = {row: pixels for row in rows if (pixels := _pixels_if_deep(open_image, row))}
+    found = map_files(partial(_pixels_if_deep, open_image), rows)
+    deep = {row: pixels for row, pixels in zip(rows, found, strict=True) if pixels}
     decodable = [row for row, pixels in deep.items() if pixels <= MAX_PIXELS]
     measured = []
     budget = _PIXEL_BUDGET

@@ -20,8 +20,8 @@ from detcheck.datasets.dataset import Dataset
 from detcheck.datasets.layouts.listing import Listing, stem
 from detcheck.datasets.repair_command import repair_command
 from detcheck.datasets.voc import lists
-from detcheck.datasets.voc.elements import PARSE_ERRORS, parse
-from detcheck.datasets.voc.reader import read_voc
+from detcheck.datasets.voc.cached import read_voc
+from detcheck.datasets.voc.fields import PARSE_ERRORS, parse
 from detcheck.utils.text import join_names, quote
 
 _LABEL_LISTS = ("label_list.txt", "labels.txt")

@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from itertools import chain
 
 from detcheck.core.defects import Defect
+from detcheck.utils.slow_drives import map_files
 
 COLUMNS = 6  # class, identity, center x, center y, width, height
 MAX_LABEL_BYTES = 10_000_000
@@ -48,25 +49,28 @@ class LabelColumns:
         self.file_defects = array("Q")
         self.object_counts = array("i")
         self.values = array("f")  # COLUMNS for each object
-        for path in paths:
-            before = len(self.values)
-            defect = self._read(path)
-            self.file_defects.append(defect.bit if defect else 0)
-            self.object_counts.append((len(self.values) - before) // COLUMNS)
+        for found in map_files(_values_or_defect, paths):
+            if isinstance(found, Defect):
+                self.file_defects.append(found.bit)
+                self.object_counts.append(0)
+            else:
+                self.file_defects.append(0)
+                self.object_counts.append(len(found) // COLUMNS)
+                self.values += found
 
-    def _read(self, path: str) -> Defect | None:
-        if not path:
-            return Defect.BLANK_LIST_LINE
-        if not os.path.isfile(path):
-            return Defect.LABELS_MISSING
-        try:
-            rows = [words for _, words in read_rows(path)]
-            values = array("f", map(float, chain.from_iterable(rows)))
-        except OSError:
-            return Defect.LABELS_MISSING
-        except ValueError:
-            return Defect.LABELS_NOT_NUMBERS
-        if any(len(words) != COLUMNS for words in rows):
-            return Defect.LABELS_NOT_SIX_COLUMNS
-        self.values += values
-        return None
+
+def _values_or_defect(path: str) -> array[float] | Defect:
+    if not path:
+        return Defect.BLANK_LIST_LINE
+    if not os.path.isfile(path):
+        return Defect.LABELS_MISSING
+    try:
+        rows = [words for _, words in read_rows(path)]
+        values = array("f", map(float, chain.from_iterable(rows)))
+    except OSError:
+        return Defect.LABELS_MISSING
+    except ValueError:
+        return Defect.LABELS_NOT_NUMBERS
+    if any(len(words) != COLUMNS for words in rows):
+        return Defect.LABELS_NOT_SIX_COLUMNS
+    return values

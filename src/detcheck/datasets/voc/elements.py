@@ -5,18 +5,16 @@ from __future__ import annotations
 import os
 from array import array
 from collections.abc import Sequence
-from stat import S_ISREG
-from xml.etree.ElementTree import Element, ParseError, fromstring
+from functools import lru_cache, partial
+from itertools import chain
+from operator import or_
+from typing import Any
 
 from detcheck.core.defects import Defect
-from detcheck.core.errors import Unknown
-from detcheck.datasets.files import READ_FLAGS
+from detcheck.datasets.voc.fields import FILE_FIELDS, OBJECT_FIELDS, PARSE_ERRORS, Texts, read_fields
+from detcheck.utils.slow_drives import map_files
 
-CORNERS = ("xmin", "ymin", "xmax", "ymax")
-MAX_XML_BYTES = 20_000_000
-PARSE_ERRORS = (ParseError, OSError, ValueError, LookupError)
 _NAN = float("nan")
-_NO_CORNERS = [_NAN] * 4
 
 
 class XmlColumns:
@@ -25,111 +23,91 @@ class XmlColumns:
     """
 
     def __init__(self, paths: Sequence[str], encoding: str | None = None) -> None:
-        """For `encoding`, see `parse`."""
-        self.file_defects = array("Q")
-        self.sizes = array("d")
+        """For `encoding`, see `fields.parse`."""
         self.object_counts = array("q")
-        self.object_defects = array("Q")
-        self.corners = array("d")
-        self.names: list[str | None] = []
-        for path in paths:
-            objects_before = len(self.names)
-            defects, size = self._read_file(path, encoding)
-            self.file_defects.append(defects)
-            self.sizes.extend(size or (_NAN, _NAN))
-            self.object_counts.append(len(self.names) - objects_before)
+        unread = {}
+        file_texts: list[str | None] = []
+        object_texts: list[str | None] = []
+        for row, texts in enumerate(map_files(partial(_read_file, encoding), paths)):
+            if isinstance(texts, Defect):
+                unread[row] = texts
+                texts = [None] * len(FILE_FIELDS)
+            file_texts += texts[: len(FILE_FIELDS)]
+            object_texts += texts[len(FILE_FIELDS) :]
+            self.object_counts.append((len(texts) - len(FILE_FIELDS)) // len(OBJECT_FIELDS))
 
-    def _read_file(self, path: str, encoding: str | None) -> tuple[int, tuple[float, float] | None]:
-        """Add the objects of one file, and return the file's defect bits and its image size."""
-        if not path:
-            return Defect.SHORT_LIST_LINE.bit, None
-        try:
-            root = parse(path, encoding)
-        except UnicodeDecodeError:
-            return Defect.XML_NOT_TEXT.bit, None
-        except PARSE_ERRORS:
-            defect = Defect.XML_BROKEN if os.path.isfile(path) else Defect.XML_MISSING
-            return defect.bit, None
-        for element in root.findall("object"):
-            self._read_object(element)
-        written_id = root.findtext("id")
-        size = root.find("size")
-        defects = 0
-        if written_id is not None and not _is_integer(written_id):
-            defects |= Defect.XML_ID_NOT_INTEGER.bit
-        if size is None:
-            return defects | Defect.NO_SIZE.bit, None
-        texts = (size.findtext("width", ""), size.findtext("height", ""))
-        try:
-            width_and_height = (float(texts[0]), float(texts[1]))
-        except ValueError:
-            return defects | Defect.NO_SIZE.bit, None
-        if not _are_integers(texts):
-            defects |= Defect.SIZE_NOT_INTEGER.bit
-        return defects, width_and_height
+        ids, *sides = _columns(file_texts, len(FILE_FIELDS))
+        self.sizes, size_defects = _numbers(sides, malformed=Defect.NO_SIZE, not_integer=Defect.SIZE_NOT_INTEGER)
+        self.file_defects = array("Q", map(or_, map(_defects_of_id, ids), size_defects))
+        for row, defect in unread.items():
+            self.file_defects[row] = defect.bit
 
-    def _read_object(self, element: Element) -> None:
-        name = element.findtext("name")
-        difficult = element.findtext("difficult")
-        truncated = element.findtext("truncated", "")
-        box = element.find("bndbox")
-        defects = Defect.NO_CATEGORY.bit if name is None else 0
-        if difficult is None:
-            defects |= Defect.NO_DIFFICULT.bit
-        elif difficult != "0":
-            defects |= _defects_of_difficult(difficult)
-        if element.find("pose") is None:
-            defects |= Defect.NO_POSE.bit
-        if truncated != "0" and not _is_integer(truncated):
-            defects |= Defect.NO_TRUNCATED.bit
-        corners = _NO_CORNERS
-        if box is None:
-            defects |= Defect.NO_BOX.bit
-        else:
-            text = box.findtext
-            xmin, ymin, xmax, ymax = texts = (text("xmin", ""), text("ymin", ""), text("xmax", ""), text("ymax", ""))
-            try:
-                corners = [float(xmin), float(ymin), float(xmax), float(ymax)]
-            except ValueError:
-                defects |= Defect.MALFORMED_BOX.bit
-            else:
-                if not _are_integers(texts):
-                    defects |= Defect.CORNER_NOT_INTEGER.bit
-        self.object_defects.append(defects)
-        self.names.append(name or None)
-        self.corners.fromlist(corners)
+        names, difficult, poses, truncated, boxes, *corners = _columns(object_texts, len(OBJECT_FIELDS))
+        self.names = [name or None for name in names]
+        self.corners, box_defects = _numbers(
+            corners, malformed=Defect.MALFORMED_BOX, not_integer=Defect.CORNER_NOT_INTEGER
+        )
+        if None in boxes:
+            box_defects = [
+                Defect.NO_BOX.bit if box is None else bits for box, bits in zip(boxes, box_defects, strict=True)
+            ]
+        self.object_defects = array(
+            "Q", map(or_, map(_defects_of_object, names, difficult, poses, truncated), box_defects)
+        )
 
 
-def parse(path: str, encoding: str | None = None) -> Element:
-    """Return the root element of an XML file. Raises one of `PARSE_ERRORS`, or `Unknown` if it is too large.
-
-    With an `encoding`, it is parsed like a file that is opened as text: ElementTree then converts the text to UTF-8,
-    and still reads those bytes in the encoding that the file declares.
-    """
-    descriptor = os.open(path, READ_FLAGS)
+def _read_file(encoding: str | None, path: str) -> Texts | Defect:
+    if not path:
+        return Defect.SHORT_LIST_LINE
     try:
-        status = os.fstat(descriptor)
-        if not S_ISREG(status.st_mode):
-            raise OSError("it is not a file")
-        if status.st_size > MAX_XML_BYTES:
-            raise Unknown(f"{path} is larger than {MAX_XML_BYTES:,} bytes", step="check a list without that file")
-        data = os.read(descriptor, status.st_size)
-        while len(data) < status.st_size and (rest := os.read(descriptor, status.st_size)):
-            data += rest
-        return fromstring(data.decode(encoding).encode() if encoding else data)
-    finally:
-        os.close(descriptor)
+        return read_fields(path, encoding)
+    except UnicodeDecodeError:
+        return Defect.XML_NOT_TEXT
+    except PARSE_ERRORS:
+        return Defect.XML_BROKEN if os.path.isfile(path) else Defect.XML_MISSING
 
 
-def _defects_of_difficult(text: str) -> int:
-    if not _is_integer(text):
-        return Defect.DIFFICULT_NOT_INTEGER.bit
-    return Defect.DIFFICULT.bit if int(text) else 0
+def _columns(texts: Texts, count: int) -> list[Texts]:
+    return [texts[column::count] for column in range(count)]
 
 
-def _are_integers(texts: Sequence[str]) -> bool:
-    """Return whether texts that are known to be numbers are all written as integers."""
-    return "".join(texts).isdecimal() or all(map(_is_integer, texts))  # the first test is much faster
+def _numbers(columns: Sequence[Texts], *, malformed: Defect, not_integer: Defect) -> tuple[array[float], list[int]]:
+    """Return the numbers row by row, and the defect bits of each row. All numbers of a malformed row are NaN."""
+    rows: list[Any] = list(zip(*columns, strict=True))
+    texts = list(chain.from_iterable(rows))
+    if all(texts) and "".join(texts).isdecimal():
+        return array("d", list(map(float, texts))), [0] * len(rows)
+    numbers = array("d")
+    defects = []
+    for row in rows:
+        try:
+            numbers.fromlist(list(map(float, row)))
+        except (TypeError, ValueError):
+            numbers.fromlist([_NAN] * len(row))
+            defects.append(malformed.bit)
+        else:
+            defects.append(0 if all(map(_is_integer, row)) else not_integer.bit)
+    return numbers, defects
+
+
+def _defects_of_id(text: str | None) -> int:
+    return 0 if text is None or _is_integer(text) else Defect.XML_ID_NOT_INTEGER.bit
+
+
+@lru_cache(10_000)
+def _defects_of_object(name: str | None, difficult: str | None, pose: str | None, truncated: str | None) -> int:
+    defects = Defect.NO_CATEGORY.bit if name is None else 0
+    if difficult is None:
+        defects |= Defect.NO_DIFFICULT.bit
+    elif not _is_integer(difficult):
+        defects |= Defect.DIFFICULT_NOT_INTEGER.bit
+    elif int(difficult):
+        defects |= Defect.DIFFICULT.bit
+    if pose is None:
+        defects |= Defect.NO_POSE.bit
+    if truncated is None or not _is_integer(truncated):
+        defects |= Defect.NO_TRUNCATED.bit
+    return defects
 
 
 def _is_integer(text: str) -> bool:

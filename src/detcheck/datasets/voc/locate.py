@@ -15,7 +15,7 @@ from detcheck.config.lookalikes import look_alike
 from detcheck.core.defects import Table
 from detcheck.core.place import Place, Related
 from detcheck.datasets.dataset import Column
-from detcheck.datasets.voc.elements import CORNERS, PARSE_ERRORS, parse
+from detcheck.datasets.voc.fields import CORNERS, PARSE_ERRORS, parse
 from detcheck.datasets.voc.foreign import foreign_kind
 from detcheck.datasets.voc.lists import PASCAL_CLASSES, Entries
 from detcheck.utils.suffixes import has_suffix

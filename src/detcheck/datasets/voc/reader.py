@@ -1,45 +1,28 @@
-"""Reads a VOC dataset into columns."""
+"""Builds a VOC dataset from the columns of its XML files, and marks the defects that involve its lists."""
 
 from __future__ import annotations
 
-import os
 from collections.abc import Sequence
 
 import numpy as np
 
 from detcheck.core.defects import Defect, Table
-from detcheck.core.encoding import DEFAULT_ENCODING, TextEncoding
 from detcheck.core.plan.sources import Category, Format
-from detcheck.core.progress import Progress
-from detcheck.datasets import cache, geometry
-from detcheck.datasets.dataset import Column, Dataset, marked, no_defects
-from detcheck.datasets.voc.elements import XmlColumns
-from detcheck.datasets.voc.lists import Entries, ImageSet, read_lines
+from detcheck.datasets import geometry
+from detcheck.datasets.cache import Entry
+from detcheck.datasets.dataset import Column, Dataset, no_defects
+from detcheck.datasets.voc.lists import Entries, ImageSet
 from detcheck.datasets.voc.locate import VocRows
 from detcheck.utils.suffixes import has_suffix
-from detcheck.utils.workers.pool import Workers
 
-PARALLEL_THRESHOLD = 4_000  # files
-_FILES_PER_JOB = 500
 _FIRST_PIXEL = (1, 1, 0, 0)  # the loader of an image set subtracts this, so that a box with xmin == xmax has a width
 
 
-def read_voc(
-    path: str,
-    entries: Entries,
-    labels: str | Sequence[str] | None,
-    progress: Progress,
-    labels_encoding: TextEncoding = DEFAULT_ENCODING,
-    *,
-    use_cache: bool,
-) -> Dataset:
-    """Return the dataset for the XML files in `entries`. Raises `Unparsable`.
+def from_columns(path: str, entries: Entries, found: Entry, names: Sequence[str] | None, labels: str | None) -> Dataset:
+    """Return the dataset. `found` has the attributes of `XmlColumns`, and `labels` is the path of the label list.
 
-    `labels` is the path of the label list, the class names themselves, or None to use the names in the XML files.
+    Without `names`, the classes are the names in the XML files.
     """
-    names = read_lines(labels, labels_encoding) if isinstance(labels, str) else labels
-    encoding = entries.image_set.encoding if entries.image_set else None
-    found = _cached_columns(path, entries.xml_paths, encoding, progress, use_cache=use_cache)
     names = sorted({name for name in found["names"] if name}) if names is None else list(names)
     while names and not names[-1]:
         names.pop()
@@ -52,7 +35,7 @@ def read_voc(
     dataset = Dataset(
         format=Format.VOC,
         path=path,
-        rows=VocRows(path, labels if isinstance(labels, str) else None, entries, names, image),
+        rows=VocRows(path, labels, entries, names, image),
         defects={
             Table.FILE: no_defects(1),
             Table.CATEGORY: no_defects(len(names)),
@@ -102,28 +85,3 @@ def _mark_boxes(dataset: Dataset, corners: Column, limits: Column) -> None:
     last_pixel = dataset.of_image(limits, np.nan)
     is_clipped_away = (np.minimum(corners[:, 2:], last_pixel) <= np.maximum(corners[:, :2], 0)).any(axis=1)
     dataset.mark(Defect.BOX_OUTSIDE, is_clipped_away & ~is_empty)
-
-
-def _cached_columns(
-    path: str, xml_paths: Sequence[str], encoding: str | None, progress: Progress, *, use_cache: bool
-) -> cache.Entry:
-    slot = cache.CacheSlot(("voc", os.path.abspath(path), encoding), xml_paths, use_cache=use_cache)
-    if entry := slot.load():
-        return entry
-    entry = _read_files(xml_paths, encoding, f"reading the XML files of {os.path.basename(path)}", progress)
-    # A file that cannot be parsed is read again next time, because the drive may have caused the error.
-    if slot.is_worth_saving() and not marked(entry["file_defects"], Defect.XML_BROKEN).any():
-        slot.save(entry)
-    return entry
-
-
-def _read_files(paths: Sequence[str], encoding: str | None, label: str, progress: Progress) -> cache.Entry:
-    """Return the attributes of `XmlColumns` for all files, by their names."""
-    columns = vars(XmlColumns(()))
-    jobs = ((paths[start : start + _FILES_PER_JOB], encoding) for start in range(0, len(paths), _FILES_PER_JOB))
-    with Workers(large=len(paths) > PARALLEL_THRESHOLD) as workers:
-        for batch in workers.map(XmlColumns, jobs):
-            for name, column in columns.items():
-                column += getattr(batch, name)
-            progress(label, len(columns["file_defects"]), len(paths))
-    return {name: column if isinstance(column, list) else np.array(column) for name, column in columns.items()}

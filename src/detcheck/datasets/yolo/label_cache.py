@@ -10,6 +10,7 @@ from pathlib import Path
 from detcheck.datasets.dataset import Dataset
 from detcheck.datasets.yolo.listing import suffix_of
 from detcheck.datasets.yolo.locate import YoloRows
+from detcheck.utils.slow_drives import map_files
 
 
 def find_stale_cache(dataset: Dataset, config: str) -> tuple[str, str] | None:
@@ -24,18 +25,25 @@ def find_stale_cache(dataset: Dataset, config: str) -> tuple[str, str] | None:
     if not os.path.isfile(cache):
         return None
     written = os.stat(cache).st_mtime
-    edited = [*filter(os.path.isfile, labels)]
     with suppress(OSError):
         content = Path(cache).read_bytes()
-        if b"exceeds dataset class count" in content:  # only then does a change of the class names matter
-            edited.append(config)
-        newer = next((file for file in edited if os.stat(file).st_mtime > written), None)
+        # Only with this message does a change of the class names matter.
+        inputs = [*labels, config] if b"exceeds dataset class count" in content else labels
+        statuses = map_files(_status_of, inputs)
+        newer = [file for file, status in zip(inputs, statuses, strict=True) if status and status.st_mtime > written]
         files = [*labels, *(os.path.abspath(rows.launch.locate(image.name)) for image in images)]
         if newer and _key_of(files).encode() in content:
-            return cache, newer
+            return cache, newer[0]
     return None
 
 
+def _status_of(path: str) -> os.stat_result | None:
+    try:
+        return os.stat(path)
+    except (OSError, ValueError):
+        return None
+
+
 def _key_of(files: list[str]) -> str:
-    total_size = sum(map(os.path.getsize, filter(os.path.exists, files)))
+    total_size = sum(status.st_size for status in map_files(_status_of, files) if status)
     return sha256(os.fsencode(f"{total_size}{''.join(files)}")).hexdigest()

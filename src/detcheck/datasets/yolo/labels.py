@@ -13,6 +13,7 @@ from detcheck.core.defects import Defect
 from detcheck.core.plan.sources import RowForm
 from detcheck.datasets.dataset import Column, mark, no_defects
 from detcheck.datasets.files import READ_FLAGS
+from detcheck.utils.slow_drives import map_files
 
 BOX_COLUMNS = 5  # class, center x, center y, width, height
 MAX_LABEL_BYTES = 10_000_000
@@ -46,6 +47,13 @@ def read_label_file(path: str) -> bytes:
         os.close(descriptor)
 
 
+def _content_or_defect(path: str) -> bytes | Defect:
+    try:
+        return read_label_file(path)
+    except (OSError, ValueError):
+        return Defect.ROW_NOT_NUMBERS if os.path.isfile(path) else Defect.NO_LABEL_FILE
+
+
 def lines_of(content: bytes) -> list[str]:
     return content.decode("utf-8-sig", "replace").splitlines()
 
@@ -67,12 +75,10 @@ def read_labels(paths: Sequence[str], form: RowForm) -> Labels:
     """Read label files. A file that has something other than numbers has no rows."""
     file_defects = no_defects(len(paths))
     contents = []
-    for index, path in enumerate(paths):
-        try:
-            content = read_label_file(path)
-        except (OSError, ValueError):
+    for index, content in enumerate(map_files(_content_or_defect, paths)):
+        if isinstance(content, Defect):
+            mark(file_defects, content, index)
             content = b""
-            mark(file_defects, Defect.ROW_NOT_NUMBERS if os.path.isfile(path) else Defect.NO_LABEL_FILE, index)
         if not content.isascii():
             if content.startswith(codecs.BOM_UTF8):
                 mark(file_defects, Defect.LABELS_WITH_BOM, index)

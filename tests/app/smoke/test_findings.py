@@ -178,3 +178,16 @@ def test_the_static_rules_see_the_real_records_and_one_cause_is_one_finding(with
 def test_the_sample_with_the_highest_label_comes_first(with_real_labels):
     report = with_real_labels([0, 0, 1, 0], load="lambda file: 1 / 0")
     assert "images/3.png" in report.errors[0].message
+
+
+@pytest.mark.parametrize(("loader", "is_error"), [("", True), ("dataset=json.load(open('records.json'))", False)])
+def test_an_empty_training_list_stops_only_a_loader_that_reads_it(project, loader, is_error):
+    trainer = f"""\
+from detectron2.data import build_detection_train_loader
+class Trainer(DefaultTrainer):
+    def build_train_loader(self, cfg):
+        return build_detection_train_loader(cfg, {loader})
+cfg.DATASETS.TRAIN = ()
+Trainer(cfg).train()"""
+    project.write("train.py", SCRIPT.replace("DefaultTrainer(cfg).train()", trainer))
+    assert ("error unregistered-dataset" in problems(detcheck.check("train.py"))) is is_error

@@ -188,7 +188,7 @@ def test_the_checkpoint_of_a_resumed_run_is_read(smoke, project):
 
 def test_a_rule_finds_the_cause_in_the_real_records(smoke):
     report = smoke("cfg.MODEL.ROI_HEADS.NUM_CLASSES = len(os.getcwd()[:2])\n" + TRAIN)
-    assert [(finding.rule, finding.place.line) for finding in report.errors] == [("too-few-classes", FIRST_LINE)]
+    assert [(finding.rule, finding.place.line) for finding in report.errors] == [("class-names-count", FIRST_LINE)]
 
 
 def test_a_loss_that_is_not_finite(smoke):

@@ -19,6 +19,7 @@ from detcheck.core.topic import Topic
 from detcheck.frameworks.common.probe.messages import Failed, Frame, Loaded, NotChecked, Scored, Stepped
 from detcheck.frameworks.common.smoke import SmokeTest, place_of
 from detcheck.rules.classes.incomplete import IncompleteCheck
+from detcheck.rules.registry import RULES
 from detcheck.rules.training.smoke import ImperfectScore, NonFiniteLoss, SkippedWeights, SmokeCrash
 from detcheck.utils.text import join_names, plural
 
@@ -87,7 +88,7 @@ class Interpreter:
             return SkippedWeights.at(place, message, outcome, fix="use a checkpoint of this architecture")
         only_predicts = not self.plan.launch.mode.trains
         skipped = [*loaded.mismatched, *loaded.missing] if only_predicts else loaded.mismatched
-        if not skipped:
+        if not skipped or any(RULES[finding.rule].topic is Topic.WEIGHTS for finding in self.earlier):
             return None
         message = f"{plural(len(skipped), 'tensor')} could not be loaded from {loaded.path}: {join_names(skipped, 3)}"
         if only_predicts and loaded.mismatched:

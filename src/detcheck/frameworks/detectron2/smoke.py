@@ -238,8 +238,8 @@ def _unread_keys(facts: Mapping[str, Any], static: ModelPlan | None) -> dict[str
         unread["MODEL."] = "the trainer builds its own model"
     if not (static or facts["is_lazy"] or facts["has_stock_solver"]):
         unread["SOLVER."] = "the script builds its own optimizer or schedule"
-    if not facts["cfg"].get("DATASETS", {}).get("TRAIN", True):
-        unread["DATASETS.TRAIN"] = "the script gives its loader the training set"
+    if not (facts["uses"] or facts["is_lazy"]):
+        unread["DATASETS.TRAIN"] = "the script builds its own loader"
     if all(use["keeps_labels"] for use in facts["uses"]):
         return {key: reason for key, reason in unread.items() if reason != MAY_BE_RELABELED.get(key)}
     return {**unread, **MAY_BE_RELABELED}

@@ -58,7 +58,7 @@ def check_dataset_lists(run: Run[YacsPlan]) -> Iterator[Finding]:
             names = plan.settings.setting(key)
         except Unknown:
             continue  # the constraint on this key reports the reason
-        if role is Role.TRAIN and plan.is_assigned and plan.uses(role) and not names.value:
+        if role is Role.TRAIN and plan.is_assigned and plan.uses(role) and not names.value and _needs_names(plan):
             fix = "name a dataset"
             if plan.is_live:
                 fix += ' or, if the cfg is for a predictor, pass mode="infer"'
@@ -67,6 +67,12 @@ def check_dataset_lists(run: Run[YacsPlan]) -> Iterator[Finding]:
         if any(isinstance(item, list) and str(item) in opened for item in items):
             outcome = crashes("TypeError: unhashable type")
             yield UnregisteredDataset.at(names, f"{names}, which contains a list", outcome, fix="list only the names")
+
+
+def _needs_names(plan: YacsPlan) -> bool:
+    """A script may also give its loader a dataset, or build the loader itself."""
+    has_dataset = any(split.role is Role.TRAIN for split in plan.splits)
+    return not (has_dataset or any(gap.topic is Topic.ANNOTATIONS for gap in plan.unchecked))
 
 
 @check(UnregisteredDataset, plan=ModelPlan)

@@ -36,8 +36,6 @@ def file_of(dataset: Dataset, defect: Defect, row: int, source: Source) -> str |
 
 def file_fix(dataset: Dataset, defect: Defect, row: int, source: Source, plan: Plan) -> str | None:
     """Return a more exact fix than the general fix of the defect, if there is one."""
-    from detcheck.datasets.voc.locate import VocRows  # imports NumPy
-
     path = file_of(dataset, defect, row, source)
     if path is None:
         return None
@@ -48,8 +46,11 @@ def file_fix(dataset: Dataset, defect: Defect, row: int, source: Source, plan: P
         located = plan.launch.locate(path)
         kind = foreign_kind(located) if defect in _XML_DEFECTS else sniff_file(located)
         return f"{name} is {kind.name}; {kind.fix}" if kind else None
-    if isinstance(dataset.rows, VocRows) and source.format is Format.VOC and dataset.rows.has_space_in_path(row):
-        return _SPACES
+    if source.format is Format.VOC:
+        from detcheck.datasets.voc.locate import VocRows
+
+        if isinstance(dataset.rows, VocRows) and dataset.rows.has_space_in_path(row):
+            return _SPACES
     if source.yolo:
         from detcheck.datasets.yolo.locate import YoloRows
 

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import chain, count, repeat
 from typing import Any
 
 import msgspec
+import numpy as np
 from msgspec import UNSET
 
 from detcheck.core.defects import Defect, Table
@@ -17,16 +19,21 @@ from detcheck.core.place import Place, Related
 from detcheck.core.plan.sources import Records
 from detcheck.datasets.coco.reader import from_rows
 from detcheck.datasets.coco.rows import AnnotationRow, CategoryRow, ImageRow
-from detcheck.datasets.dataset import Dataset
+from detcheck.datasets.dataset import Column, Dataset
 from detcheck.utils.text import quote
+
+Record = Mapping[str, Any]
 
 MAX_CLASSES = 100_000
 # The values of bbox_mode.
 _CORNERS = 0
 _CORNER_AND_SIZE = 1
+_ROWS_PER_CHUNK = 4000
+_PLAIN_TYPES = {int, float, bool, str, type(None), type(UNSET)}
+_NO_MASK = msgspec.Raw()
 
 
-def load_dicts(name: str, source: Records) -> Sequence[Mapping[str, Any]]:
+def load_dicts(name: str, source: Records) -> Sequence[Record]:
     """Call the function of a registered dataset, and return its dicts. Raises `Unparsable`."""
     try:
         records = source.load()
@@ -50,22 +57,25 @@ def read_records(name: str, source: Records) -> Dataset:
         raise Unknown(f"the dicts of {name} are not in the standard form ({error!s:.80})", step=step) from None
 
 
-def _dataset(name: str, records: Sequence[Mapping[str, Any]], names: Sequence[str] | None) -> Dataset:
-    positions = []  # for each annotation, the row of its image and its index in that image
-    objects = []
-    annotations: list[AnnotationRow] = []
-    for row, record in enumerate(records):
-        for index, item in enumerate(record.get("annotations", ())):
-            positions.append((row, index))
-            objects.append(item)
-            annotations.append(_annotation(len(annotations) + 1, row, item))
+def _dataset(name: str, records: Sequence[Record], names: Sequence[str] | None) -> Dataset:
+    counts = [len(record.get("annotations", ())) for record in records]
+    objects = list(chain.from_iterable(record.get("annotations", ()) for record in records))
+    image = np.repeat(np.arange(len(records)), counts)
+    labels = _values(objects, "category_id")
+    if set(map(type, labels)) != {int}:
+        labels = list(map(_label, labels))
     if names is None:
-        labels = [row.category_id for row in annotations if isinstance(row.category_id, int)]
-        names = [""] * (min(max(labels, default=-1), MAX_CLASSES) + 1)
-    images = [_image(row, record) for row, record in enumerate(records)]
-    categories = [CategoryRow(label, class_name) for label, class_name in enumerate(names)]
-    dataset = from_rows(name, _RecordRows(name, records, positions), categories, images, annotations)
-    ids = [repr(plain(record["image_id"])) if "image_id" in record else None for record in records]
+        highest = max((label for label in labels if isinstance(label, int)), default=-1)
+        names = [""] * (min(highest, MAX_CLASSES) + 1)
+    chunks: dict[str, Iterable[list[Any]]] = {
+        "categories": [[CategoryRow(label, class_name) for label, class_name in enumerate(names)]],
+        "images": (_images(part.start, records[part]) for part in _chunks(records)),
+        "annotations": (
+            _annotations(part.start, objects[part], image[part], labels[part]) for part in _chunks(objects)
+        ),
+    }
+    dataset = from_rows(name, _RecordRows(name, records, image), chunks)
+    ids = [None if written is UNSET else repr(written) for written in _values(records, "image_id")]
     uses = Counter(ids)
     dataset.mark(Defect.IMAGE_WITHOUT_ID, [row for row, key in enumerate(ids) if key is None])
     dataset.mark(Defect.SHARED_IMAGE_ID, [row for row, key in enumerate(ids) if key and uses[key] > 1])
@@ -74,34 +84,53 @@ def _dataset(name: str, records: Sequence[Mapping[str, Any]], names: Sequence[st
     return dataset
 
 
-def _image(row: int, record: Mapping[str, Any]) -> ImageRow:
-    return ImageRow(
-        id=row,
-        file_name=str(record.get("file_name", "")),
-        width=plain(record.get("width", UNSET)),
-        height=plain(record.get("height", UNSET)),
+def _chunks(rows: Sequence[object]) -> Iterator[slice]:
+    """Yield slices of the rows. Converting all at once would need as much memory as the dicts do."""
+    return (slice(start, start + _ROWS_PER_CHUNK) for start in range(0, len(rows), _ROWS_PER_CHUNK))
+
+
+def _images(first_row: int, records: Sequence[Record]) -> list[ImageRow]:
+    names = [str(record.get("file_name", "")) for record in records]
+    return list(map(ImageRow, count(first_row), names, _values(records, "width"), _values(records, "height")))
+
+
+def _annotations(first_row: int, objects: Sequence[Record], image: Column, labels: list[Any]) -> list[AnnotationRow]:
+    modes = [item.get("bbox_mode", _CORNER_AND_SIZE) for item in objects]
+    boxes = map(_as_corner_and_size, _values(objects, "bbox"), modes)
+    areas = repeat(UNSET)
+    crowds = _values(objects, "iscrowd", 0)
+    masks = [_as_json(item["segmentation"]) if "segmentation" in item else _NO_MASK for item in objects]
+    keypoints = _values(objects, "keypoints", None)
+    return list(
+        map(AnnotationRow, count(first_row + 1), image.tolist(), labels, boxes, areas, crowds, masks, keypoints)
     )
 
 
-def _annotation(number: int, image: int, item: Mapping[str, Any]) -> AnnotationRow:
-    box = plain(item.get("bbox", UNSET))
-    mode = item.get("bbox_mode", _CORNER_AND_SIZE)
-    if mode not in (_CORNERS, _CORNER_AND_SIZE):
+def _values(items: Sequence[Record], key: str, default: object = UNSET) -> list[Any]:
+    """Return the `plain` value that each dict has for a key. Most are plain already, which is much faster to see."""
+    values = [item.get(key, default) for item in items]
+    types = set(map(type, values))
+    if types == {list}:
+        types = set(map(type, chain.from_iterable(values)))
+    return values if types <= _PLAIN_TYPES else list(map(plain, values))
+
+
+def _as_corner_and_size(box: Any, mode: Any) -> Any:
+    if mode == _CORNER_AND_SIZE:
+        return box
+    if mode != _CORNERS:
         raise ValueError(f"bbox_mode is {mode!r}")
-    if mode == _CORNERS and isinstance(box, list) and len(box) == 4 and all(isinstance(n, (int, float)) for n in box):
-        box = [box[0], box[1], box[2] - box[0], box[3] - box[1]]
-    mask = item.get("segmentation", UNSET)
-    if isinstance(mask, Mapping) and isinstance(mask.get("counts"), bytes):
+    try:
+        left, top, right, bottom = box
+        return [left, top, right - left, bottom - top]
+    except (TypeError, ValueError, OverflowError):
+        return box  # it is reported as it is written
+
+
+def _as_json(mask: Any) -> msgspec.Raw:
+    if type(mask) is not list and isinstance(mask, Mapping) and isinstance(mask.get("counts"), bytes):
         mask = {**mask, "counts": mask["counts"].decode("latin-1")}
-    return AnnotationRow(
-        id=number,
-        image_id=image,
-        category_id=_label(plain(item.get("category_id", UNSET))),
-        bbox=box,
-        iscrowd=plain(item.get("iscrowd", 0)),
-        segmentation=msgspec.Raw(b"" if mask is UNSET else msgspec.json.encode(mask, enc_hook=_as_list)),
-        keypoints=plain(item.get("keypoints")),
-    )
+    return msgspec.Raw(msgspec.json.encode(mask, enc_hook=_as_list))
 
 
 def _label(written: Any) -> Any:
@@ -118,7 +147,7 @@ def _as_list(array: Any) -> Any:
 def plain(value: Any) -> Any:
     """Return a value with lists and Python numbers instead of tuples, arrays and NumPy numbers."""
     if isinstance(value, (list, tuple)):
-        return [plain(item) for item in value]
+        return [item if type(item) in _PLAIN_TYPES else plain(item) for item in value]
     return value.tolist() if hasattr(value, "tolist") else value
 
 
@@ -127,14 +156,15 @@ class _RecordRows:
     """Describes a row by its position in the list of dicts."""
 
     name: str
-    records: Sequence[Mapping[str, Any]]
-    positions: Sequence[tuple[int, int]]
+    records: Sequence[Record]
+    image: Column  # for each annotation, the row of its image
 
     def show(self, table: Table, row: int, field: str) -> Related:
         if table in (Table.FILE, Table.CATEGORY):
             return Related(Place(self.name, route="thing_classes"), f"class {row}")
         if table is Table.ANNOTATION:
-            image, index = self.positions[row]
+            image = int(self.image[row])
+            index = row - int(np.searchsorted(self.image, image))
             record = self.records[image]
             item = record["annotations"][index]
             route = f'[{image}]["annotations"][{index}]'

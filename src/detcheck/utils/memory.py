@@ -11,13 +11,18 @@ _LARGE_BLOCK = 30 << 20
 def tune_memory() -> None:
     """Make garbage collections rare and large allocations cheap. Only the command and its workers may call this."""
     gc.set_threshold(_GC_THRESHOLD)
-    # After glibc has freed a block of this size, it reuses smaller blocks and stops asking the system for each one.
+    _reuse_freed_blocks()
+
+
+def _reuse_freed_blocks() -> None:
+    """After glibc has freed a large block, it reuses smaller blocks and stops asking the system for each one."""
     bytes(_LARGE_BLOCK)
 
 
 @contextmanager
 def rare_collections() -> Iterator[None]:
     """Postpone garbage collections in a caller's process, where each may go through all objects of a framework."""
+    _reuse_freed_blocks()  # any large array of the caller would have the same effect
     before = gc.get_threshold()
     if not 0 < before[0] < _GC_THRESHOLD:  # they are off, or another check has already postponed them
         yield

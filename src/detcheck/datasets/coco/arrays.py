@@ -14,7 +14,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, suppress
 from functools import cache
 from itertools import takewhile
@@ -41,7 +41,7 @@ class RowDecoder(NamedTuple):
 
     row: type[msgspec.Struct]
     to_columns: Callable[[list[Any]], dict[str, Any]]
-    typical_row: type[msgspec.Struct] | None = None  # stricter and faster; used if all rows of a chunk fit it
+    typical_rows: Sequence[type[msgspec.Struct]] = ()  # stricter and faster; the first that fits a whole chunk is used
 
 
 class Chunk(NamedTuple):
@@ -112,7 +112,7 @@ def _read_chunk(text: JsonText, start: int, boundary: re.Pattern[bytes], decoder
     if guess := _guess_row(text, next_cell, boundary):
         end, after = guess
         data = text.read_utf8(start, after)
-        if rows := _decode_quickly(data, end - start, decoder.typical_row, decoder.row):
+        if rows := _decode_quickly(data, end - start, *decoder.typical_rows, decoder.row):
             return _chunk(start, data, rows, decoder, is_last=False)
 
     end = _end_of_last_row(text, start, next_cell) or _parse_until(text, start, next_cell)
@@ -169,12 +169,12 @@ def _list_decoder(row: type) -> msgspec.json.Decoder[list[Any]]:
     return msgspec.json.Decoder(list[row])  # type: ignore[valid-type]
 
 
-def _decode_quickly(data: bytes, length: int, *row_types: type | None) -> list[Any] | None:
+def _decode_quickly(data: bytes, length: int, *row_types: type) -> list[Any] | None:
     """Decode the rows in the first `length` bytes with the first type that fits, or return None."""
     if _LONG_NUMBER in data[::_SAMPLE_STEP].translate(_DIGITS_TO_ZERO):
         return None
     array = b"".join([b"[", memoryview(data)[:length], b"]"])
-    for row_type in filter(None, row_types):
+    for row_type in row_types:
         with suppress(msgspec.DecodeError, RecursionError):
             return _list_decoder(row_type).decode(array)
     return None

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from functools import cache, reduce
+from itertools import compress
 from operator import iadd
 
 import msgspec
@@ -11,6 +12,7 @@ import numpy as np
 
 from detcheck.datasets.coco import rle
 from detcheck.datasets.coco.masks import Segmentations
+from detcheck.datasets.coco.values import PACKED_FLOAT, packed
 from detcheck.datasets.dataset import Column
 
 _POLYGONS = msgspec.json.Decoder(list[list[float]])
@@ -31,23 +33,26 @@ def of_parts(segmentations: Segmentations, polygon_rows: Column, rle_rows: Colum
 
 
 def _of_polygons(segmentations: Segmentations, rows: Column) -> tuple[Column, Column]:
-    owners = []
-    polygons = []
-    for row in rows.tolist():
-        try:
-            decoded = _POLYGONS.decode(segmentations.raw[row])
-        except msgspec.DecodeError:
-            continue  # it is already marked with a defect
-        for polygon in decoded:
-            if len(polygon) >= 6 and len(polygon) % 2 == 0:
-                owners.append(row)
-                polygons.append(polygon)
-    if not polygons:
+    decoded = [_polygons_of(segmentations.raw[row]) for row in rows.tolist()]
+    polygons: list[list[float]] = reduce(iadd, decoded, [])
+    owners = rows.repeat(np.fromiter(map(len, decoded), np.intp, len(decoded)))
+    lengths = np.fromiter(map(len, polygons), np.intp, len(polygons))
+    is_whole = (lengths >= 6) & (lengths % 2 == 0)
+    if not is_whole.any():
         return rows[:0], np.zeros((0, 4))
-    points = np.array(reduce(iadd, polygons, []), float).reshape(-1, 2)
-    counts = np.array([len(polygon) // 2 for polygon in polygons])
+    points = packed(reduce(iadd, compress(polygons, is_whole.tolist()), []), PACKED_FLOAT)["value"].astype(float)
+    counts = lengths[is_whole] // 2
     starts = np.cumsum(counts) - counts
-    return np.array(owners), np.hstack([np.minimum.reduceat(points, starts), np.maximum.reduceat(points, starts)])
+    axes = (points[0::2], points[1::2])
+    corners = [extreme.reduceat(axis, starts) for extreme in (np.minimum, np.maximum) for axis in axes]
+    return owners[is_whole], np.column_stack(corners)
+
+
+def _polygons_of(segmentation: msgspec.Raw) -> list[list[float]]:
+    try:
+        return _POLYGONS.decode(segmentation)
+    except msgspec.DecodeError:
+        return []  # it is already marked with a defect
 
 
 def first_points(segmentations: Segmentations, rows: Column) -> tuple[Column, Column]:

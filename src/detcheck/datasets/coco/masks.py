@@ -59,9 +59,12 @@ def find_defects(masks: Segmentations) -> tuple[Column, Column]:
     if b"{" not in joined:
         return _polygon_defects(joined), np.zeros((0, 3), np.int32)
     is_object = np.frombuffer(joined, np.uint8)[masks.starts] == _OBJECT
-    defects = no_defects(len(segmentations))
-    defects[~is_object] = _polygon_defects(b"\0".join([*compress(segmentations, (~is_object).tolist()), b""]))
-    defects[is_object], sizes = rle.find_defects(list(compress(segmentations, is_object.tolist())))
+    if is_object.all():
+        defects, sizes = rle.find_defects(segmentations)
+    else:
+        defects = no_defects(len(segmentations))
+        defects[~is_object] = _polygon_defects(b"\0".join([*compress(segmentations, (~is_object).tolist()), b""]))
+        defects[is_object], sizes = rle.find_defects(list(compress(segmentations, is_object.tolist())))
     return defects, np.column_stack([np.flatnonzero(is_object), sizes])[sizes[:, 0] > 0].astype(np.int32)
 
 

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import codecs
 import os
+from collections.abc import Iterable, Mapping
+from itertools import chain
 from typing import Any
 
 from detcheck.core.defects import Defect
@@ -18,9 +20,6 @@ from detcheck.datasets.coco.rows import (
     DECODERS,
     LARGE_FILE_DECODERS,
     OTHER_LIST_DECODER,
-    AnnotationRow,
-    CategoryRow,
-    ImageRow,
 )
 from detcheck.datasets.coco.syntax_errors import as_unparsable
 from detcheck.datasets.coco.text import InvalidJson, JsonText
@@ -60,21 +59,15 @@ def read_file(rows: CocoRows, progress: Progress, running: Workers | None = None
     return dataset
 
 
-def from_rows(
-    name: str, rows: Rows, categories: list[CategoryRow], images: list[ImageRow], annotations: list[AnnotationRow]
-) -> Dataset:
-    """Return a dataset for categories, images and annotations that are already in memory."""
-    lists = {
-        "categories": _columns("categories", categories),
-        "images": _columns("images", images),
-        "annotations": _columns("annotations", annotations),
-    }
-    return join(name, lists, rows)
+def from_rows(name: str, rows: Rows, chunks: Mapping[str, Iterable[list[Any]]]) -> Dataset:
+    """Return a dataset for rows that are already in memory. `chunks` has those of each of the three lists."""
+    return join(name, {key: _columns(key, chunks[key]) for key in DECODERS}, rows)
 
 
-def _columns(name: str, rows: list[Any]) -> Columns:
+def _columns(name: str, chunks: Iterable[list[Any]]) -> Columns:
     columns = Columns()
-    columns.add(len(rows), DECODERS[name].to_columns(rows))
+    for rows in chain([[]], chunks):  # the empty chunk creates the columns
+        columns.add(len(rows), DECODERS[name].to_columns(rows))
     return columns
 
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 import json
 from collections.abc import Sequence
 from functools import reduce
-from operator import iadd, itemgetter
-from typing import Annotated, Any, TypedDict
+from operator import iadd
+from typing import Annotated, Any
 
 import msgspec
 import numpy as np
@@ -21,7 +21,7 @@ _RLE = Defect.RLE.bit | Defect.NOT_QUADRILATERAL.bit
 _Side = Annotated[int, msgspec.Meta(gt=0, lt=2**31)]
 
 
-class _Rle(TypedDict):
+class _Rle(msgspec.Struct, gc=False):
     size: tuple[_Side, _Side]  # height and width
     counts: str | list[Annotated[int, msgspec.Meta(ge=0)]]
 
@@ -43,7 +43,7 @@ def find_defects(objects: Sequence[msgspec.Raw]) -> tuple[Column, Column]:
                 masks[row] = _ONE_MASK.decode(raw)
             except msgspec.DecodeError:
                 defects[row] = _defects_of_invalid(json.loads(bytes(raw)))
-    sides, _ = ids(reduce(iadd, map(itemgetter("size"), masks), []))
+    sides, _ = ids(reduce(iadd, [mask.size for mask in masks], []))
     sizes = sides.reshape(-1, 2)[:, ::-1]
     pixels = sizes[:, 0] * sizes[:, 1]
     is_valid, is_blank = _judge_counts(masks, pixels)
@@ -60,7 +60,7 @@ def extents(objects: Sequence[msgspec.Raw]) -> Column:
 
     boxes = np.zeros((len(objects), 4))
     for row, raw in enumerate(objects):
-        mask: Any = _ONE_MASK.decode(raw)
+        mask: Any = msgspec.structs.asdict(_ONE_MASK.decode(raw))
         height, width = mask["size"]
         if height * width >= 2**32:
             continue  # pycocotools counts pixels in 32 bits
@@ -82,7 +82,7 @@ def _defects_of_invalid(fields: dict[str, Any]) -> int:
 
 def _judge_counts(masks: list[_Rle], pixels: Column) -> tuple[Column, Column]:
     """Return which masks can be decoded and fit into their `pixels`, and which have no foreground."""
-    texts: list[Any] = list(map(itemgetter("counts"), masks))
+    texts: list[Any] = [mask.counts for mask in masks]
     lists = {}
     if set(map(type, texts)) != {str}:
         lists = {row: counts for row, counts in enumerate(texts) if isinstance(counts, list)}

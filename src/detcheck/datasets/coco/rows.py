@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import partial, reduce
 from itertools import compress
 from operator import iadd
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
 import numpy as np
@@ -21,12 +21,14 @@ from detcheck.datasets.coco.values import (
     MISSING,
     NOT_NUMBER,
     NULL,
+    PACKED_FLOAT,
     QUOTED_NUMBER,
     TEXT,
     WHOLE_FLOAT,
     has_kind,
     ids,
     numbers,
+    packed,
 )
 from detcheck.datasets.dataset import Column, mark, no_defects
 from detcheck.datasets.geometry import MIN_BOX_SIDE
@@ -100,8 +102,16 @@ class _TypicalAnnotationRow(AnnotationRow, kw_only=True, gc=False):
     bbox: _Box
 
 
-# MessagePack encodes every _Box with the same length. That is the fastest way to turn many of them into an array.
-_PACKED_BOX = np.dtype([("start", "u1"), ("numbers", [("start", "u1"), ("value", ">f8")], 4)])
+class _PlainAnnotationRow(_TypicalAnnotationRow, kw_only=True, gc=False):
+    """An annotation without the fields that only some datasets have, so that they need no columns."""
+
+    keypoints: None = None
+    num_keypoints: Literal[-1] = -1
+    ignore: Literal[0] = 0
+    track_id: Literal[0] = 0
+
+
+_PACKED_BOX = np.dtype([("start", "u1"), ("numbers", PACKED_FLOAT, 4)])
 
 
 def category_columns(rows: list[CategoryRow]) -> dict[str, Any]:
@@ -162,12 +172,12 @@ def annotation_columns(rows: list[AnnotationRow], *, screen_first: bool = False)
     _mark_kinds(defects, kinds, _ISCROWD)
     mark(defects, Defect.CROWD, (kinds == 0) & (crowds != 0))
 
-    ignore_flags = [row.ignore for row in rows]
-    if any(ignore_flags):
-        mark(defects, Defect.IGNORED, np.array(list(map(bool, ignore_flags))))
-
-    _, kinds = numbers([row.track_id for row in rows])
-    _mark_kinds(defects, kinds, {Defect.TRACK_ID_NOT_NUMBER: NOT_NUMBER})
+    if rows and type(rows[0]) is _PlainAnnotationRow:
+        defects |= np.uint64(Defect.NO_KEYPOINTS.bit | Defect.NO_NUM_KEYPOINTS.bit)
+        keypoint_counts = np.zeros(len(rows), np.int32)
+    else:
+        _mark_rare_fields(rows, defects)
+        keypoint_counts = _keypoint_counts(rows, defects)
 
     boxes = _boxes([row.bbox for row in rows], defects)
     return {
@@ -177,7 +187,7 @@ def annotation_columns(rows: list[AnnotationRow], *, screen_first: bool = False)
         "category_id": category_ids,
         "box": _as_float32(boxes),
         "evidence": agreement.evidence(boxes, areas, segmentations, defects, screen_first=screen_first),
-        "keypoint_count": _keypoint_counts(rows, defects),
+        "keypoint_count": keypoint_counts,
         "mask_size": mask_sizes,
     }
 
@@ -187,6 +197,14 @@ def _mark_kinds(defects: Column, kinds: Column, defect_kinds: dict[Defect, int],
     if np.count_nonzero(kinds):
         for defect, wanted in defect_kinds.items():
             mark(defects, defect, np.flatnonzero(has_kind(kinds, wanted)) // per_row)
+
+
+def _mark_rare_fields(rows: list[AnnotationRow], defects: Column) -> None:
+    ignore_flags = [row.ignore for row in rows]
+    if any(ignore_flags):
+        mark(defects, Defect.IGNORED, np.array(list(map(bool, ignore_flags))))
+    _, kinds = numbers([row.track_id for row in rows])
+    _mark_kinds(defects, kinds, {Defect.TRACK_ID_NOT_NUMBER: NOT_NUMBER})
 
 
 def _mark_areas(defects: Column, areas: Column, kinds: Column) -> None:
@@ -202,9 +220,8 @@ def _mark_areas(defects: Column, areas: Column, kinds: Column) -> None:
 def _box_numbers(written: list[Any], defects: Column) -> Column:
     """Return the boxes as an array with four columns, and mark those that are not four finite numbers."""
     if written and type(written[0]) is _Box:
-        packed = msgspec.msgpack.encode(written)
-        boxes = np.frombuffer(packed, _PACKED_BOX, offset=len(packed) - len(written) * _PACKED_BOX.itemsize)
-        return boxes["numbers"]["value"].astype(float)  # all are finite, because msgspec rejects NaN and infinity
+        # All are finite, because msgspec rejects NaN and infinity.
+        return packed(written, _PACKED_BOX)["numbers"]["value"].astype(float)
     unusable: dict[Defect, list[int]] = {}
     for row, box in enumerate(written):
         if type(box) is not list or len(box) != 4:
@@ -270,12 +287,13 @@ def no_columns(_: list[OtherRow]) -> dict[str, Any]:
     return {}
 
 
+_TYPICAL_ROWS = (_PlainAnnotationRow, _TypicalAnnotationRow)
 OTHER_LIST_DECODER = RowDecoder(OtherRow, no_columns)  # any other list must be valid JSON too, and may be long
 DECODERS = {
     "categories": RowDecoder(CategoryRow, category_columns),
     "images": RowDecoder(ImageRow, image_columns),
-    "annotations": RowDecoder(AnnotationRow, annotation_columns, _TypicalAnnotationRow),
+    "annotations": RowDecoder(AnnotationRow, annotation_columns, _TYPICAL_ROWS),
 }
 LARGE_FILE_DECODERS = DECODERS | {
-    "annotations": RowDecoder(AnnotationRow, partial(annotation_columns, screen_first=True), _TypicalAnnotationRow)
+    "annotations": RowDecoder(AnnotationRow, partial(annotation_columns, screen_first=True), _TYPICAL_ROWS)
 }

@@ -6,6 +6,7 @@ import struct
 from collections.abc import Callable
 from typing import Any
 
+import msgspec
 import numpy as np
 from msgspec import UNSET
 
@@ -21,6 +22,8 @@ WHOLE_FLOAT = 32  # such as 7.0
 FRACTION = 64
 HUGE = 128  # an integer that does not fit 64 bits
 NOT_NUMBER = MISSING | NULL | CONTAINER | TEXT
+
+PACKED_FLOAT = np.dtype([("start", "u1"), ("value", ">f8")])  # in MessagePack
 
 _NAN = float("nan")
 _KIND_OF_TYPE = {type(UNSET): MISSING, type(None): NULL, list: CONTAINER, dict: CONTAINER}
@@ -50,6 +53,12 @@ def as_text(keys: Column) -> Column:
     return np.array([_digest(str(key)) for key in keys.tolist()], np.int64)
 
 
+def packed(values: list[Any], layout: np.dtype[Any]) -> Column:
+    """Return values that all have one layout in MessagePack. That is the fastest way to put floats into an array."""
+    data = msgspec.msgpack.encode(values)
+    return np.frombuffer(data, layout, offset=len(data) - len(values) * layout.itemsize)
+
+
 def _column(values: list[Any], code: str, convert: Callable[[Any], tuple[Any, int]]) -> tuple[Column, Column]:
     """Pack all values at once if they are of the expected kind, and otherwise convert them one by one."""
     packer = struct.Struct(f"{len(values)}{code}")
@@ -59,8 +68,13 @@ def _column(values: list[Any], code: str, convert: Callable[[Any], tuple[Any, in
         if values[0] is UNSET and values.count(UNSET) == len(values):  # no row has this field
             value, kind = convert(UNSET)
             return np.full(len(values), value, code), np.full(len(values), kind, np.uint8)
-        converted, kinds = zip(*map(convert, values), strict=True)
-        return np.frombuffer(packer.pack(*converted), code), np.frombuffer(bytes(kinds), np.uint8)
+    usual = float if code == "d" else None  # an integer may be too large
+    converted = list(values)
+    kinds = bytearray(len(values))
+    for row, value in enumerate(values):
+        if type(value) is not usual:
+            converted[row], kinds[row] = convert(value)
+    return np.frombuffer(packer.pack(*converted), code), np.frombuffer(kinds, np.uint8)
 
 
 def _convert_number(value: Any) -> tuple[float, int]:

@@ -12,8 +12,8 @@ from .file_mutations import mutate_image
 from .files import BinaryFile, Files, TreeFile
 
 
-def images() -> Files:
-    return {f"data/images/{scene + 1}.png": BinaryFile(_image(scene), mutate_image) for scene in range(len(SCENES))}
+def images(pattern: str = "data/images/{}.png") -> Files:
+    return {pattern.format(scene + 1): BinaryFile(_image(scene), mutate_image) for scene in range(len(SCENES))}
 
 
 def coco() -> Files:
@@ -37,13 +37,27 @@ def voc() -> Files:
     for split, scenes in SPLITS.items():
         rows = [{"image": f"images/{scene + 1}.png", "xml": f"xml/{scene + 1}.xml"} for scene in scenes]
         files[f"data/{split}.txt"] = TreeFile({"rows": rows}, formats.as_lines)
+    return files | _xml_files("data/xml")
+
+
+def voc_devkit() -> Files:
+    """Return the annotations in the layout of the VOC challenge, whose lists have only ids."""
+    files = _xml_files("data/VOC2007/Annotations")
+    for split, scenes in SPLITS.items():
+        rows = [{"id": scene + 1} for scene in scenes]
+        files[f"data/VOC2007/{split}.txt"] = TreeFile({"rows": rows}, formats.as_lines)
+    return files
+
+
+def _xml_files(folder: str) -> Files:
+    files: Files = {}
     for scene, ((width, height), shapes) in enumerate(SCENES):
         objects = [
             {"name": name, "difficult": 0, "bndbox": {"xmin": x, "ymin": y, "xmax": x + side, "ymax": y + side}}
             for name, x, y, side in shapes
         ]
         annotation = {"size": {"width": width, "height": height}, "object": objects}
-        files[f"data/xml/{scene + 1}.xml"] = TreeFile({"annotation": annotation}, formats.as_xml)
+        files[f"{folder}/{scene + 1}.xml"] = TreeFile({"annotation": annotation}, formats.as_xml)
     return files
 
 

@@ -9,6 +9,8 @@ from typing import Any
 import yaml
 from tfrecords import record
 
+_TUPLES = ("scale", "img_scale", "size", "crop_size", "img", "classes", "out_indices", "meta_keys")
+
 
 class _Dumper(yaml.SafeDumper):
     def ignore_aliases(self, data: Any) -> bool:
@@ -57,6 +59,11 @@ def as_text_proto(tree: dict[str, Any], indent: str = "") -> str:
     return "".join(lines)
 
 
+def as_python(tree: dict[str, Any]) -> str:
+    """Write a config of MMDetection, with one variable for each key."""
+    return "".join(f"{name} = {_expression(value, name)}\n" for name, value in tree.items())
+
+
 def as_records(tree: dict[str, Any]) -> bytes:
     rows = (row for value in tree.values() for row in _repeated(value) if isinstance(row, dict))
     return b"".join(record({key: _feature(value) for key, value in row.items()}) for row in rows)
@@ -71,6 +78,15 @@ def as_notebook(module: ast.Module) -> str:
     sources = [["!nvidia-smi\n"], *(statements[start : start + 5] for start in range(0, len(statements), 5))]
     cells = [{"cell_type": "code", "metadata": {}, "outputs": [], "source": source} for source in sources]
     return as_json({"cells": cells, "metadata": {}, "nbformat": 4, "nbformat_minor": 4})
+
+
+def _expression(value: Any, key: str) -> str:
+    if isinstance(value, dict):
+        return f"dict({', '.join(f'{name}={_expression(item, name)}' for name, item in value.items())})"
+    if not isinstance(value, list):
+        return repr(value)
+    items = "".join(f"{_expression(item, 'scale' if key == 'scales' else '')}, " for item in value)
+    return f"({items})" if key in _TUPLES else f"[{items}]"
 
 
 def _repeated(value: Any) -> list[Any]:

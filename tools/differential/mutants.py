@@ -140,7 +140,24 @@ def _tiny_yolo(task: str) -> dict[str, Any]:
     return {"nc": 4, "kpt_shape": [3, 3], "backbone": backbone, "head": [[[2, 3, 4], 1, *head]]}
 
 
-FRAMEWORKS = {"paddle": paddle, "detectron2": detectron2, "tfod": tfod, "ultralytics": ultralytics}
+def mmdetection() -> Iterator[Setup]:
+    trees = trees_in(SETUPS / "mmdetection" / "models.yml")
+    for name, tree in trees.items():
+        groups = {"config": {"train.py": TreeFile(tree, formats.as_python, list(trees.values()))}}
+        if name.endswith("voc"):
+            groups |= {"annotations": data.voc_devkit(), "images": data.images("data/VOC2007/JPEGImages/{}.jpg")}
+        else:
+            groups |= {"annotations": data.coco(), "images": data.images()}
+        yield Setup(name, groups)
+
+
+FRAMEWORKS = {
+    "paddle": paddle,
+    "detectron2": detectron2,
+    "tfod": tfod,
+    "ultralytics": ultralytics,
+    "mmdet": mmdetection,
+}
 
 
 def trees_in(path: Path) -> dict[str, Any]:

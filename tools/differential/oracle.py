@@ -41,7 +41,7 @@ class Oracle:
         folder = self.cache / f"{original.digest}.weights"
         if not folder.exists():
             self._run(original, save_weights_to=folder)
-        mutate = mutate_file if self.framework in ("tfod", "ultralytics") else mutate_weights
+        mutate = mutate_weights if self.framework in ("paddle", "detectron2") else mutate_file
         files: Files = {
             f"weights/{path.name}": BinaryFile(path.read_bytes(), mutate) for path in sorted(folder.iterdir())
         }

@@ -52,6 +52,11 @@ def save_weights(oracle: Any, framework: str, job: dict[str, Any]) -> None:
         names = package.utils.YAML.load("data.yaml")["names"]
         model.model.names = dict(enumerate(names.values() if isinstance(names, dict) else names))
         model.save(target.with_suffix(".pt"))
+    elif framework == "mmdet":
+        config = oracle.Config.fromfile(job["entry"])
+        config.model["_scope_"] = "mmdet"
+        model = importlib.import_module("mmdet.registry").MODELS.build(config.model)
+        oracle.torch.save({"state_dict": model.state_dict()}, target.with_suffix(".pth"))
     elif framework == "paddle":
         model = oracle.workspace.create(oracle.workspace.load_config(job["entry"]).architecture)
         tensors = {name: tensor.numpy() for name, tensor in model.state_dict().items()}
@@ -103,6 +108,9 @@ def main(folder: str, framework: str) -> None:
         if framework == "ultralytics":  # its oracle imports it only on request
             oracle.project = oracle.isolate(Path(home).resolve())
             oracle.intercept()
+        elif framework == "mmdet":
+            importlib.import_module("mmdet.utils").register_all_modules(init_default_scope=False)
+            oracle.configs.FormatCode = lambda text, **_: (text, False)  # formatting it takes longer than the run
         for line in sys.stdin:
             print(json.dumps(run_in_child(oracle, framework, json.loads(line))), file=answers)
 

@@ -24,6 +24,8 @@ WIDTH = 640
 HEIGHT = 480
 PHOTOS = 100_000
 XML_FILES = 20_000
+SLOW_FILES = 4_000
+DICTS = 200_000
 RECORDS = 13_000
 _OUTLINES = 20_000  # the number of different shapes, which the annotations share
 _FASTER_RCNN = ("shapes_coco", "rcnn", "rcnn_readers")
@@ -200,19 +202,33 @@ def _photo(number):
     return size, file.getvalue()
 
 
-def photos(folder):
-    """Write JPEG files, and a COCO file with one box on each."""
+def _write_photos(folder, json_name, originals):
+    """Write JPEG files, and a COCO file with one box on each. Files with the same one of `originals` are equal."""
     images = []
     annotations = []
-    for number in range(1, PHOTOS + 1):
-        (width, height), content = _photo(number % 1000)
-        name = f"{number:012d}.jpg"
-        (folder / "images" / name).write_bytes(content)
+    for number, original in enumerate(originals, 1):
+        (width, height), content = _photo(original % 1000)
+        name = f"{json_name}{number:08d}.jpg"
+        (folder / "images" / name).write_bytes(b"%b%d%b" % (content[:-2], original, content[-2:]))
         images.append({"id": number, "file_name": name, "width": width, "height": height})
         box = {"bbox": [10, 20, 50, 60], "area": 3000, "iscrowd": 0}
         annotations.append({"id": number, "image_id": number, "category_id": 1 + number % CLASSES, **box})
-    _write_json(folder / "train.json", {"images": images, "annotations": annotations, "categories": _categories()})
+    lists = {"images": images, "annotations": annotations, "categories": _categories()}
+    _write_json(folder / f"{json_name}.json", lists)
+
+
+def photos(folder, count=PHOTOS):
+    _write_photos(folder, "train", range(count))
     _write_config(folder, ("shapes_coco", "yolo"), CLASSES, anno_path="train.json")
+
+
+def splits(folder, count=PHOTOS):
+    """Write photos, of which a tenth are for evaluation. A tenth of those are copies of training photos."""
+    photos(folder, count - count // 10)
+    _write_photos(folder, "val", [count + number if number % 10 else number for number in range(count // 10)])
+    config = json.loads((folder / "train.yml").read_text())
+    config["EvalDataset"] = {"dataset_dir": ".", "anno_path": "val.json"}
+    (folder / "train.yml").write_text(json.dumps(config))
 
 
 def yolo(folder, count=PHOTOS):
@@ -263,15 +279,15 @@ _OBJECT = """	<object>
 """
 
 
-def voc(folder):
+def voc(folder, count=XML_FILES):
     """Write XML files like those of Pascal VOC, with one to five objects."""
     rng = random.Random(0)
     (folder / "Annotations").mkdir()
-    for number in range(XML_FILES):
+    for number in range(count):
         boxes = (_outline(rng.randrange(_OUTLINES))[0] for _ in range(rng.randint(1, 5)))
         objects = "".join(_OBJECT.format(rng.randrange(20), x, y, x + w, y + h) for x, y, w, h in boxes)
         (folder / f"Annotations/{number}.xml").write_text(_XML.format(number, objects))
-    (folder / "train.txt").write_text("".join(f"images/{n}.jpg Annotations/{n}.xml\n" for n in range(XML_FILES)))
+    (folder / "train.txt").write_text("".join(f"images/{n}.jpg Annotations/{n}.xml\n" for n in range(count)))
     (folder / "labels.txt").write_text("".join(f"class{number}\n" for number in range(20)))
     _write_config(folder, ("shapes_voc", "yolo"), 20, anno_path="train.txt", label_list="labels.txt")
 

@@ -1,5 +1,6 @@
 """Measures the time and the memory of commands."""
 
+import math
 import os
 import shutil
 import statistics
@@ -18,12 +19,13 @@ class Command(NamedTuple):
     words: tuple
     folder: Path
     statuses: tuple = (0,)  # the exit statuses that mean that it has done its work
-    baseline: "Command | None" = None  # its time is subtracted
+    baseline: "Command | None" = None  # its time and its memory are subtracted
     output: str = ""  # a file in its folder that it writes, and that is removed after each run
+    is_slow: bool = False  # if so, it is run only once, and its memory is not measured
 
     @property
     def is_cached(self):
-        return self.words[0] == "detcheck" and "--no-cache" not in self.words and not self.output
+        return "cached" in self.name
 
 
 class Result(NamedTuple):
@@ -72,7 +74,7 @@ def peak_megabytes(command, cache):
         time.sleep(0.002)
     _finish(command, process)
     _remove_output(command)
-    return peak / 1e6
+    return peak / 1e6 - (peak_megabytes(command.baseline, cache) if command.baseline else 0)
 
 
 def compare(commands, rounds, cache):
@@ -81,9 +83,10 @@ def compare(commands, rounds, cache):
     for command in commands:  # these runs also fill the page cache
         if command.is_cached:
             seconds(command, cache)  # fills the cache of detcheck
-        memory[command] = peak_megabytes(command, cache)
+        memory[command] = math.nan if command.is_slow else peak_megabytes(command, cache)
     times = {command: [] for command in commands}
     for _ in range(rounds):
         for command in commands:
-            times[command].append(seconds(command, cache))
+            if not (command.is_slow and times[command]):
+                times[command].append(seconds(command, cache))
     return {command: Result(statistics.median(times[command]), memory[command]) for command in commands}

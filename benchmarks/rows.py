@@ -7,9 +7,11 @@ from typing import NamedTuple
 
 import inputs
 from measure import Command
-from targets import Target, at_most_megabytes, at_most_times, faster_than, less_memory_than
+from targets import Target, at_most_megabytes, at_most_seconds, at_most_times, faster_than, less_memory_than
 
 _PEERS = Path(__file__).with_name("peers.py").resolve()
+_LIVE = _PEERS.with_name("live.py")
+_SLOW_DRIVE = _PEERS.with_name("slow_drive.py")
 _MAY_HAVE_FINDINGS = (0, 1)  # exit statuses
 _VARIANTS = {
     "indented": "indented",
@@ -44,6 +46,20 @@ def _loop(name, function, folder, python=sys.executable):
     return Command(name, (python, _PEERS, function), folder)
 
 
+def _on_slow_drive(command):
+    return command._replace(words=(sys.executable, _SLOW_DRIVE, *command.words[1:]))
+
+
+def _both_splits(folder, *options, name="detcheck"):
+    return Command(name, ("detcheck", "train.yml", "--no-cache", *options), folder)
+
+
+def _live_check(folder, count):
+    words = (sys.executable, _LIVE, count)
+    only_load = Command("the dicts", (*words, "--only-load"), folder)
+    return Command("detcheck, minus the dicts", words, folder, baseline=only_load)
+
+
 def _empty_command(folder):
     code = "import numpy, typer, yaml; typer.run(lambda: None)"
     return Command("an empty command", (sys.executable, "-c", code), folder)
@@ -62,6 +78,9 @@ class Rows:
         "images",
         "yolo",
         "voc",
+        "latency",
+        "overlap",
+        "live",
         "configs",
         "tenfold",
         "records",
@@ -80,7 +99,7 @@ class Rows:
         folder = self._coco()
         own = _uncached(folder)
         peer = _panlabel(folder)
-        targets = [faster_than(own, peer, required=3, aim=5), less_memory_than(own, peer, required=5, aim=6)]
+        targets = [faster_than(own, peer, required=4, aim=8), less_memory_than(own, peer, required=10, aim=10)]
         yield Row("COCO of the size of train2017", [own, peer], targets)
 
     def loaders(self):
@@ -97,7 +116,7 @@ class Rows:
                 yield Row(f"COCO {description}", [own])
             else:
                 peer = _panlabel(folder)
-                yield Row(f"COCO {description}", [own, peer], [faster_than(own, peer, required=2, aim=3)])
+                yield Row(f"COCO {description}", [own, peer], [faster_than(own, peer, required=2, aim=4)])
 
     def repair(self):
         words = ("detcheck", "repair", "train.json", "--output", "repaired.json")
@@ -112,7 +131,7 @@ class Rows:
 
     def cached(self):
         folder = self._coco()
-        own = _check(folder, "--images", "off")
+        own = _check(folder, "--images", "off", name="detcheck, cached")
         empty = _empty_command(folder)
         yield Row("COCO, cached", [own, empty], [at_most_times(own, empty, required=1.5, aim=1.2)])
 
@@ -157,8 +176,37 @@ class Rows:
         cached = _check(folder, "--images", "off", name="detcheck, cached")
         loop = _loop("ElementTree", "element_tree", folder)
         peer = _panlabel(folder, ".", "voc")
-        targets = [faster_than(own, loop, required=1, aim=1), faster_than(own, peer, required=None, aim=1)]
-        yield Row(f"{inputs.XML_FILES:,} VOC files", [own, cached, loop, peer], targets)
+        target = faster_than(own, peer, required=1, aim=2)
+        yield Row(f"{inputs.XML_FILES:,} VOC files", [own, cached, loop, peer], [target])
+
+    def latency(self):
+        count = inputs.SLOW_FILES
+        checks = {
+            "images": _check(self._input("photos-few", inputs.photos, count)),
+            "VOC files": _check(self._input("voc-few", inputs.voc, count), "--images", "off"),
+            "images with YOLO labels": Command(
+                "", ("detcheck", "data.yaml"), self._input("yolo-few", inputs.yolo, count)
+            ),
+        }
+        for kind, check in checks.items():
+            own = _on_slow_drive(check._replace(name="detcheck", words=(*check.words, "--no-cache")))
+            cached = _on_slow_drive(check._replace(name="detcheck, cached"))
+            serial = Command("serial reads", (sys.executable, _SLOW_DRIVE), check.folder, is_slow=True)
+            targets = [faster_than(command, serial, required=10, aim=20) for command in (own, cached)]
+            yield Row(f"{count:,} {kind}, on a drive with 2 ms of latency", [own, cached, serial], targets)
+
+    def overlap(self):
+        folder = self._input("splits", inputs.splits)
+        own = _both_splits(folder)
+        without = _both_splits(folder, "--ignore", "evaluates-training-data", name="the check without it")
+        target = at_most_times(own, without, required=1.5, aim=1.2)
+        yield Row(f"The overlap of two splits, with {inputs.PHOTOS:,} images", [own, without], [target])
+
+    def live(self):
+        own = _live_check(self._input("project", inputs.project), inputs.DICTS)
+        # These are a half and a quarter of what commit 391b838 takes for these dicts: 5.0 s and 640 MB.
+        targets = [at_most_seconds(own, required=2.5, aim=1.25), at_most_megabytes(own, required=320, aim=160)]
+        yield Row(f"A live cfg with {inputs.DICTS:,} dicts", [own], targets)
 
     def configs(self):
         folder = self._options.paddle_configs
@@ -170,10 +218,35 @@ class Rows:
         yield Row("PaddleDetection's configs", [own, peer], [faster_than(own, peer, required=5, aim=10)])
 
     def tenfold(self):
-        own = _uncached(self._input("coco-tenfold", inputs.coco, "", 10), name="ten times")
-        single = _uncached(self._coco(), name="one time")
-        targets = [at_most_times(own, single, required=11, aim=11), at_most_megabytes(own, required=2000, aim=1000)]
-        yield Row("Ten times train2017", [own, single], targets)
+        for title, checks in self._at_two_sizes():
+            single, own = (
+                check._replace(name=f"{check.name}, {size}") for check, size in zip(checks, ("1x", "10x"), strict=True)
+            )
+            yield Row(f"Ten times the size: {title}", [own, single], [at_most_times(own, single, required=11, aim=11)])
+
+    def _at_two_sizes(self):
+        """Yield a title, and the commands for an input and for one that is ten times as large."""
+        plain = [self._coco(), self._input("coco-tenfold", inputs.coco, "", 10)]
+        yield "COCO", map(_uncached, plain)
+        yield "COCO, cached", [_check(folder, "--images", "off", name="detcheck, cached") for folder in plain]
+        for variant in ("boxes", "rle"):
+            folders = [self._coco(variant), self._input(f"coco-{variant}-tenfold", inputs.coco, variant, 10)]
+            yield f"COCO {_VARIANTS[variant]}", [_uncached(one, statuses=_MAY_HAVE_FINDINGS) for one in folders]
+        folders = [self._input("voc", inputs.voc), self._input("voc-tenfold", inputs.voc, 10 * inputs.XML_FILES)]
+        yield "VOC", map(_uncached, folders)
+        folders = [
+            self._input("photos-few", inputs.photos, inputs.SLOW_FILES),
+            self._input("photos-few-tenfold", inputs.photos, 10 * inputs.SLOW_FILES),
+        ]
+        yield "images on a slow drive", [_on_slow_drive(_check(folder, "--no-cache")) for folder in folders]
+        # Ten times the usual size of these two would need 11 GB of disk and 6 GB of memory.
+        folders = [
+            self._input("splits-tenth", inputs.splits, inputs.PHOTOS // 10),
+            self._input("splits", inputs.splits),
+        ]
+        yield "the overlap of two splits", map(_both_splits, folders)
+        project = self._input("project", inputs.project)
+        yield "a live cfg", [_live_check(project, count) for count in (inputs.DICTS // 5, 2 * inputs.DICTS)]
 
     def records(self):
         folder = self._input("records", inputs.records)

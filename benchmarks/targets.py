@@ -29,7 +29,7 @@ class Target:
 
 
 def faster_than(own, peer, **bounds):
-    template = f"{{:.2f}}x as fast as {peer.name}"
+    template = f"{own.name}: {{:.2f}}x as fast as {peer.name}"
     return Target(template, lambda results: results[peer].seconds / results[own].seconds, **bounds)
 
 
@@ -44,6 +44,10 @@ def less_memory_than(own, peer, **bounds):
     return Target(
         "in 1/{:.1f} of its memory", lambda results: results[peer].megabytes / results[own].megabytes, **bounds
     )
+
+
+def at_most_seconds(own, **bounds):
+    return Target("{:.2f} s", lambda results: results[own].seconds, is_upper_limit=True, **bounds)
 
 
 def at_most_megabytes(own, **bounds):

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import math
 import time
 import warnings
+from collections import deque
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
@@ -23,15 +25,17 @@ def map_files(work: Callable[[T], R], files: Sequence[T]) -> list[R]:
     """
     results: list[R] = []
     for start in range(0, len(files), _BLOCK):
-        threads = MAX_THREADS
+        waited = math.inf
+        computed = math.inf
         for file in files[start : start + _PROBES]:
             started = time.perf_counter()
-            computed_before = time.thread_time()
+            cpu_started = time.thread_time()
             results.append(work(file))
-            computed = time.thread_time() - computed_before
-            waited = time.perf_counter() - started - computed
-            threads = min(threads, _useful_threads(waited, computed))
-        if threads > 1 and len(files) > len(results) + 1:
+            cpu_seconds = time.thread_time() - cpu_started
+            waited = min(waited, time.perf_counter() - started - cpu_seconds)
+            computed = min(computed, cpu_seconds)
+        threads = min(_useful_threads(waited, computed), MAX_THREADS, len(files) - len(results))
+        if threads > 1:
             return results + _map_in_threads(work, files[len(results) :], threads)
         results += map(work, files[len(results) : start + _BLOCK])
     return results
@@ -47,11 +51,23 @@ def _useful_threads(waited: float, computed: float) -> int:
 def _map_in_threads(work: Callable[[T], R], files: Sequence[T], threads: int) -> list[R]:
     from concurrent.futures import ThreadPoolExecutor
 
+    waiting = deque(range(len(files)))
+    results: dict[int, R] = {}
+
+    def work_until_done() -> None:  # a future for each file would take more time than reading it
+        while True:
+            try:
+                index = waiting.popleft()
+            except IndexError:
+                return
+            results[index] = work(files[index])
+
     # Threads that silence warnings restore each other's filters. This block restores those of the caller.
-    with warnings.catch_warnings():
+    with warnings.catch_warnings(), ThreadPoolExecutor(threads) as executor:
         warnings.simplefilter("ignore")
-        executor = ThreadPoolExecutor(threads)
         try:
-            return list(executor.map(work, files))
+            for future in [executor.submit(work_until_done) for _ in range(threads)]:
+                future.result()
         finally:
-            executor.shutdown(cancel_futures=True)
+            waiting.clear()  # after an error or Ctrl-C, no thread starts another file
+    return [results[index] for index in range(len(files))]

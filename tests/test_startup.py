@@ -17,7 +17,7 @@ HEAVY_LIBRARIES = {"jsonschema", "imagesize", "PIL", "omegaconf", "pycocotools",
 # All other modules of these packages belong to another command or option, which imports them when it runs.
 MODULES_OF_A_CHECK = {
     "cli": "check commands parameters patterns process progress start",
-    "app": "batch check config_result discovery options project results session settings settings_keys suppression",
+    "app": "batch check config_result discovery mentions options project results session settings settings_keys suppression",
     "output": "encoding excerpts groups report terminal text",
     "fix": "",
 }
@@ -55,6 +55,11 @@ def test_a_plain_yaml_config_needs_neither_the_python_evaluator_nor_the_search_f
     datasets = [f"--dataset={name}={files}" for name in ("shapes_train", "shapes_val")]
     imported = imported_by_check("detectron2/valid.yaml", *datasets)
     assert not imported & {"detcheck.pyeval", "detcheck.frameworks.detectron2.project.extensions"}
+
+
+def test_ignoring_a_rule_of_one_framework_does_not_import_the_rules_of_the_others(project):
+    imported = imported_by_check("paddle/valid.yml", "--ignore", "stride-mismatch")
+    assert not imported & {"detcheck.frameworks.tfod.rules", "detcheck.frameworks.detectron2.rules"}
 
 
 GC_SCRIPT = """

@@ -12,6 +12,7 @@ from pathlib import Path
 from detcheck.core.launch import Launch
 from detcheck.frameworks.detectron2.config.resolver import Resolver
 from detcheck.frameworks.detectron2.knowledge.package import Package, read_defaults
+from detcheck.frameworks.detectron2.script.dataset_modules import ImportedModules
 from detcheck.frameworks.detectron2.script.lazy import UNKNOWN_IN_TABLE
 from detcheck.frameworks.detectron2.script.reader import Reader
 
@@ -61,7 +62,7 @@ def lazy_configs(configs, package):
     for path in sorted(configs.rglob("*.py")):
         if "imagenet_R_50" not in path.name:  # a training script, not a config
             found[path.relative_to(configs).as_posix()] = without_reasons(
-                Reader(str(path), Launch(), Package(package), Resolver()).written()
+                Reader(str(path), Launch(), Package(package), Resolver(), ImportedModules()).written()
             )
     return found
 

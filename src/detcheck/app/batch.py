@@ -14,10 +14,11 @@ from detcheck.app.results import ConfigChecker
 from detcheck.app.session import Session
 from detcheck.core.launch import Launch
 from detcheck.rules.checks import load_shared_checks
-from detcheck.utils.suffixes import YAML_SUFFIXES, has_suffix
+from detcheck.utils.suffixes import PYTHON_SUFFIXES, YAML_SUFFIXES, has_suffix
 from detcheck.utils.workers.pool import Workers
 
 PARALLEL_THRESHOLD = 150  # configs
+_COST_OF_PYTHON = 4  # a Python file counts as this many configs
 _CONFIGS_PER_JOB = 16
 
 
@@ -33,12 +34,12 @@ class _Batch:
 def check_in_workers(paths: Sequence[str], options: Options, launch: Launch) -> dict[str, ConfigResult]:
     """Return the results of those configs that are faster to check in workers. The caller checks the others.
 
-    Workers are used only for YAML files, and only without data: each worker would read the same datasets again.
+    Workers are used only without data, because each worker would read the same datasets again.
     """
     if options.data:
         return {}
-    paths = [path for path in paths if has_suffix(path, *YAML_SUFFIXES)]
-    if len(paths) <= PARALLEL_THRESHOLD:
+    paths = [path for path in paths if has_suffix(path, *YAML_SUFFIXES, *PYTHON_SUFFIXES)]
+    if sum(_COST_OF_PYTHON if has_suffix(path, *PYTHON_SUFFIXES) else 1 for path in paths) <= PARALLEL_THRESHOLD:
         return {}
     # The report needs the rules too, and forked workers share what is imported before they start.
     load_shared_checks()

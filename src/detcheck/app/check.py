@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import os
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import cache
 from typing import Any
 
 from detcheck.app.batch import check_in_workers
@@ -56,7 +55,6 @@ class Checker:
         self.files: set[str] = set()  # the configs and bases that were read
         self.failed_to_load: set[str] = set()  # configs whose bases are therefore not known
         self._session = session
-        self._real_path: Callable[[str], str] = cache(os.path.realpath)  # many configs have the same bases
         self._on_runs = on_runs
         self._results: dict[str, ConfigResult] = {}
         self._included: set[str] = set()  # the real paths of the files that the checked configs include
@@ -71,7 +69,6 @@ class Checker:
         """
         started = time.perf_counter()
         self._session.begin()
-        self.options.validate()
         targets = list(map(as_target, targets))
         if self.options.command:
             targets = [self._read_command(targets)]
@@ -80,12 +77,13 @@ class Checker:
         paths = [self._existing_path(target) for target in targets if not isinstance(target, Mapping)]
         if self.options.smoke and (not targets or any(map(os.path.isdir, paths))):
             raise UsageError("--smoke runs code, so it needs the name of each file to run, or a training command")
+        configs = self._configs_in(paths) if paths or not targets else []
+        self.options.validate(map(self.finder.framework_of, configs))
         for target in targets:
             if isinstance(target, Mapping):
                 framework, config = self.finder.from_object(target, self.launch)
                 self._record(self._config_checker.check(framework, config))
-        if paths or not targets:
-            self._check_files(self._configs_in(paths))
+        self._check_files(configs)
         if not (self.options.command or self.options.smoke):
             self._check_includers([path for path in paths if os.path.isfile(path) and self.finder.can_read(path)])
             self._drop_bases()
@@ -163,8 +161,8 @@ class Checker:
         return list(dict.fromkeys(found))
 
     def _check_files(self, paths: list[str]) -> None:
-        from_workers = check_in_workers(paths, self.options, self.launch)
         skip_reasons = self.finder.skipped_candidates(paths)
+        from_workers = check_in_workers([path for path in paths if path not in skip_reasons], self.options, self.launch)
         for done, path in enumerate(paths, 1):
             if path in skip_reasons:
                 self._record(ConfigResult(path, files=[], skip_reason=skip_reasons[path]))
@@ -181,6 +179,8 @@ class Checker:
     def _record(self, result: ConfigResult) -> None:
         path = result.path
         self.files.update([path, *result.files])
+        if result.files and not result.failed_to_load:
+            self.project.remember_files(path, result.files)
         if result.failed_to_load:
             self.failed_to_load.add(path)
             if self.finder.is_meant_as_config(path):
@@ -192,7 +192,7 @@ class Checker:
             if result.may_be_run:
                 self._possible_runs.add(path)
         else:
-            self._included |= set(map(self._real_path, result.files)) - {self._real_path(path)}
+            self._included |= set(map(self.project.real_path, result.files)) - {self.project.real_path(path)}
             self._results[path] = result
 
     def _check_includers(self, named: list[str]) -> None:
@@ -207,13 +207,15 @@ class Checker:
             return
         includers = self.project.includers(bases)
         skipped_before = dict(self._skipped)
-        seen = set(map(self._real_path, [*self._results, *self._skipped]))
-        self._check_files([path for path in self.project.declared(includers) if self._real_path(path) not in seen])
+        seen = set(map(self.project.real_path, [*self._results, *self._skipped]))
+        self._check_files(
+            [path for path in self.project.declared(includers) if self.project.real_path(path) not in seen]
+        )
 
-        checked = set(map(self._real_path, self._results))
+        checked = set(map(self.project.real_path, self._results))
         covered: set[str] = set()
         for path, included in includers.items():
-            if self._real_path(path) in checked:
+            if self.project.real_path(path) in checked:
                 covered.update(included)
         self._skipped = {path: reason for path, reason in skipped_before.items() if path not in covered}
 
@@ -232,19 +234,16 @@ class Checker:
                 self._skipped[path] = Skipped(path, "config", reason, "check a config that includes it")
 
     def _was_included(self, path: str) -> bool:
-        return self._real_path(path) in self._included
+        return self.project.real_path(path) in self._included
 
     def _is_base_of_unchecked_configs(self, path: str) -> bool:
-        if not has_suffix(path, *YAML_SUFFIXES):  # a script would have to be analyzed a second time
+        if not has_suffix(path, *YAML_SUFFIXES):  # the search for its includers would analyze every script
             return False
         return not self._is_standalone(path) and bool(self.project.includers_of(path))
 
     def _is_standalone(self, path: str) -> bool:
-        if any(item.is_bug for item in self._results[path].skipped):
-            return True  # an internal error must stay in the report
-        framework = self.finder.framework_of(path)
-        launch = self.options.launch_of(path, self.launch)
-        return framework.is_standalone(framework.resolve(path, launch), launch)
+        result = self._results[path]
+        return result.is_standalone or any(item.is_bug for item in result.skipped)  # a bug must stay in the report
 
     def _report(self, seconds: float) -> Report:
         results = list(self._results.values())

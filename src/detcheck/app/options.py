@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import shutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import Enum
 from functools import cached_property
@@ -19,6 +19,7 @@ from detcheck.core.vocabulary import Vocabulary
 from detcheck.datasets.store import Images
 from detcheck.environment.layout import is_environment
 from detcheck.frameworks import rules_including
+from detcheck.frameworks.common.framework import Framework
 from detcheck.snapshot import LOCK_FILE
 from detcheck.utils.paths import display_path
 from detcheck.utils.suffixes import has_suffix
@@ -57,10 +58,14 @@ class Options:
     smoke_timeout: float = SMOKE_TIMEOUT
     start: str = os.curdir  # the run's working directory, unless `root` or the settings give one
 
-    def validate(self) -> None:
-        """Raise `UsageError` now for the values that would otherwise be found invalid in the middle of a check."""
+    def validate(self, in_use: Iterable[Framework] = ()) -> None:
+        """Raise `UsageError` now for the values that would otherwise be found invalid in the middle of a check.
+
+        Rule names are first looked for in the frameworks `in_use`, so that the others need not be imported.
+        """
+        in_use = list(dict.fromkeys(in_use))
         _choice(Images, self.images, "images")
-        _validate_rule_names(_as_list(self.ignore))
+        _validate_rule_names(_as_list(self.ignore), in_use)
         if isinstance(self.data, str) and self.data != "auto":
             raise UsageError(f'data is {quote(self.data)}, but must be True, False or "auto"')
         if self.smoke and (self.changed or not self.data):
@@ -69,7 +74,7 @@ class Options:
             raise UsageError(f"--smoke-timeout must be above 0 and at most {MAX_SMOKE_TIMEOUT:,} seconds")
         project = self.project
         for names in (project.ignore, *project.per_file_ignores.values(), *project.per_dataset_ignores.values()):
-            _validate_rule_names(names, prefix=f"{project.file}: ")
+            _validate_rule_names(names, in_use, prefix=f"{project.file}: ")
 
     @cached_property
     def project(self) -> Settings:
@@ -212,8 +217,8 @@ def _choice(kind: type[E], value: str, name: str) -> E:
         raise UsageError(f"{name} is {quote(value)}, but must be one of {choices}") from None
 
 
-def _validate_rule_names(names: Sequence[str], prefix: str = "") -> None:
-    rules = rules_including(names)
+def _validate_rule_names(names: Sequence[str], in_use: Sequence[Framework], prefix: str = "") -> None:
+    rules = rules_including(names, first=in_use)
     for name in names:
         if name not in rules:
             problem = f"{prefix}there is no rule {name}"

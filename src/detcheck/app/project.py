@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Collection, Iterable
-from functools import cached_property
+from collections.abc import Callable, Collection, Iterable, Sequence
+from functools import cache, cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 from detcheck.app.discovery import ConfigFinder
+from detcheck.app.mentions import Mentions
 from detcheck.app.settings import Settings
 from detcheck.config.config import Config
 from detcheck.config.nodes import ConfigError
@@ -26,16 +28,24 @@ def files_of(config: Config) -> list[str]:
     return [path for path in paths if os.path.isfile(path)]
 
 
+class _Search(NamedTuple):
+    """The search for includers in some folders."""
+
+    mentions: Mentions
+    includers: dict[str, list[str]]  # the configs found so far, by the real path of each file that they include
+
+
 class Project:
     """Answers questions about the user's project as a whole. It caches what it reads, so it serves one check."""
 
     def __init__(self, finder: ConfigFinder, launch: Launch, settings: Settings) -> None:
+        self.real_path: Callable[[str], str] = cache(os.path.realpath)  # many configs have the same bases
         self._finder = finder
         self._launch = launch
         self._settings = settings
         self._files_by_folder: dict[str, list[str]] = {}
-        self._texts: dict[str, bytes] = {}
-        self._real_chains: dict[str, set[str]] = {}
+        self._searches: dict[tuple[str, ...], _Search] = {}
+        self._chains: dict[str, Sequence[str]] = {}
         self._includers: dict[str, set[str]] = {}
 
     def configs(self, default_folder: str = os.curdir) -> list[str]:
@@ -99,28 +109,30 @@ class Project:
 
     def includers(self, paths: Collection[str]) -> dict[str, list[str]]:
         """Return each file that includes some of these paths, directly or not, with the paths that it includes."""
-        wanted = {os.path.realpath(path): path for path in paths}
-        folders = dict.fromkeys(map(self.folder_of, paths))
-        nearby = dict.fromkeys(file for folder in folders for file in self._files_in(folder))
-        found = {}
-        for path in self._files_mentioning(paths, nearby):
-            if not self._finder.is_candidate(path):
-                continue
-            chain = self._real_chain(path) - {os.path.realpath(path)}
-            if included := [wanted[file] for file in sorted(chain) if file in wanted]:
-                found[path] = included
-        return found
+        search = self._search_in(tuple(dict.fromkeys(map(self.folder_of, paths))))
+        for path in filter(self._finder.is_candidate, search.mentions.new_files_mentioning(paths)):
+            for file in self._real_chain(path) - {self.real_path(path)}:
+                search.includers.setdefault(file, []).append(path)
+        found: dict[str, list[str]] = {}
+        for file, path in sorted({self.real_path(path): path for path in paths}.items()):
+            for includer in search.includers.get(file, ()):
+                found.setdefault(includer, []).append(path)
+        return dict(sorted(found.items()))
 
     def includers_of(self, path: str) -> set[str]:
         """Return the real paths of the files that include this one."""
         if path not in self._includers:
-            self._includers[path] = set(map(os.path.realpath, self.includers([path])))
+            self._includers[path] = set(map(self.real_path, self.includers([path])))
         return self._includers[path]
+
+    def remember_files(self, config: str, files: Sequence[str]) -> None:
+        """Note the files of a config that has been resolved, so that it need not be resolved again."""
+        self._chains[config] = files
 
     def is_private(self, base: str, config: str) -> bool:
         """Return whether it is certain that no other config than this one uses the base."""
         folder = self.folder_of(config)
-        if not (is_within(os.path.realpath(base), os.path.realpath(folder)) and reaches(folder, base)):
+        if not (is_within(self.real_path(base), self.real_path(folder)) and reaches(folder, base)):
             return False
         if not self._finder.listing(folder).is_complete:
             return False
@@ -140,12 +152,15 @@ class Project:
         return self.folder_of(path)
 
     def _real_chain(self, path: str) -> set[str]:
-        if path not in self._real_chains:
-            self._real_chains[path] = set(map(os.path.realpath, self._chain(path)))
-        return self._real_chains[path]
+        return set(map(self.real_path, self._chain(path)))
 
-    def _chain(self, path: str) -> list[str]:
+    def _chain(self, path: str) -> Sequence[str]:
         """Return a config's own file and the files that it includes."""
+        if path not in self._chains:
+            self._chains[path] = self._resolve_chain(path)
+        return self._chains[path]
+
+    def _resolve_chain(self, path: str) -> list[str]:
         try:
             return files_of(self._finder.framework_of(path).resolve(path, self._launch))
         except ConfigError as error:
@@ -156,25 +171,14 @@ class Project:
         except (Unknown, UsageError):
             return []
 
+    def _search_in(self, folders: tuple[str, ...]) -> _Search:
+        if folders not in self._searches:
+            files = (file for folder in folders for file in self._files_in(folder))
+            self._searches[folders] = _Search(Mentions(files), {})
+        return self._searches[folders]
+
     def _files_in(self, folder: str) -> list[str]:
         if folder not in self._files_by_folder:
             files = self._finder.listing(folder).files
             self._files_by_folder[folder] = [near(file) for file in files if has_config_suffix(file)]
         return self._files_by_folder[folder]
-
-    def _files_mentioning(self, paths: Iterable[str], files: Collection[str]) -> list[str]:
-        """Return the files that mention one of these paths by name, directly or through other files.
-
-        This text search is much faster than resolving every config.
-        """
-        self._texts.update({file: searchable(file) for file in files if file not in self._texts})
-        unmatched = {file: self._texts[file] for file in files}
-        found: list[str] = []
-        while paths:
-            spellings = [spelling for path in paths for spelling in (path, os.path.realpath(path))]
-            names = {os.fsencode(Path(spelling).stem) for spelling in spellings}
-            paths = [file for file, text in unmatched.items() if any(name in text for name in names)]
-            for file in paths:
-                del unmatched[file]
-            found += paths
-        return sorted(found)

@@ -58,6 +58,8 @@ class ConfigChecker(NamedTuple):
             plans = [framework.dataset_plan(config, launch)] if data_only else framework.plans(config, launch)
             framework.load_checks()
             result, _ = self._apply_rules(path, files, launch, plans)
+            if isinstance(given, str):
+                result = result._replace(is_standalone=framework.is_standalone(config, launch))
             return self._with_smoke_test(result, framework, config, plans[0], launch) if self.options.smoke else result
         except ConfigError as error:
             finding = _loading_finding(error, path, framework)

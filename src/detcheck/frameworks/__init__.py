@@ -1,6 +1,7 @@
 """Each framework resolves its configs, turns them into plans, and defines the rules that only it needs."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from itertools import chain
 
 from detcheck.frameworks.common.framework import Framework
 from detcheck.rules.checks import load_shared_checks
@@ -48,10 +49,13 @@ def all_rules() -> Mapping[str, type[Rule]]:
     return RULES
 
 
-def rules_including(names: Collection[str]) -> Mapping[str, type[Rule]]:
-    """Like `all_rules`, but stop importing frameworks as soon as all of these names are known."""
+def rules_including(names: Collection[str], first: Iterable[Framework] = ()) -> Mapping[str, type[Rule]]:
+    """Like `all_rules`, but stop importing frameworks as soon as all of these names are known.
+
+    The frameworks in `first` are tried before the others.
+    """
     load_shared_checks()
-    remaining = frameworks()
+    remaining: Iterator[type[Framework]] = chain(map(type, first), frameworks())
     while not RULES.keys() >= set(names):
         framework = next(remaining, None)
         if framework is None:

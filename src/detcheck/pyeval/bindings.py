@@ -57,10 +57,9 @@ def _binds(node: ast.AST, name: str) -> bool:
 
 def words_in(sources: Iterable[Source]) -> set[str]:
     """Return the `Source.words` of several files or cells together."""
-    return {word for source in sources for word in source.words}
+    return set().union(*(source.words for source in sources))
 
 
 def names_defined(sources: Iterable[Source]) -> set[str]:
     """Return the names of all classes and functions that these files or cells define."""
-    nodes = (node for source in sources for node in ast.walk(source.tree))
-    return {node.name for node in nodes if isinstance(node, (ast.ClassDef, ast.FunctionDef))}
+    return set().union(*(source.defined_names for source in sources))

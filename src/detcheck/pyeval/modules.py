@@ -9,18 +9,16 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 
-from detcheck.config.nodes import ConfigError
-from detcheck.core.errors import Unknown
 from detcheck.pyeval.attributes import get_attribute
 from detcheck.pyeval.heap import Names
 from detcheck.pyeval.interpreter import MAX_CALL_DEPTH, Interpreter
+from detcheck.pyeval.module_files import ModuleFiles
 from detcheck.pyeval.operations import members
 from detcheck.pyeval.scopes import Module, Scope
 from detcheck.pyeval.signals import Break, Continue, Return
-from detcheck.pyeval.source import Source, read_module
+from detcheck.pyeval.source import Source
 from detcheck.pyeval.statements import run_block
 from detcheck.pyeval.values import External, Undecided, UnknownValue, Value, unknown_rest
-from detcheck.utils.paths import display_path
 from detcheck.utils.suffixes import has_suffix
 
 MAX_SOURCE_BYTES = 1_000_000  # of all imported files together
@@ -31,12 +29,15 @@ Importer = Callable[[ast.Import | ast.ImportFrom, Scope], None]
 class Modules:
     """Finds, evaluates and remembers the modules that a script imports."""
 
-    def __init__(self, interpreter: Interpreter) -> None:
+    def __init__(self, interpreter: Interpreter, files: ModuleFiles | None = None) -> None:
         self._interpreter = interpreter
+        self._files = files or ModuleFiles()
         self._loaded = Names()  # like sys.modules, but by path
         self._sources: dict[str, Source] = {}
         self._running: list[Source] = []
         self._bytes_read = 0
+        # A framework may replace this, to leave out statements of an imported module.
+        self.statements_to_run: Callable[[Module, Source], list[ast.stmt]] = lambda _, source: source.tree.body
 
     def new_scope(self, path: str, name: str, importer: Importer | None = None) -> Scope:
         """Return the global scope for a file. `importer` replaces Python's handling of its imports."""
@@ -45,13 +46,14 @@ class Modules:
             names["__file__"] = os.path.abspath(path)
         return Scope(names, importer=importer or self.run_import)
 
-    def execute(self, path: str, scope: Scope) -> bool:
+    def execute(self, path: str, scope: Scope, imported: Module | None = None) -> bool:
         """Evaluate a file. Return False if it cannot be read, in which case it counts as unknown code."""
         interpreter = self._interpreter
         source = self._source(path)
         if source is None or interpreter.depth >= MAX_CALL_DEPTH:
             interpreter.library.on_unknown_code(interpreter.unknown(f"{os.path.basename(path)}, which is not read"))
             return False
+        statements = self.statements_to_run(imported, source) if imported else source.tree.body
         self._running.append(source)
         try:
             # Outside a function or a loop, these statements are syntax errors that the parser does not report.
@@ -60,7 +62,7 @@ class Modules:
                 interpreter.main_guard(is_inside=False),
                 suppress(Return, Break, Continue),
             ):
-                run_block(interpreter, source.tree.body, scope)
+                run_block(interpreter, statements, scope)
         finally:
             self._running.pop()
         return True
@@ -74,14 +76,15 @@ class Modules:
             return self._sources[path]
         try:
             size = os.path.getsize(path)
-            if self._bytes_read + size > MAX_SOURCE_BYTES:
-                return None
-            self._bytes_read += size
-            source = read_module(_short_path(path))
-        except (OSError, ConfigError, Unknown):
+        except OSError:
             return None
-        self._sources[path] = source
-        self._interpreter.sources.append(source)
+        if self._bytes_read + size > MAX_SOURCE_BYTES:
+            return None
+        self._bytes_read += size
+        source = self._files.read(path)
+        if source is not None:
+            self._sources[path] = source
+            self._interpreter.sources.append(source)
         return source
 
     def run_import(self, node: ast.Import | ast.ImportFrom, scope: Scope) -> None:
@@ -115,6 +118,7 @@ class Modules:
         interpreter = self._interpreter
         star_imports = scope.top.star_imports
         if isinstance(module, Module):
+            module.is_used = True
             public = [name for name in module.scope.names if not name.startswith("_")]
             exported = members(interpreter, module.scope.names.get("__all__")) or public
             for name in exported:
@@ -139,14 +143,17 @@ class Modules:
 
     def _find_local(self, package: str) -> str | None:
         """Return the path, without an extension, of a top-level module or package of the project."""
-        candidates = [os.path.join(folder, package) for folder in self._search_folders()]
-        for base in candidates:
-            if _file_of(base):
-                return base
+        folders = []
+        for folder in self._search_folders():
+            base = os.path.join(folder, package)
+            if location := self._files.find(base):
+                if location.file:
+                    return base
+                folders.append(base)
         # A folder without __init__.py is a package too, but an installed library with that name comes first.
         library = self._interpreter.external(package)
-        if isinstance(library, UnknownValue) and not library.is_harmless:
-            return next(filter(os.path.isdir, candidates), None)
+        if folders and isinstance(library, UnknownValue) and not library.is_harmless:
+            return folders[0]
         return None
 
     def _search_folders(self) -> list[str]:
@@ -192,15 +199,15 @@ class Modules:
     def _load(self, base: str, name: str) -> Value | None:
         """Return the package at the path `base`, or the module at that path without its extension."""
         interpreter = self._interpreter
-        file = _file_of(base)
-        if not file and not os.path.isdir(base):
+        location = self._files.find(base)
+        if location is None:
             return None
-        key = os.path.realpath(base)
+        file, key = location
         if key not in self._loaded:
             scope = self.new_scope(file or base, name)
             module = Module(name, scope, partial(self._load_submodule, base, name))
             interpreter.heap.before_change(self._loaded)[key] = module
-            if file and not self.execute(file, scope):
+            if file and not self.execute(file, scope, module):
                 interpreter.heap.before_change(self._loaded)[key] = External(name, interpreter.place)
         return self._loaded[key]
 
@@ -208,12 +215,3 @@ class Modules:
         if not part.isidentifier():
             return None
         return self._load(os.path.join(base, part), f"{name}.{part}")
-
-
-def _file_of(base: str) -> str | None:
-    return next(filter(os.path.isfile, [os.path.join(base, "__init__.py"), f"{base}.py"]), None)
-
-
-def _short_path(path: str) -> str:
-    """Return the path relative to the current folder, if it is inside that folder."""
-    return display_path(os.path.abspath(path).removeprefix(os.path.join(os.getcwd(), "")))

@@ -85,12 +85,14 @@ class Module(AbstractValue):
         self.scope = scope
         self._load_submodule = load_submodule
         self.has_unread_parts = False  # it is a package, and the script imports a part that is not a Python file
+        self.is_used = False  # other code has read or set one of its variables
 
     @property
     def _may_have_more(self) -> bool:
         return self.has_unread_parts or "__getattr__" in self.scope.names
 
     def get(self, interpreter: Interpreter, name: str) -> Value:
+        self.is_used = True
         if name not in self.scope.names:
             submodule = self._load_submodule(name)
             if submodule is not None:
@@ -100,4 +102,5 @@ class Module(AbstractValue):
         return self.scope.read(interpreter, name)
 
     def set(self, interpreter: Interpreter, name: str, value: Value) -> None:
+        self.is_used = True
         self.scope.write(interpreter, name, value)

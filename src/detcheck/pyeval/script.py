@@ -14,6 +14,7 @@ from detcheck.core.topic import Topic
 from detcheck.pyeval.bindings import may_bind
 from detcheck.pyeval.interpreter import MAX_STEPS, Interpreter, Library, OutOfSteps
 from detcheck.pyeval.ipython import add_ipython_names
+from detcheck.pyeval.module_files import ModuleFiles
 from detcheck.pyeval.modules import Importer, Modules
 from detcheck.pyeval.scopes import Scope
 from detcheck.pyeval.signals import Raised, Signal
@@ -36,14 +37,22 @@ class EvaluationError(Exception):
 class Script:
     """One evaluation of a file. Creating it reads the file, and raises `ConfigError` if that fails."""
 
-    def __init__(self, path: str, launch: Launch, library: Library) -> None:
+    def __init__(self, path: str, launch: Launch, library: Library, files: ModuleFiles | None = None) -> None:
         self.path = path
         self._cells = read_sources(path)  # a script has one
         first = self._cells[0] if self._cells else Source(path, [], ast.Module([], []))
         self.interpreter = Interpreter(launch, first, library, STANDARD)
         self.interpreter.sources = [*self._cells]
-        self.modules = Modules(self.interpreter)
+        self.modules = Modules(self.interpreter, files)
         self.gaps: list[Gap] = []  # the parts that could not be evaluated
+        self.steps_taken = 0
+
+    @property
+    def has_only_modeled_effects(self) -> bool:
+        """Whether all of it was evaluated, it imports no module of the project, and only its library is affected."""
+        interpreter = self.interpreter
+        has_side_effects = interpreter.patched or interpreter.may_define_names or not interpreter.system.is_untouched
+        return interpreter.sources == self._cells and not (self.gaps or interpreter.undefined or has_side_effects)
 
     def run(self, name: str = "__main__", importer: Importer | None = None) -> dict[str, Value]:
         """Evaluate the file as the module `name`, and return its global variables."""
@@ -64,6 +73,7 @@ class Script:
             raise
         except Exception as error:
             raise EvaluationError(f"at {interpreter.place.whole_line}: {type(error).__name__}: {error}") from error
+        self.steps_taken = interpreter.steps
         interpreter.steps = 0  # the caller needs a budget of its own to look at the results
         return scope.names
 

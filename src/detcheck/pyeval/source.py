@@ -54,6 +54,11 @@ class Source:
         return found
 
     @cached_property
+    def defined_names(self) -> set[str]:
+        """The names of all its classes and functions."""
+        return {node.name for node in ast.walk(self.tree) if isinstance(node, (ast.ClassDef, ast.FunctionDef))}
+
+    @cached_property
     def names(self) -> list[ast.Name]:
         """Every use of a variable, outer ones first."""
         return [node for node in ast.walk(self.tree) if isinstance(node, ast.Name)]

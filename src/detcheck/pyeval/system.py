@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from functools import cache
 from pathlib import PurePath
 from typing import NamedTuple
 
@@ -15,7 +17,7 @@ from detcheck.pyeval import shell, third_party
 from detcheck.pyeval.heap import Heap, Names
 from detcheck.pyeval.outputs import OutputKind, PossibleOutput
 from detcheck.pyeval.source import Source
-from detcheck.pyeval.values import Call, Host, Undecided, UnknownValue, Unset, Value, compute, require_known
+from detcheck.pyeval.values import Call, Host, Undecided, UnknownValue, Unset, Value, compute, require_known, same
 from detcheck.utils import paths
 
 MAX_FILE_BYTES = 4_000_000
@@ -50,6 +52,7 @@ class System:
         self._host = host
         self._heap = heap
         self.launch = launch
+        self._locate: Callable[[str], str] = cache(launch.locate)
         self._unmapped_launch = replace(launch, path_map={})
         self._is_notebook = bool(main.cell)
         folder = os.path.dirname(main.path)
@@ -81,6 +84,13 @@ class System:
             return self._host.unknown("the command line") if self.launch.arguments is None else self._argv
         return None
 
+    @property
+    def is_untouched(self) -> bool:
+        """Whether the script has changed nothing about its process, and has neither read nor written a file."""
+        has_same_paths = same(self._state["folder"], "") and same(self.search_path, self.initial_search_path)
+        uses_files = self.possible_outputs or self.removals or self.opened_files
+        return has_same_paths and not (uses_files or self.choices or self.has_changed_environment)
+
     # Paths
 
     @property
@@ -108,7 +118,7 @@ class System:
 
     def locate(self, path: Value) -> str:
         """Return where a path of the script is on this machine. Raises `Undecided` if it is unknown."""
-        return self.launch.locate(self.from_root(path))
+        return self._locate(self.from_root(path))
 
     def absolute(self, path: Value) -> str:
         """Model `os.path.abspath`."""
@@ -126,6 +136,10 @@ class System:
         return os.path.relpath(here, self._start_folder)
 
     # The environment
+
+    @property
+    def has_changed_environment(self) -> bool:
+        return bool(self._environment) or self._state["unknown_environment"] is not None
 
     def getenv(self, name: Value, default: Value = None) -> Value:
         """Model `os.getenv`. A variable that looks like a secret is unknown."""

@@ -293,6 +293,8 @@ def walk_data(value: Value) -> Iterator[Value]:
 
 def require_known(value: Value) -> Value:
     """Return the value if it is plain data at every depth. Raises `Undecided` otherwise."""
+    if isinstance(value, str) and len(value) <= MAX_WEIGHT:  # the usual case
+        return value
     for part in walk_data(value):
         cause = unknown_rest(part)
         if cause is not None:

@@ -39,10 +39,9 @@ from detcheck.utils.paths import display_path
 from detcheck.utils.suffixes import PYTHON_SUFFIXES, has_suffix
 
 if TYPE_CHECKING:
-    from detcheck.frameworks.detectron2.project.finder import ProjectFinder
-
-if TYPE_CHECKING:
     from detcheck.frameworks.common.smoke import SmokeTest
+    from detcheck.frameworks.detectron2.project.finder import ProjectFinder
+    from detcheck.frameworks.detectron2.script.dataset_modules import ImportedModules
 
 _MARKER_FILE = "config/defaults.py"
 _MAIN_SECTIONS = ("MODEL", "SOLVER", "DATASETS", "INPUT", "DATALOADER")
@@ -65,6 +64,12 @@ class Reading:
         from detcheck.frameworks.detectron2.project.finder import ProjectFinder
 
         return ProjectFinder()
+
+    @cached_property
+    def _imported_modules(self) -> ImportedModules:
+        from detcheck.frameworks.detectron2.script.dataset_modules import ImportedModules
+
+        return ImportedModules()
 
     def _package(self, installation: Installation) -> Package:
         if installation.folder not in self._packages:
@@ -124,10 +129,10 @@ class Reading:
         launch = replace(launch, environment=installation.environment)
         if not has_suffix(path, *PYTHON_SUFFIXES):
             return self._resolver.resolve(path, launch, package)
-        from detcheck.frameworks.detectron2.script.reader import Reader
+        from detcheck.frameworks.detectron2.script.reader import read_script
 
         require_readable(path, launch.environment)
-        return Reader(path, launch, package, self._resolver).read()
+        return read_script(path, launch, package, self._resolver, self._imported_modules)
 
     def zoo_config(self, name: str, launch: Launch) -> Config:
         """Return a config of the model zoo by its path under `configs/`."""

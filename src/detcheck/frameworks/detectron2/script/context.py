@@ -15,6 +15,7 @@ from detcheck.frameworks.detectron2.config.resolver import Resolver
 from detcheck.frameworks.detectron2.knowledge.package import Package
 from detcheck.frameworks.detectron2.script.trace import ScriptConfig, ScriptTrace
 from detcheck.pyeval.interpreter import Interpreter
+from detcheck.pyeval.module_files import ModuleFiles
 from detcheck.pyeval.tracked import Slot
 
 
@@ -23,6 +24,7 @@ class Context:
     script: ScriptConfig  # it also collects the files that are read
     package: Package
     resolver: Resolver
+    module_files: ModuleFiles = field(default_factory=ModuleFiles)
     added_keys: dict[str, list[Slot]] = field(default_factory=dict)  # not Detectron2's own, with all their assignments
     saves_config: bool = False  # default_setup has written config.yaml
     is_in_hook: bool = False  # the current code is one that a trainer calls during its training

@@ -41,7 +41,7 @@ class Detectron2Library(Library):
 
     def __init__(self, context: Context, launch: Launch) -> None:
         self._context = context
-        self.script = Script(context.script.path, launch, self)
+        self.script = Script(context.script.path, launch, self, context.module_files)
         self.latest_cfg: CfgNode | None = None  # the last result of get_cfg()
         self._imported_packages: set[str] = set()
         self._defaults: CfgNode | None = None  # made only if the script imports it

@@ -171,12 +171,15 @@ class MetadataRegistry:
         self._context = context
         self._registry = registry
         self.entries = Names()
+        self.requested: set[str] = set()  # the names that were passed to `get`
+        self.has_changed_others = False  # the script has changed metadata that it did not get by its name
 
     def get(self, interpreter: Interpreter, name: Value) -> Value:
         """Return the `Metadata` of a dataset, or an unknown value if the name is not a known string."""
         if not isinstance(name, str):
             self.allow_unknown_keys()
             return interpreter.unknown_from(name, "a dataset's name")
+        self.requested.add(name)
         if name not in self.entries:
             metadata = Metadata(interpreter, self._context, self._registry, name)
             interpreter.heap.before_change(self.entries)[name] = metadata
@@ -184,11 +187,13 @@ class MetadataRegistry:
 
     def allow_unknown_keys(self) -> None:
         """Note that any metadata of any dataset may have been set."""
+        self.has_changed_others = True
         for metadata in self.entries.values():
             metadata.has_unknown_keys = True
 
     def remove(self, interpreter: Interpreter, name: str | None, *, is_certain: bool) -> None:
         """Remove the metadata of one dataset or, without a name, of all."""
+        self.has_changed_others = True
         entries = interpreter.heap.before_change(self.entries)
         for key, metadata in list(entries.items()):
             if name not in (None, key):

@@ -9,7 +9,8 @@ from functools import partial
 
 from detcheck.config.document import Document
 from detcheck.config.files import first_bytes
-from detcheck.config.nodes import Node, too_large
+from detcheck.config.nodes import ConfigError, Node, too_large
+from detcheck.core.errors import Unknown, UsageError
 from detcheck.core.finding import Finding
 from detcheck.core.launch import Launch
 from detcheck.core.outcome import Outcome, Severity
@@ -21,6 +22,7 @@ from detcheck.frameworks.detectron2.knowledge.package import Package
 from detcheck.frameworks.detectron2.outcomes import crashes
 from detcheck.frameworks.detectron2.script import unseen_code
 from detcheck.frameworks.detectron2.script.context import Context
+from detcheck.frameworks.detectron2.script.dataset_modules import ImportedModules
 from detcheck.frameworks.detectron2.script.lazy import CONFIG_MODULE
 from detcheck.frameworks.detectron2.script.library import Detectron2Library
 from detcheck.frameworks.detectron2.script.rules import NotebookSyntax, UndefinedName
@@ -40,22 +42,39 @@ _ONLY_IN_A_SCRIPT = re.compile(r"[.<](get_cfg|DefaultTrainer|DefaultPredictor|in
 _READS_THE_COMMAND = {".parse_args", ".parse_known_args", ".argv"}
 
 
+def read_script(
+    path: str, launch: Launch, package: Package, resolver: Resolver, imported: ImportedModules
+) -> ScriptConfig:
+    """Return a file as a config. Raises `ConfigError`, or `Unknown` if there is no config in it."""
+    while True:  # each further pass skips fewer modules
+        try:
+            config = Reader(path, launch, package, resolver, imported).read()
+        except (ConfigError, Unknown, UsageError):
+            if imported.confirm_skips():
+                raise
+        else:
+            if imported.confirm_skips():
+                return config
+
+
 class Reader:
     """One evaluation of a file. Raises `ConfigError` if the file cannot be read."""
 
-    def __init__(self, path: str, launch: Launch, package: Package, resolver: Resolver) -> None:
-        self._new_reader = partial(Reader, path, launch, package, resolver)
+    def __init__(
+        self, path: str, launch: Launch, package: Package, resolver: Resolver, imported: ImportedModules
+    ) -> None:
+        self._new_reader = partial(Reader, path, launch, package, resolver, imported)
         place = Place(display_path(path))
         self._config = ScriptConfig(place.path, Node({}, place, place), defaults=package.defaults)
         self._trace = self._config.trace
-        self._context = Context(self._config, package, resolver)
+        self._context = Context(self._config, package, resolver, imported.files)
         self._library = Detectron2Library(self._context, launch)
         self._script = self._library.script
         self._interpreter = self._script.interpreter
         self._config_importer = partial(self._library.lazy_configs.run_import, self._interpreter)
+        self._script.modules.statements_to_run = partial(imported.statements_to_run, self._context, self._library)
 
     def read(self) -> ScriptConfig:
-        """Return the file as a config. Raises `ConfigError`, or `Unknown` if there is no config in it."""
         return read_with_training(self._read_with_choice, self._interpreter.system.choices)
 
     def written(self) -> Node:

@@ -54,6 +54,10 @@ class Registry:
     def is_complete(self) -> bool:
         return self.unknown_names is None
 
+    @property
+    def has_removals(self) -> bool:
+        return bool(self._removed)
+
     def allow_unknown_names(self, cause: UnknownValue) -> None:
         """Note that unknown code may have registered any name."""
         if self.unknown_names is None:

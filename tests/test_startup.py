@@ -17,7 +17,8 @@ HEAVY_LIBRARIES = {"jsonschema", "imagesize", "PIL", "omegaconf", "pycocotools",
 # All other modules of these packages belong to another command or option, which imports them when it runs.
 MODULES_OF_A_CHECK = {
     "cli": "check commands parameters patterns process progress start",
-    "app": "batch check config_result discovery mentions options project results session settings settings_keys suppression",
+    "app": "batch check config_result discovery mentions options project results session settings settings_keys "
+    "suppression",
     "output": "encoding excerpts groups report terminal text",
     "fix": "",
 }

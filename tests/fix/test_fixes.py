@@ -14,9 +14,9 @@ from detcheck.core.edit import Assign, Rename
 from detcheck.core.place import Place
 from detcheck.core.setting import Setting
 from detcheck.fix.editors import EditError
-from detcheck.fix.editors.protobuf import edit_protobuf
-from detcheck.fix.editors.python import edit_python
-from detcheck.fix.editors.yaml import YamlText
+from detcheck.fix.editors.protobuf import ProtobufEditor
+from detcheck.fix.editors.python import PythonEditor
+from detcheck.fix.editors.yaml import YamlEditor
 
 SHAPES = "dataset_dir: sample_configs/data, image_dir: images, anno_path: coco/train.json"
 
@@ -225,35 +225,40 @@ def assign(text, old, new):
 
 
 @pytest.mark.parametrize(
-    ("edited", "text", "old", "new", "expected"),
+    ("kind", "text", "old", "new", "expected"),
     [
-        (edit_python, "a = 1\r\n名 = '名'; cfg.N = ^3  # 3\r\n", 3, 14, "a = 1\r\n名 = '名'; cfg.N = 14  # 3\r\n"),
-        (edit_python, "cfg.TRAIN = (^'a')", "a", ("a",), "cfg.TRAIN = ('a',)"),
-        (edit_python, "^cfg.SOLVER.BASE_RL = BASE_RL", ("BASE_RL", "BASE_LR"), None, "cfg.SOLVER.BASE_LR = BASE_RL"),
-        (edit_python, "cfg.N = cfg.BATCH = ^3", 3, 4, None),
-        (edit_python, "cfg.A.LR = 1\n^cfg.A.RL = 2", ("RL", "LR"), None, None),
-        (edit_python, "cfg.B.LR = 1\n^cfg.A.RL = 2", ("RL", "LR"), None, "cfg.B.LR = 1\ncfg.A.LR = 2"),
-        (edit_python, "f(size=1,\n  ^sise=2)", ("sise", "size"), None, None),
-        (edit_python, "f(g(size=1), ^sise=2)", ("sise", "size"), None, "f(g(size=1), size=2)"),
-        (edit_protobuf, "a { ^sise: 1 b { } size: 2 }", ("sise", "size"), None, None),
+        (PythonEditor, "a = 1\r\n名 = '名'; cfg.N = ^3  # 3\r\n", 3, 14, "a = 1\r\n名 = '名'; cfg.N = 14  # 3\r\n"),
+        (PythonEditor, "cfg.TRAIN = (^'a')", "a", ("a",), "cfg.TRAIN = ('a',)"),
+        (PythonEditor, "^cfg.SOLVER.BASE_RL = BASE_RL", ("BASE_RL", "BASE_LR"), None, "cfg.SOLVER.BASE_LR = BASE_RL"),
+        (PythonEditor, "cfg.N = cfg.BATCH = ^3", 3, 4, None),
+        (PythonEditor, "cfg.A.LR = 1\n^cfg.A.RL = 2", ("RL", "LR"), None, None),
+        (PythonEditor, "cfg.B.LR = 1\n^cfg.A.RL = 2", ("RL", "LR"), None, "cfg.B.LR = 1\ncfg.A.LR = 2"),
+        (PythonEditor, "f(size=1,\n  ^sise=2)", ("sise", "size"), None, None),
+        (PythonEditor, "f(g(size=1), ^sise=2)", ("sise", "size"), None, "f(g(size=1), size=2)"),
+        (ProtobufEditor, "a { ^sise: 1 b { } size: 2 }", ("sise", "size"), None, None),
         (
-            edit_protobuf,
+            ProtobufEditor,
             "a <size: 1> ^sise: 'size' # size",
             ("sise", "size"),
             None,
             "a <size: 1> size: 'size' # size",
         ),
-        (edit_python, "cfg.N = ^3 + 0", 3, 4, None),
-        (edit_python, "cfg.N = ^len(names)", 3, 4, None),
-        (edit_python, "cfg.N = ^5", 3, 4, None),
-        (edit_protobuf, "ssd {num_classes:^90} # 90", 90, 3, "ssd {num_classes:3} # 90"),
-        (edit_protobuf, "type: ^'a' x: 'a'", "a", "b", "type: 'b' x: 'a'"),
-        (edit_protobuf, "masks: ^False", False, True, "masks: true"),
-        (edit_protobuf, "^num_clases: 3", ("num_clases", "num_classes"), None, "num_classes: 3"),
-        (edit_protobuf, "^ssd {}", 0, 3, None),
+        (PythonEditor, "cfg.N = ^3 + 0", 3, 4, None),
+        (PythonEditor, "cfg.N = ^len(names)", 3, 4, None),
+        (PythonEditor, "cfg.N = ^5", 3, 4, None),
+        (ProtobufEditor, "ssd {num_classes:^90} # 90", 90, 3, "ssd {num_classes:3} # 90"),
+        (ProtobufEditor, "type: ^'a' x: 'a'", "a", "b", "type: 'b' x: 'a'"),
+        (ProtobufEditor, "masks: ^False", False, True, "masks: true"),
+        (ProtobufEditor, "^num_clases: 3", ("num_clases", "num_classes"), None, "num_classes: 3"),
+        (ProtobufEditor, "^ssd {}", 0, 3, None),
     ],
 )
-def test_literals(edited, text, old, new, expected):
+def test_literals(kind, text, old, new, expected):
+    def edited(text, edit):
+        editor = kind(text)
+        editor.edit(edit)
+        return editor.result()
+
     if expected is None:
         with pytest.raises(EditError):
             edited(*assign(text, old, new))
@@ -279,7 +284,9 @@ def test_a_key_can_be_added_to_any_layout(data, sections, flow, style):
         if isinstance(parent.setdefault(key, {}), dict):
             parent, route = parent[key], [*route, key]
     parent["new"] = [1]
-    edited = YamlText(text, "file").assigned((*route, "new"), tree([1], Place("")))
+    editor = YamlEditor(text, "file")
+    editor.assign((*route, "new"), tree([1], Place("")))
+    edited = editor.result()
     assert yaml.safe_load(edited) == data
     remaining = iter(edited)
     assert all(character in remaining for character in text)

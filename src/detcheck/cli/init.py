@@ -20,7 +20,7 @@ from detcheck.core.errors import UsageError
 from detcheck.core.place import Place
 from detcheck.fix.editors import EditError
 from detcheck.fix.editors.files import TextFile, line_end
-from detcheck.fix.editors.yaml import YamlText
+from detcheck.fix.editors.yaml import YamlEditor
 from detcheck.frameworks import config_suffixes
 from detcheck.output.terminal import safe
 from detcheck.output.yaml_text import dump
@@ -142,12 +142,13 @@ def _with_hook(text: str) -> str:
             block = "\n" + block
         return text + block.replace("\n", line_end(text))
 
-    document = YamlText(text, "it")
+    document = YamlEditor(text, "it")
     if not document.root.is_plain_mapping:
         raise EditError("it does not contain a mapping")
-    if document.routes(lambda node: node.get("id") == "detcheck"):
+    if any(node.get("id") == "detcheck" for _, node in document.nodes()):
         return text
     repos = document.root.get("repos")
     if repos is not None and not isinstance(repos, list):
         raise EditError("its repos is not a list")
-    return document.assigned(("repos",), tree([*(repos or []), entry], nowhere))
+    document.assign(("repos",), tree([*(repos or []), entry], nowhere))
+    return document.result()

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cache
+from itertools import groupby
 from typing import NamedTuple
 
 from detcheck.core.edit import Assign, Edit, Rename
 from detcheck.core.finding import Finding
 from detcheck.fix.diff import patch_lines
+from detcheck.fix.draft import Draft
 from detcheck.fix.editors import EditError
 from detcheck.fix.editors.files import TextFile
 from detcheck.fix.project import EditableProject
@@ -50,24 +53,21 @@ def propose(findings: Sequence[Finding], project: EditableProject) -> Proposal:
     """Make the edits of these findings in memory. No file is written."""
     proposal = Proposal()
     planner = ChangePlanner(project)
-    by_target: dict[object, list[_PlannedEdit]] = {}
+    real_path: Callable[[str], str] = cache(os.path.realpath)
+    by_target: dict[tuple[str, object], list[_PlannedEdit]] = {}
     for finding, edit in sorted(_needed_edits(findings), key=lambda pair: _edit_order(pair[1])):
         try:
             change = planner.plan(edit, finding.config)
         except EditError as error:
             proposal.reject(finding, str(error))
             continue
-        target = (os.path.realpath(change.path), change.target)
+        target = (real_path(change.path), change.target)
         by_target.setdefault(target, []).append(_PlannedEdit(finding, edit, change))
 
-    for edits in by_target.values():
-        first = edits[0]
-        if _waits_for_rename(first, proposal):
-            continue
-        try:
-            _make(edits, proposal)
-        except EditError as error:
-            proposal.reject(first.finding, str(error))
+    drafts: dict[str, Draft] = {}
+    # Keys are added only when it is certain which renames have been made.
+    for _, targets in groupby(by_target.items(), key=lambda item: _may_add_key(item[1][0].edit)):
+        _make([(path, edits) for (path, _), edits in targets], drafts, proposal)
     return proposal
 
 
@@ -91,25 +91,46 @@ def rejection_key(finding: Finding) -> object:
     return edit_identity(finding), finding.place.path
 
 
-def _make(edits: Sequence[_PlannedEdit], proposal: Proposal) -> None:
-    """Make one change for edits that all have the same target."""
-    if len({_new_value(planned.edit) for planned in edits}) > 1:
-        raise EditError("the runs that use it need different values")
-    change = edits[0].change
-    real_path = os.path.realpath(change.path)
-    file = proposal.files.get(real_path) or TextFile.read(change.path)
-    file.text = change.apply(file.text)
-    proposal.files[real_path] = file
-    proposal.made += [(planned.finding, file) for planned in edits]
+def _make(targets: Sequence[tuple[str, list[_PlannedEdit]]], drafts: dict[str, Draft], proposal: Proposal) -> None:
+    """Make one change for each target, which is given by the real path of its file and the edits that it serves."""
+    renamed = set(_renamed_keys(finding for finding, _ in proposal.made))
+    added = []
+    for path, edits in targets:
+        first = edits[0]
+        if _waits_for_rename(first, renamed):
+            continue
+        try:
+            if len({_new_value(planned.edit) for planned in edits}) > 1:
+                raise EditError("the runs that use it need different values")
+            if path not in drafts:
+                drafts[path] = Draft(TextFile.read(first.change.path))
+            drafts[path].add(first.change)
+        except EditError as error:
+            proposal.reject(first.finding, str(error))
+        else:
+            added.append((path, edits))
+            renamed.update(_renamed_keys(planned.finding for planned in edits))
+
+    for path, edits in added:
+        draft = drafts[path]
+        draft.finish()
+        if failure := draft.failures.get(edits[0].change):
+            proposal.reject(edits[0].finding, failure)
+        else:
+            proposal.files[path] = draft.file
+            proposal.made += [(planned.finding, draft.file) for planned in edits]
 
 
-def _waits_for_rename(planned: _PlannedEdit, proposal: Proposal) -> bool:
+def _renamed_keys(findings: Iterable[Finding]) -> Iterator[tuple[str, str]]:
+    """Yield the config and the new name of each rename."""
+    return ((finding.config, finding.edit.new) for finding in findings if isinstance(finding.edit, Rename))
+
+
+def _waits_for_rename(planned: _PlannedEdit, renamed: set[tuple[str, str]]) -> bool:
     """Return whether the key is being renamed from a typo. Its value has not been checked yet, and must be kept."""
     if not isinstance(planned.edit, Assign):
         return False
-    keys = planned.edit.setting.name.split(".")
-    made = [finding.edit for finding, _ in proposal.made if finding.config == planned.finding.config]
-    return any(isinstance(edit, Rename) and edit.new in keys for edit in made)
+    return any((planned.finding.config, key) in renamed for key in planned.edit.setting.name.split("."))
 
 
 def _needed_edits(findings: Sequence[Finding]) -> Iterator[tuple[Finding, Edit]]:
@@ -125,8 +146,11 @@ def _needed_edits(findings: Sequence[Finding]) -> Iterator[tuple[Finding, Edit]]
 def _edit_order(edit: Edit) -> tuple[bool, int, int]:
     """Edit a file from its end, so that earlier positions stay valid. In YAML, rename keys before adding any."""
     place = place_of(edit)
-    may_add_key = isinstance(edit, Assign) and has_suffix(place.path, *YAML_SUFFIXES)
-    return may_add_key, -(place.line or 0), -(place.column or 0)
+    return _may_add_key(edit), -(place.line or 0), -(place.column or 0)
+
+
+def _may_add_key(edit: Edit) -> bool:
+    return isinstance(edit, Assign) and has_suffix(place_of(edit).path, *YAML_SUFFIXES)
 
 
 def _new_value(edit: Edit) -> str:

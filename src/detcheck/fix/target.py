@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import os
+from collections import defaultdict
 from collections.abc import Callable
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from detcheck.config.literals import literal_value
 from detcheck.config.nodes import Node, tree
@@ -13,11 +14,12 @@ from detcheck.core.edit import Assign, Edit, Rename
 from detcheck.core.errors import Unknown
 from detcheck.core.place import Place
 from detcheck.fix.editors import EditError
+from detcheck.fix.editors.editor import Editor
 from detcheck.fix.editors.files import TextFile
-from detcheck.fix.editors.protobuf import edit_protobuf
-from detcheck.fix.editors.python import edit_python, override_in_python
+from detcheck.fix.editors.protobuf import ProtobufEditor
+from detcheck.fix.editors.python import PythonEditor
 from detcheck.fix.editors.source import python_literal
-from detcheck.fix.editors.yaml import Route, YamlText
+from detcheck.fix.editors.yaml import Route, YamlEditor
 from detcheck.fix.project import EditableProject
 from detcheck.utils.suffixes import YAML_SUFFIXES, has_suffix
 
@@ -27,7 +29,27 @@ class FileChange(NamedTuple):
 
     path: str
     target: object  # identifies what it changes in that file
-    apply: Callable[[str], str]
+    apply: Callable[[Any], None]  # takes the editor that `open_editor` returns for that file
+
+
+def open_editor(path: str, text: str) -> Editor:
+    """Return an editor for the language of a file. Raise `EditError` if the text does not parse."""
+    if has_suffix(path, *YAML_SUFFIXES):
+        return YamlEditor(text, path)
+    return PythonEditor(text) if has_suffix(path, ".py") else ProtobufEditor(text)
+
+
+class _YamlFile:
+    """The nodes of a YAML file with their routes, by the places of their keys and values."""
+
+    def __init__(self, path: str) -> None:
+        document = YamlEditor(TextFile.read(path).text, path)
+        self.root = document.root
+        self.keys: dict[Place, list[Route]] = defaultdict(list)
+        self.values: dict[Place, list[tuple[Route, Node]]] = defaultdict(list)
+        for route, node in document.nodes():
+            self.keys[node.key_place].append(route)
+            self.values[node.place].append((route, node))
 
 
 def place_of(edit: Edit) -> Place:
@@ -40,7 +62,9 @@ class ChangePlanner:
 
     def __init__(self, project: EditableProject) -> None:
         self._project = project
-        self._read_yaml = cache(lambda path: YamlText(TextFile.read(path).text, path))
+        self._read_yaml = cache(_YamlFile)
+        self._why_not_editable = cache(project.why_not_editable)
+        self._is_private = cache(project.is_private)
 
     def plan(self, edit: Edit, config: str) -> FileChange:
         """Return the change that makes this edit for this config. Raise `EditError` if there is no safe one."""
@@ -63,20 +87,18 @@ class ChangePlanner:
         if place.route:
             raise EditError("it is not set by a plain assignment in the file")
         if place.path != config and isinstance(edit, Assign) and has_suffix(config, ".py"):
-            return FileChange(config, edit.setting.name, lambda text: override_in_python(text, edit))
+            return FileChange(config, edit.setting.name, lambda editor: editor.override(edit))
         if place.path != config:
             raise EditError(f"it is set in {place.path}, which other configs may use")
-        editor = edit_python if has_suffix(config, ".py") else edit_protobuf
-        return FileChange(config, place, lambda text: editor(text, edit))
+        return FileChange(config, place, lambda editor: editor.edit(edit))
 
     def _rename_in_yaml(self, edit: Rename, config: str) -> FileChange:
         path = edit.place.path
-        at_place = self._read_yaml(path).routes(lambda node: node.key_place == edit.place)
-        routes = [route for route in at_place if str(route[-1]) == edit.old]
+        routes = [route for route in self._read_yaml(path).keys[edit.place] if str(route[-1]) == edit.old]
         if not routes:
             raise EditError(f"{edit.old} is not written literally at that position")
         self._require_private(path, config)
-        return FileChange(path, edit.place, lambda text: YamlText(text, path).renamed(routes, edit.new))
+        return FileChange(path, edit.place, lambda editor: editor.rename(routes, edit.new))
 
     def _assign_in_yaml(self, edit: Assign, config: str) -> FileChange:
         setting = edit.setting
@@ -84,7 +106,7 @@ class ChangePlanner:
         source = self._read_yaml(path)
         # YAML has no tuples, so they are written as text, which yacs evaluates.
         value = tree(python_literal(edit.value) if isinstance(edit.value, tuple) else edit.value, setting.place)
-        routes = source.routes(lambda node: node.place == setting.place and _has_value(node, setting.value))
+        routes = [route for route, node in source.values[setting.place] if _has_value(node, setting.value)]
         by_name = tuple(setting.name.split("."))
         can_override = has_suffix(config, *YAML_SUFFIXES)
 
@@ -99,9 +121,9 @@ class ChangePlanner:
         if len(routes) > 1 and (value.items or len({alias[-1] for alias in routes}) > 1):
             raise EditError("other settings use the same value through an alias")
         self._require_private(path, config)
-        return FileChange(path, route, lambda text: YamlText(text, path).replaced(routes, value))
+        return FileChange(path, route, lambda editor: editor.replace(routes, value))
 
-    def _is_default(self, route: Route, place: Place, source: YamlText, config: str) -> bool:
+    def _is_default(self, route: Route, place: Place, source: _YamlFile, config: str) -> bool:
         """Return whether a value that is in no file is a default or comes from a base URL, so that it can be added."""
         if place.line is None:
             return True
@@ -112,12 +134,12 @@ class ChangePlanner:
         return len(route) > 1 and source.root.at(*route[:-1]) is not None
 
     def _require_editable(self, path: str) -> None:
-        if reason := self._project.why_not_editable(path):
+        if reason := self._why_not_editable(path):
             raise EditError(reason)
 
     def _require_private(self, path: str, config: str) -> None:
         self._require_editable(path)
-        if path != config and not self._project.is_private(path, config):
+        if path != config and not self._is_private(path, config):
             raise EditError(f"it is in {path}, which other configs may share")
 
 
@@ -134,11 +156,11 @@ def _override(config: str, route: Route, value: Node, base: Node | None) -> File
     """Return the change that sets a value in the config itself. `base` is the file that sets the value now."""
     section_route, section = _section_to_copy(base, route, value)
 
-    def apply(text: str) -> str:
-        document = YamlText(text, config)
-        if document.root.at(*section_route):  # an earlier edit may have copied the section already
-            return document.assigned(route, value)
-        return document.assigned(section_route, section)
+    def apply(editor: YamlEditor) -> None:
+        if editor.root.at(*section_route):  # an earlier edit may have copied the section already
+            editor.assign(route, value)
+        else:
+            editor.assign(section_route, section)
 
     return FileChange(config, route, apply)
 

@@ -1,58 +1,107 @@
-"""Replaces one literal or one name in Python code, or overrides an inherited value."""
+"""Replaces literals and names in Python code, and overrides inherited values."""
 
 from __future__ import annotations
 
 import ast
 import warnings
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import cached_property
 
 from detcheck.core.edit import Assign, Edit, Rename
-from detcheck.core.place import Place
 from detcheck.fix.editors import EditError
+from detcheck.fix.editors.editor import Splice
 from detcheck.fix.editors.files import line_end
-from detcheck.fix.editors.source import (
-    NOT_A_LITERAL,
-    offset_of,
-    python_literal,
-    replace_name,
-    require_set_once,
-    split_lines,
-)
+from detcheck.fix.editors.source import NOT_A_LITERAL, SourceEditor, python_literal, rename_among
 
 
-def edit_python(text: str, edit: Edit) -> str:
-    """Return the code with the edit made. Raise `EditError` if that is not safe."""
-    if isinstance(edit, Rename):
-        edited = replace_name(text, edit)
-        nodes = list(ast.walk(_parse(edited)))
-        require_set_once(edit, max(_times_passed(nodes, edit), _times_assigned(nodes, edit)))
-        return edited
-    start, end = _literal_span(text, edit)
-    edited = text[:start] + python_literal(edit.value, like=text[start:end]) + text[end:]
-    _parse(edited)
-    return edited
+class PythonEditor(SourceEditor):
+    def __init__(self, text: str) -> None:
+        super().__init__(text)
+        self._statements = _parse(text).body
+        self._ends_with_line_end = text.endswith(("\n", "\r"))
 
+    def edit(self, edit: Edit) -> None:
+        """Change the name or the literal at the edit's place."""
+        if isinstance(edit, Rename):
+            splice = self._name_splice(edit)
+            rename_among(self._names_set_together.get((edit.place.line, edit.old), []), edit)
+            self._replace(splice)
+        else:
+            start, end = self._literal_span(edit)
+            self._replace(Splice(start, end, python_literal(edit.value, like=self.text[start:end])))
 
-def override_in_python(text: str, edit: Assign) -> str:
-    """Return the code of a config, with a last line that overrides a value of its bases."""
-    statements = _parse(text).body
-    assigned = {ast.unparse(statement.targets[0]) for statement in statements if isinstance(statement, ast.Assign)}
-    first, *keys = edit.setting.name.split(".")
-    has_object = bool(keys) and any(_takes_from_lazy_base(statement, first) for statement in statements)
-    is_plain_name = all(key.isidentifier() or key.isdecimal() for key in (first, *keys))
-    if not (is_plain_name and ("_base_" in assigned or has_object)):
-        raise EditError(f"it is set in {edit.setting.place.path}, which other configs may use")
-    value = python_literal(edit.value, like="'")
-    route = "".join(f"[{key}]" if key.isdecimal() else f".{key}" for key in keys)
-    if "_base_" not in assigned:
-        line = f"{first}{route} = {value}"
-    elif first in assigned or any(map(str.isdecimal, keys)):
-        line = f"_base_.{first}{route} = {value}"
-    else:
-        for key in reversed(keys):
-            value = f"dict({key}={value})"
-        line = f"{first} = {value}"
-    end = line_end(text)
-    return text + ("" if text.endswith(("\n", "\r")) else end) + line + end
+    def override(self, edit: Assign) -> None:
+        """Add a last line to a config, which overrides a value of its bases."""
+        first, *keys = edit.setting.name.split(".")
+        has_object = bool(keys) and any(_takes_from_lazy_base(statement, first) for statement in self._statements)
+        is_plain_name = all(key.isidentifier() or key.isdecimal() for key in (first, *keys))
+        if not (is_plain_name and ("_base_" in self._assigned or has_object)):
+            raise EditError(f"it is set in {edit.setting.place.path}, which other configs may use")
+        value = python_literal(edit.value, like="'")
+        route = "".join(f"[{key}]" if key.isdecimal() else f".{key}" for key in keys)
+        if "_base_" not in self._assigned:
+            line = f"{first}{route} = {value}"
+        elif first in self._assigned or any(map(str.isdecimal, keys)):
+            line = f"_base_.{first}{route} = {value}"
+        else:
+            for key in reversed(keys):
+                value = f"dict({key}={value})"
+            line = f"{first} = {value}"
+            self._assigned.add(first)
+        end = line_end(self.text)
+        before = "" if self._ends_with_line_end else end
+        self._splices.append(Splice(len(self.text), len(self.text), before + line + end))
+        self._ends_with_line_end = True
+
+    def _verify(self, edited: str) -> None:
+        _parse(edited)
+
+    @cached_property
+    def _nodes(self) -> list[ast.AST]:
+        return [node for statement in self._statements for node in ast.walk(statement)]
+
+    @cached_property
+    def _assigned(self) -> set[str]:
+        """The targets of the assignments at the top level."""
+        return {ast.unparse(node.targets[0]) for node in self._statements if isinstance(node, ast.Assign)}
+
+    @cached_property
+    def _names_set_together(self) -> dict[tuple[int | None, str], list[set[str]]]:
+        return _names_set_together(self._nodes)
+
+    @cached_property
+    def _expressions(self) -> dict[int, ast.expr]:
+        """The outermost expression at each offset, so that the 3 in `3 + extra` is not mistaken for the whole value."""
+        inner_first = (node for node in reversed(self._nodes) if isinstance(node, ast.expr))
+        return {self._ast_offset(node.lineno, node.col_offset): node for node in inner_first}
+
+    @cached_property
+    def _shared_values(self) -> set[ast.expr]:
+        return {node.value for node in self._nodes if isinstance(node, ast.Assign) and len(node.targets) > 1}
+
+    def _literal_span(self, edit: Assign) -> tuple[int, int]:
+        """Return the start and the end of the literal that the edit replaces."""
+        text = self.text
+        start = self._offset_of(edit.setting.place)
+        literal = self._expressions.get(start)
+        if literal is None or literal.end_lineno is None:
+            raise EditError(NOT_A_LITERAL)
+        if literal in self._shared_values:
+            raise EditError("the same statement assigns the value to other names too")
+        end = self._ast_offset(literal.end_lineno, literal.end_col_offset or 0)
+        may_contain_comment = "#" in text[start:end] and not isinstance(literal, ast.Constant)
+        if may_contain_comment or not _has_value(literal, edit.setting.value):
+            raise EditError(NOT_A_LITERAL)
+        if isinstance(edit.value, tuple) and text.endswith(("= (", "=("), 0, start) and text.startswith(")", end):
+            return start - 1, end + 1  # the parentheses of `= ("name")` were meant to make a tuple
+        return start, end
+
+    def _ast_offset(self, line: int, utf8_column: int) -> int:
+        index = min(line, len(self._lines)) - 1  # before Python 3.12, the parts of an f-string may be misplaced
+        text = self._lines[index]
+        column = utf8_column if text.isascii() else len(text.encode()[:utf8_column].decode(errors="ignore"))
+        return self._line_starts[index] + column
 
 
 def _takes_from_lazy_base(statement: ast.stmt, name: str) -> bool:
@@ -65,61 +114,20 @@ def _takes_from_lazy_base(statement: ast.stmt, name: str) -> bool:
     return False
 
 
-def _times_passed(nodes: list[ast.AST], edit: Rename) -> int:
-    """Count how often the call on the edit's line has the new name as a keyword argument."""
-    times = 0
+def _names_set_together(nodes: Sequence[ast.AST]) -> dict[tuple[int | None, str], list[set[str]]]:
+    """For a line and a name that it sets, return the keywords of that call, or the attributes set on that object."""
+    groups: dict[tuple[int | None, str], list[set[str]]] = defaultdict(list)
+    attributes: dict[str, set[str]] = defaultdict(set)
     for node in nodes:
         if isinstance(node, ast.Call):
-            lines = [keyword.lineno for keyword in node.keywords if keyword.arg == edit.new]
-            if edit.place.line in lines:
-                times = max(times, len(lines))
-    return times
-
-
-def _times_assigned(nodes: list[ast.AST], edit: Rename) -> int:
-    """Count how often the file assigns to the renamed attribute on the edit's line."""
-    targets = [
-        node
-        for node in nodes
-        if isinstance(node, ast.Attribute) and node.attr == edit.new and isinstance(node.ctx, ast.Store)
-    ]
-    on_line = {ast.unparse(target) for target in targets if target.end_lineno == edit.place.line}
-    return sum(ast.unparse(target) in on_line for target in targets)
-
-
-def _literal_span(text: str, edit: Assign) -> tuple[int, int]:
-    """Return the start and the end of the literal that the edit replaces."""
-    place = edit.setting.place
-    start = offset_of(text, place)
-    nodes = list(ast.walk(_parse(text)))
-    literal = _outermost_expression(text, nodes, place)
-    if literal is None or literal.end_lineno is None:
-        raise EditError(NOT_A_LITERAL)
-    if any(isinstance(node, ast.Assign) and node.value is literal and len(node.targets) > 1 for node in nodes):
-        raise EditError("the same statement assigns the value to other names too")
-    end = _ast_offset(text, literal.end_lineno, literal.end_col_offset or 0)
-    may_contain_comment = "#" in text[start:end] and not isinstance(literal, ast.Constant)
-    if may_contain_comment or not _has_value(literal, edit.setting.value):
-        raise EditError(NOT_A_LITERAL)
-    if isinstance(edit.value, tuple) and text[:start].endswith(("= (", "=(")) and text.startswith(")", end):
-        return start - 1, end + 1  # the parentheses of `= ("name")` were meant to make a tuple
-    return start, end
-
-
-def _outermost_expression(text: str, nodes: list[ast.AST], place: Place) -> ast.expr | None:
-    """`ast.walk` yields outer nodes first, so the 3 in `3 + extra` is not mistaken for the whole value."""
-    start = offset_of(text, place)
-    for node in nodes:
-        if not isinstance(node, ast.expr) or node.lineno != place.line:
-            continue
-        if _ast_offset(text, node.lineno, node.col_offset) == start:
-            return node
-    return None
-
-
-def _ast_offset(text: str, line: int, utf8_column: int) -> int:
-    lines = split_lines(text)
-    return sum(map(len, lines[: line - 1])) + len(lines[line - 1].encode()[:utf8_column].decode())
+            keywords = {keyword.arg for keyword in node.keywords if keyword.arg}
+            for keyword in node.keywords:
+                groups[keyword.lineno, keyword.arg or ""].append(keywords)
+        elif isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store):
+            names = attributes[ast.unparse(node.value)]
+            names.add(node.attr)
+            groups[node.end_lineno, node.attr].append(names)
+    return groups
 
 
 def _has_value(node: ast.expr, value: object) -> bool:

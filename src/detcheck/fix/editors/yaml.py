@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from typing import Any
 
 import yaml
 
@@ -13,6 +14,7 @@ from detcheck.config.nodes import ConfigError, Node, tree
 from detcheck.config.yaml import parse_document
 from detcheck.core.place import Place
 from detcheck.fix.editors import EditError
+from detcheck.fix.editors.editor import Conflict, Editor, Splice
 from detcheck.fix.editors.files import line_end
 from detcheck.fix.editors.yaml_spans import Span, read_spans
 from detcheck.output.yaml_text import dump
@@ -26,75 +28,91 @@ _NO_WRAPPING = 1 << 30  # a line width
 _UNSAFE_EDIT = "the edit would also change other values, for example through an alias"
 
 
-class _Splice(NamedTuple):
-    """Replaces a part of the text."""
-
-    start: int
-    end: int
-    text: str
-
-
-class YamlText:
-    """A YAML document whose methods return its text with one edit.
-
-    The new text is parsed again, and `EditError` is raised unless only the intended value has changed.
-    """
+class YamlEditor(Editor):
+    """Edits a YAML document. The result is parsed again, and only the intended values may have changed."""
 
     def __init__(self, text: str, path: str) -> None:
-        self.text = text
+        super().__init__(text)
         self._path = path
+        self._edited: set[Route] = set()
+        self._around_edited: set[Route] = set()  # the routes to the sections that contain the edited values
         try:
             self.root = parse_document(text, Place(path)).root
-            self._span = read_spans(text)
-        except (ConfigError, yaml.YAMLError):
+        except ConfigError:
             raise EditError(f"{path} does not parse") from None
 
-    def routes(self, wanted: Callable[[Node], bool]) -> list[Route]:
-        """Return the routes to the wanted nodes. A node has several routes if aliases refer to it."""
-        return [route for route, node in _walk((), self.root) if route and wanted(node)]
+    def nodes(self) -> Iterator[tuple[Route, Node]]:
+        """Yield each node below the root with its route. A node has several routes if aliases refer to it."""
+        return ((route, node) for route, node in _walk((), self.root) if route)
 
-    def replaced(self, routes: Sequence[Route], value: Node) -> str:
-        """Return the text with an existing value replaced. `routes` must have every route that leads to it."""
-        expected = self.root.plain()
-        for route in routes:
-            _put(expected, route, value.plain())
+    def replace(self, routes: Sequence[Route], value: Node) -> None:
+        """Replace an existing value. `routes` must have every route that leads to it."""
+        self._require_unedited(routes)
         span = next((span for span in map(self._span_at, routes) if span and not span.is_alias), None)
         old = self.root.at(*routes[0])
         if span is None or old is None:
             raise EditError(_UNSAFE_EDIT)
-        return self._verified(self._splices(span, old, value), expected)
+        for route in routes:
+            _put(self._expected, route, value.plain())
+        self._add(routes, self._changes(span, old, value))
 
-    def assigned(self, route: Route, value: Node) -> str:
-        """Return the text with a value set. Missing sections on the route are added."""
+    def assign(self, route: Route, value: Node) -> None:
+        """Set a value. Missing sections on the route are added."""
         if self._span_at(route):
-            return self.replaced([route], value)
-        expected = self.root.plain()
-        _put(expected, route, value.plain())
+            self.replace([route], value)
+            return
         depth = max(depth for depth in range(len(route)) if self._span_at(route[:depth]))
+        self._require_unedited([route[: depth + 1]])
+        _put(self._expected, route, value.plain())
         for key in reversed(route[depth:]):
             value = Node({key: value}, _NOWHERE, _NOWHERE)
         parent = self._span_at(route[:depth])
         if parent is None or not isinstance(parent.event, yaml.MappingStartEvent):
             raise EditError(_UNSAFE_EDIT)
         if parent.is_flow:
-            return self._verified([self._added_in_flow(parent, _inline(value)[1:-1])], expected)
-        indent = " " * parent.key_column
-        lines = [indent + line for line in dump(value, indent=self._indentation()).split("\n")]
-        return self._verified([self._added_lines(parent, lines)], expected)
+            splice = self._added_in_flow(parent, _inline(value)[1:-1])
+        else:
+            indent = " " * parent.key_column
+            lines = [indent + line for line in dump(value, indent=self._indentation).split("\n")]
+            splice = self._added_lines(parent, lines)
+        self._add([route[: depth + 1]], [splice])
 
-    def renamed(self, routes: Sequence[Route], new: str) -> str:
-        """Return the text with a key renamed. `routes` must have every route that leads to it."""
-        expected = self.root.plain()
-        for *section, old in routes:
-            entries = _section_at(expected, section)
-            if new in entries:
-                raise EditError(f"{new} is set there too")
-            entries[new] = entries.pop(str(old), None)
+    def rename(self, routes: Sequence[Route], new: str) -> None:
+        """Rename a key. `routes` must have every route that leads to it."""
+        both_names = [*routes, *((*route[:-1], new) for route in routes)]
+        self._require_unedited(both_names)
+        sections = [_section_at(self._expected, route[:-1]) for route in routes]
+        if any(new in entries for entries in sections):
+            raise EditError(f"{new} is set there too")
+        parents = ((self._span_at(route[:-1]), route[-1]) for route in routes)
+        key = next((parent.keys[old] for parent, old in parents if parent and old in parent.keys), None)
+        if key is None:
+            raise EditError(_UNSAFE_EDIT)
+        for entries, route in zip(sections, routes, strict=True):
+            entries[new] = entries.pop(str(route[-1]), None)
+        self._add(both_names, [self._rewritten(key, tree(new, _NOWHERE))])
+
+    @cached_property
+    def _span(self) -> Span:
+        try:
+            return read_spans(self.text)
+        except yaml.YAMLError:
+            raise EditError(f"{self._path} does not parse") from None
+
+    @cached_property
+    def _expected(self) -> Any:
+        """The plain data that the result must have."""
+        return self.root.plain()
+
+    def _require_unedited(self, routes: Iterable[Route]) -> None:
         for route in routes:
-            parent = self._span_at(route[:-1])
-            if parent and route[-1] in parent.keys:
-                return self._verified([self._rewritten(parent.keys[route[-1]], tree(new, _NOWHERE))], expected)
-        raise EditError(_UNSAFE_EDIT)
+            if route in self._around_edited or not self._edited.isdisjoint(_prefixes(route)):
+                raise Conflict
+
+    def _add(self, routes: Sequence[Route], splices: Iterable[Splice]) -> None:
+        self._splices += splices
+        self._edited.update(routes)
+        self._around_edited.update(prefix for route in routes for prefix in _prefixes(route))
 
     def _span_at(self, route: Route) -> Span | None:
         span = self._span
@@ -104,14 +122,14 @@ class YamlText:
             span = span.children[step]
         return span
 
-    def _splices(self, span: Span, old: Node, new: Node) -> Iterator[_Splice]:
+    def _changes(self, span: Span, old: Node, new: Node) -> Iterator[Splice]:
         """Yield the changes for a value. Unless a list gets shorter, its unchanged items keep their comments."""
         if not (span.children and old.items and len(new.items) >= len(old.items)):
             yield self._rewritten(span, new)
             return
         for item, old_item, new_item in zip(span.children.values(), old.items, new.items, strict=False):
             if _canonical(old_item.plain()) != _canonical(new_item.plain()):
-                yield from self._splices(item, old_item, new_item)
+                yield from self._changes(item, old_item, new_item)
         last = span.children[len(old.items) - 1]
         added = new.items[len(old.items) :]
         if added and span.is_flow:
@@ -122,44 +140,45 @@ class YamlText:
             indent = " " * (dash - line_start)
             yield self._added_lines(span, [indent + line for item in added for line in _block_item(last, item)])
 
-    def _rewritten(self, span: Span, new: Node) -> _Splice:
+    def _rewritten(self, span: Span, new: Node) -> Splice:
         anchor = _ANCHOR.match(self.text, span.start, span.end)
         start = anchor.end() if anchor else span.start
         space = " " if span.start == span.end else ""  # an empty value directly follows the colon
-        return _Splice(start, span.end, space + _styled_like(span, new))
+        return Splice(start, span.end, space + _styled_like(span, new))
 
-    def _added_in_flow(self, span: Span, written: str) -> _Splice:
+    def _added_in_flow(self, span: Span, written: str) -> Splice:
         if not span.children:
-            return _Splice(span.end - 1, span.end - 1, written)
+            return Splice(span.end - 1, span.end - 1, written)
         end = max(child.end for child in span.children.values())
-        return _Splice(end, end, f", {written}")
+        return Splice(end, end, f", {written}")
 
-    def _added_lines(self, span: Span, lines: list[str]) -> _Splice:
+    def _added_lines(self, span: Span, lines: list[str]) -> Splice:
         newline = line_end(self.text)
         if self.text[span.end - 1] in "\r\n":  # the span of a block scalar includes its line ending
-            return _Splice(span.end, span.end, "".join(line + newline for line in lines))
+            return Splice(span.end, span.end, "".join(line + newline for line in lines))
         rest = _REST_OF_LINE.match(self.text, span.end)
         end = rest.end() if rest else span.end
-        return _Splice(end, end, "".join(newline + line for line in lines))
+        return Splice(end, end, "".join(newline + line for line in lines))
 
+    @cached_property
     def _indentation(self) -> int:
-        """Return the number of spaces by which the file indents a section."""
+        """The number of spaces by which the file indents a section."""
         for child in self._span.children.values():
             if child.keys and not child.is_flow:
                 return child.key_column
         return 2
 
-    def _verified(self, splices: Iterable[_Splice], expected: object) -> str:
-        text = self.text
-        for start, end, written in sorted(splices, reverse=True):
-            text = text[:start] + written + text[end:]
+    def _verify(self, edited: str) -> None:
         try:
-            actual = parse_document(text, Place(self._path)).root.plain()
+            actual = parse_document(edited, Place(self._path)).root.plain()
         except ConfigError:
             raise EditError(_UNSAFE_EDIT) from None
-        if _canonical(actual) != _canonical(expected):
+        if _canonical(actual) != _canonical(self._expected):
             raise EditError(_UNSAFE_EDIT)
-        return text
+
+
+def _prefixes(route: Route) -> Iterator[Route]:
+    return (route[:length] for length in range(1, len(route) + 1))
 
 
 def _walk(route: Route, node: Node) -> Iterator[tuple[Route, Node]]:

@@ -91,7 +91,7 @@ def _framework_with_zoo_name(base: str) -> Framework:
     known: list[str] = []
     for kind in frameworks():
         framework = kind()
-        if base in framework.zoo_names:
+        if framework.has_zoo_name(base):
             return framework
         known += framework.zoo_names
     problem = f"there is no file {base}, and no config of a model zoo has that name"

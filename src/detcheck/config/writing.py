@@ -12,6 +12,7 @@ from typing import Any
 import yaml
 
 TAG = "!"  # the key of a mapping's tag, as in `Node.plain`
+_MAX_LINE_LENGTH = 100
 _SIMPLE = re.compile(r"[A-Za-z_][\w./-]*", re.ASCII)
 
 
@@ -20,8 +21,26 @@ def quoted(text: str) -> str:
     return '"' + text.encode("unicode_escape").decode().replace('"', r"\"") + '"'
 
 
+class Code(str):
+    """Python code that is written as it is, such as the name of a variable."""
+
+
+def python_assignment(name: str, value: object, indent: str = "") -> str:
+    """Return `name = value` or, with an indent, a keyword argument. A long dict gets a line for each key."""
+    start = f"{indent}{name}=" if indent else f"{name} = "
+    line = start + python_literal(value)
+    if len(line) < _MAX_LINE_LENGTH or not isinstance(value, dict):
+        return line
+    arguments = "".join(f"{python_assignment(key, item, indent + '    ')},\n" for key, item in value.items())
+    return f"{start}dict(\n{arguments}{indent})"
+
+
 def python_literal(value: object) -> str:
-    """Return the code for a number, a string, or a list or tuple of them."""
+    """Return the code for a number, a string, a list or tuple of them, or a dict whose keys are names."""
+    if isinstance(value, Code):
+        return value
+    if isinstance(value, dict):
+        return f"dict({', '.join(f'{key}={python_literal(item)}' for key, item in value.items())})"
     if isinstance(value, str):
         return quoted(value)
     if isinstance(value, list):

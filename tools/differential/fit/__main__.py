@@ -12,8 +12,7 @@ import re
 import shutil
 from pathlib import Path
 
-from ..mutants import FRAMEWORKS
-from .cases import Case, cases
+from .cases import FRAMEWORKS, Case, cases
 from .datasets import KINDS
 from .framework import RealFramework
 from .measures import computed_share

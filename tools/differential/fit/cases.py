@@ -2,18 +2,25 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from functools import cache
 from random import Random
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from .. import formats
 from ..mutants import SETUPS, Mutant, trees_in
 from .datasets import KINDS, coco_files, coco_lists, kinds_for, record_files
 from .measures import MEASURES
 
+FRAMEWORKS = ("paddle", "detectron2", "tfod", "mmdetection")
 _SPLITS = ("train", "val")
-_CONFIG_NAMES = {"paddle": "train.yml", "detectron2": "config.yaml", "tfod": "pipeline.config"}
+_CONFIG_NAMES = {
+    "paddle": "train.yml",
+    "detectron2": "config.yaml",
+    "tfod": "pipeline.config",
+    "mmdetection": "config.py",
+}
 _REGISTERED = {f"shapes_{split}": (f"data/{split}.json", "data/images") for split in _SPLITS}
 
 
@@ -37,13 +44,19 @@ def cases(framework: str, seed: int) -> Iterator[Case]:
 
 def _configs(framework: str, measure: str) -> Iterator[tuple[str, str, str]]:
     """Yield each family with the name and the text of its config. A Python config is a file in the folder `MEASURE`."""
-    as_text = formats.as_text_proto if framework == "tfod" else formats.as_yaml
+    as_text = {"tfod": formats.as_text_proto, "mmdetection": _as_python}.get(framework, formats.as_yaml)
     trees = SETUPS / framework / f"{measure}.yml"
     if trees.exists():
         for family, tree in trees_in(trees).items():
             yield family, _CONFIG_NAMES[framework], as_text(tree)
     for path in sorted((SETUPS / framework / measure).glob("*.py")):
         yield path.stem, "config.py", path.read_text("utf-8")
+
+
+def _as_python(tree: dict[str, Any]) -> str:
+    """A text in parentheses becomes a tuple, which YAML does not have."""
+    lines = (f"{name} = {value!r}\n" for name, value in tree.items())
+    return re.sub(r"'(\(.*?\))'", r"\1", "".join(lines))
 
 
 @cache

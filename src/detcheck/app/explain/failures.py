@@ -27,6 +27,7 @@ _ROUTINE = re.compile(
 )
 _PROGRESS = re.compile(
     r"\b(?:iter:|Epoch:|[Ss]tep) ?[\[=]? ?\d.{0,200}(?:loss|per-step)|loss = \S+, step|Inference done \d"
+    r"|\b(?:Epoch|Iter)(?:\((?:train|val|test)\))? +\[ *\d+[\]/]"  # mmengine and mmcv
 )
 _EXCEPTION = re.compile(
     r"(?<![\w.])(?:"

@@ -1,9 +1,10 @@
 """The errors that `explain` knows. They are in each framework's `knowledge/` folder, and are written as `templates`.
 
 `errors.yml` lists texts by the rule that finds their cause: under `rules` the errors, and under `warnings` the lines
-that do not stop a run. Its `telltales` are words that show that a log is from this framework. The advice
-for each of these rules is in `frameworks/common/fixes.yml`. Errors that say more than the summary of their rule are
-listed there as a cause (see below), which needs no name and no `fix`.
+that do not stop a run. Its `telltales` are words that show that a log is from this framework. Its `libraries` are
+words that other frameworks have too, so they count only in a log without any telltale. The advice for each of these
+rules is in `frameworks/common/fixes.yml`. Errors that say more than the summary of their rule are listed there as a
+cause (see below), which needs no name and no `fix`.
 
 The files in `causes/` have the causes that need their own advice. Each has a `summary`, a `fix` and `errors`, and may
 have a `kind`, `warnings`, and the `rules` that can find it. Under `cases`, each error has a text of its own, which
@@ -83,9 +84,9 @@ class LogPattern:
 
 
 @cache
-def telltales() -> dict[str, list[str]]:
+def telltales(key: str = "telltales") -> dict[str, list[str]]:
     """Return, for each framework, the words that show that a log is from it."""
-    return {table["framework"]: table["telltales"] for table in map(_read, _error_files())}
+    return {table["framework"]: table.get(key, []) for table in map(_read, _error_files())}
 
 
 @cache

@@ -53,7 +53,7 @@ class Explained(NamedTuple):
 class Matcher:
     def __init__(self, lines: Sequence[str]) -> None:
         text = "\n".join(lines)
-        self._frameworks = _frameworks_in(text)
+        self._frameworks = _frameworks_in(text) or _frameworks_in(text, "libraries")
         self._is_one_line = "\n" not in text.strip()
         patterns = [pattern for pattern in _patterns_for(self._frameworks) if pattern.is_warning]
         # A warning that is repeated for every image is shown once.
@@ -139,9 +139,9 @@ def _with_values(pattern: LogPattern, lines: Sequence[str]) -> LogPattern:
     return replace(pattern, values=tuple(found.items()))
 
 
-def _frameworks_in(text: str) -> set[str]:
+def _frameworks_in(text: str, key: str = "telltales") -> set[str]:
     """Return the frameworks whose words are the most frequent: a Detectron2 log may mention TensorFlow once."""
-    counts = {framework: sum(map(text.count, words)) for framework, words in telltales().items()}
+    counts = {framework: sum(map(text.count, words)) for framework, words in telltales(key).items()}
     return {framework for framework, count in counts.items() if count and count == max(counts.values())}
 
 

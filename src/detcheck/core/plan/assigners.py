@@ -79,6 +79,7 @@ class IouMatcher(Assigner):
 
     positive_iou: float
     low_quality: LowQuality
+    min_iou: float = 0  # a box whose best anchor has a lower IoU does not get it
     max_overhang: float = math.inf  # an anchor that reaches more pixels past the image is ignored, after the matching
     border: Border = Border.KEPT
     last_box_wins: bool = False  # if several boxes force the same anchor; otherwise the first does

@@ -152,6 +152,10 @@ class Framework(ABC):
         """The names of the configs that come with the framework, which can be a base without being a file here."""
         return ()
 
+    def has_zoo_name(self, name: str) -> bool:
+        """Override this if the form of a name shows it, and the names cannot be listed."""
+        return name in self.zoo_names
+
     def write_child(self, request: ChildRequest) -> Child:
         """Return the text of a config that trains a base on another dataset. It must not create any file.
 

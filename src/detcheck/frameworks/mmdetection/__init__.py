@@ -22,6 +22,7 @@ from detcheck.frameworks.mmdetection.outcomes import OUTCOMES
 from detcheck.utils.suffixes import PYTHON_SUFFIXES, has_suffix
 
 if TYPE_CHECKING:
+    from detcheck.frameworks.common.child import Child, ChildRequest
     from detcheck.frameworks.mmdetection.reading import Reading
 
 
@@ -75,3 +76,14 @@ class MMDetection(Framework):
 
     def is_standalone(self, config: Config, launch: Launch) -> bool:
         return "_base_" not in Path(config.path).parts[-3:]
+
+    def has_zoo_name(self, name: str) -> bool:
+        return name.startswith("mmdet::")
+
+    def write_child(self, request: ChildRequest) -> Child:
+        from detcheck.frameworks.mmdetection.child import write_child
+
+        base = (
+            self._reading.shipped(request.base, request.output, request.launch) if request.is_zoo_name else request.base
+        )
+        return write_child(request, self._reading.plan(self.resolve(base, request.launch), request.launch))

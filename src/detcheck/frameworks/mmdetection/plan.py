@@ -11,9 +11,13 @@ from detcheck.core.errors import NotARun, Unknown
 from detcheck.core.launch import Mode
 from detcheck.core.outcome import Outcome
 from detcheck.core.place import Related
-from detcheck.core.plan.model import DependentClassCount, Head
+from detcheck.core.plan.assigners import Assigner
+from detcheck.core.plan.limits import Limit
+from detcheck.core.plan.model import Anchors, DependentClassCount, Head
+from detcheck.core.plan.pixels import Pixels
 from detcheck.core.plan.plan import Plan
 from detcheck.core.plan.splits import Role
+from detcheck.core.plan.training import Schedule
 from detcheck.core.skipped import Gap
 from detcheck.core.topic import Topic
 from detcheck.core.versions import Clash
@@ -29,6 +33,10 @@ from detcheck.frameworks.mmdetection.data.splits import (
     innermost,
     metric_file,
 )
+from detcheck.frameworks.mmdetection.fit.assigners import assigner_of
+from detcheck.frameworks.mmdetection.fit.limits import limits_of
+from detcheck.frameworks.mmdetection.fit.pixels import PipelinePixels
+from detcheck.frameworks.mmdetection.fit.schedule import schedule_of
 from detcheck.frameworks.mmdetection.knowledge.classes import VERSION
 from detcheck.frameworks.mmdetection.model import Model, class_count
 from detcheck.frameworks.mmdetection.outcomes import OUTCOMES, crashes
@@ -143,6 +151,18 @@ class MMPlan(Plan):
                     found.append(Pretrained(self.context, self.model, init_cfg))
         return found
 
+    @cached_property
+    def assigner(self) -> Assigner | None:
+        return assigner_of(self.model.detector, self.root.get("train_cfg.max_epochs"))
+
+    @property
+    def anchors(self) -> Anchors | None:
+        return Anchors(self.assigner.setting, self.assigner.levels) if self.assigner else None
+
+    @property
+    def limits(self) -> Sequence[Limit]:
+        return list(limits_of(self.model.detector))
+
     def _checkpoint_key(self) -> str | None:
         return "load_from" if self.root.get("load_from") else None
 
@@ -216,6 +236,14 @@ class Plan3(MMPlan):
                 if metric_file(metric) and not any(split.is_read_by(metric) for split in scored):
                     found.append(MetricSplit(scored[0], metric))
         return found
+
+    @property
+    def schedule(self) -> Schedule | None:
+        return schedule_of(self.root, self.launch.devices) if self.launch.mode.trains else None
+
+    @cached_property
+    def pixels(self) -> Pixels:
+        return PipelinePixels(self.model.detector, self.splits)
 
     def _datasets(self, stage: str | None) -> list[Part]:
         loaders = self.root.parts(f"{stage}_dataloader") if stage else []

@@ -8,6 +8,7 @@ from functools import cache
 from pathlib import Path
 
 from detcheck.config.config import Config
+from detcheck.core.errors import Unknown
 from detcheck.core.launch import Launch
 from detcheck.core.plan.plan import Plan
 from detcheck.environment.finder import InstallationFinder
@@ -32,6 +33,13 @@ class Reading:
 
             return read_script(path, launch, self._resolver)
         return self._resolver.resolve(path, launch)
+
+    def shipped(self, name: str, config: str, launch: Launch) -> str:
+        """Return the file that a base such as `mmdet::x.py` stands for in a config."""
+        path = self._resolver.in_package(name, config, launch)
+        if not os.path.isfile(path):
+            raise Unknown(f"there is no file {path}", step="correct the name")
+        return path
 
     def plan(self, config: Config, launch: Launch) -> Plan:
         assert isinstance(config, MMConfig)

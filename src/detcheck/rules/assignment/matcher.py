@@ -34,6 +34,8 @@ def match_anchors(matcher: IouMatcher, scene: Scene) -> Column:
         verdicts[best_ious < matcher.positive_iou] = Verdict.NO_SAMPLE
     else:
         verdicts[best_ious < min(MIN_IOU, matcher.positive_iou)] = Verdict.WEAK
+        verdicts[best_ious < matcher.min_iou] = Verdict.NO_SAMPLE
+        best_anchors[best_ious < matcher.min_iou] = np.nan  # such a box takes no anchor from another
 
     boxes = np.flatnonzero(verdicts == Verdict.REACHED)
     if matcher.low_quality is LowQuality.FORCED:

@@ -84,14 +84,18 @@ def _larger_objects(zoom: advice.Zoom, resize: Resize | None, *, trains: bool) -
 
 def _scaled_settings(resize: Resize, factor: int) -> str:
     settings = (resize.setting, *resize.companions)
-    return ", ".join(
-        f"{setting.name}: {quote(_scaled(setting.value, factor), _MAX_VALUE_LENGTH)}" for setting in settings
-    )
+    return ", ".join(f"{setting.name}: {_written(_scaled(setting.value, factor))}" for setting in settings)
+
+
+def _written(value: object) -> str:
+    """A config in Python may need a tuple, and not accept a list."""
+    has_tuples = isinstance(value, tuple) or (isinstance(value, list) and tuple in map(type, value))
+    return repr(value)[:_MAX_VALUE_LENGTH] if has_tuples else quote(value, _MAX_VALUE_LENGTH)
 
 
 def _scaled(value: object, factor: int) -> object:
     if isinstance(value, (list, tuple)):
-        return [_scaled(item, factor) for item in value]
+        return type(value)(_scaled(item, factor) for item in value)
     if isinstance(value, (int, float)):
         return round(value * factor) if math.isfinite(value) else value
     return value

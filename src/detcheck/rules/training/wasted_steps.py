@@ -54,7 +54,8 @@ def _warmup_at_zero(timeline: Timeline, outcomes: Outcomes) -> Finding | None:
     steps = min(end.step, curve.steps)
     first = curve.rate_at(0)
     last = curve.rate_at(steps - 1)
-    falls_from_almost_zero = last < first <= timeline.base_rate * _ZERO_AFTER_A_DECAY
+    rises = any(point.rate > first for point in timeline.points if point.step < steps)
+    falls_from_almost_zero = not rises and last < first <= timeline.base_rate * _ZERO_AFTER_A_DECAY
     if not _is_many(timeline, steps) or not (falls_from_almost_zero or first == last == 0):
         return None
     length = timeline.schedule.length

@@ -1,6 +1,7 @@
 # The errors that each rule's problem leaves in a log, for `detcheck explain`.
 framework: Detectron2
-telltales: [detectron2, fvcore, yacs, d2.data, d2.engine, d2.utils, /torch/, \torch\]
+telltales: [detectron2, fvcore, yacs, d2.data, d2.engine, d2.utils]
+libraries: [/torch/, \torch\]
 rules:
   frozen-config:
     - "AttributeError: Attempted to set ..., but CfgNode is immutable"

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import json
 import os
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -37,6 +37,7 @@ from detcheck.utils.paths import display_path
 from detcheck.utils.suffixes import YAML_SUFFIXES, has_suffix
 from detcheck.utils.text import join_names
 
+_CONFIG_FOLDERS = (".mim/configs", "../configs")
 _MIXED_STYLES = "ConfigParsingError: The configuration file type in the inheritance chain must match"
 
 
@@ -131,9 +132,9 @@ class Resolver:
         if isinstance(named, TupleNode):
             raise InvalidBaseError(named.place, "_base_ is a tuple", "TypeError, in os.path.join", "write a list")
         for entry in named.items if isinstance(named.value, list) else [named]:
-            package, colons, inner = str(entry.value).partition("::")
+            package, colons, _ = str(entry.value).partition("::")
             if colons:
-                entry = replace(entry, value=self._in_package(package, [".mim/configs", "../configs"], inner, bases))
+                entry = replace(entry, value=self.in_package(entry.value, bases.config.path, bases.launch))
             root = self._load(bases.admit(os.path.dirname(path), entry, BASE), bases, as_lazy=False).variables.root
             if shared := [name for name in root.entries if name in result.entries]:
                 message = f"this base and {result.entries[shared[0]].key_place.path} both define {join_names(shared)}"
@@ -147,14 +148,16 @@ class Resolver:
         if line.level:
             written = "/".join([*[".."] * (line.level - 1), *parts]) + ".py"
         else:
-            written = self._in_package(parts[0], [""], "/".join(parts[1:]) + ".py", bases)
+            name = f"{parts[0]}::{'/'.join(parts[1:])}.py"
+            written = self.in_package(name, bases.config.path, bases.launch, subfolders=[""])
         path = bases.admit(os.path.dirname(source.path), tree(written, source.place(line)), "read_base()")
         return self._load(path, bases, as_lazy=True).variables
 
-    def _in_package(self, package: str, subfolders: list[str], inner: str, bases: Bases) -> str:
-        """Return the path of a config that comes with a package. Raises `Unknown` if the package is not found."""
-        installation = self._find_installation(bases.launch, [bases.config.path])
-        roots = [*installation.environment.package_folders(package), bases.launch.locate(package)]
+    def in_package(self, name: str, config: str, launch: Launch, subfolders: Sequence[str] = _CONFIG_FOLDERS) -> str:
+        """Return the path of a base such as `mmdet::x.py`. Raises `Unknown` if the package is not found."""
+        package, _, inner = name.partition("::")
+        installation = self._find_installation(launch, [config])
+        roots = [*installation.environment.package_folders(package), launch.locate(package)]
         if package == "mmdet" and installation.folder:
             roots = [str(installation.folder)]
         for folder in (os.path.abspath(os.path.join(root, sub)) for root in roots for sub in subfolders):

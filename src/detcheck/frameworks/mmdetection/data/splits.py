@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import math
 import os
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -13,17 +15,22 @@ from detcheck.config.files import first_bytes
 from detcheck.core.errors import NotApplicable, Unknown
 from detcheck.core.launch import Launch
 from detcheck.core.outcome import Outcome
-from detcheck.core.plan.loading import Batching
+from detcheck.core.plan.geometry import Step, last_resize
+from detcheck.core.plan.limits import TopK
+from detcheck.core.plan.loading import Batching, DropLast, LoadedCounts, Resize
 from detcheck.core.plan.sources import Category, Format, Input, Source
 from detcheck.core.plan.splits import Reaction, Role, Split
 from detcheck.core.setting import Setting
 from detcheck.core.vocabulary import Vocabulary
 from detcheck.environment.locales import reader_encoding
+from detcheck.frameworks.common.coco_metric import coco_limit
 from detcheck.frameworks.mmdetection.components import TRY_TRAINING, Part
 from detcheck.frameworks.mmdetection.config.resolver import MMConfig
 from detcheck.frameworks.mmdetection.config.templates import advice_on_placeholder
 from detcheck.frameworks.mmdetection.data import loaders
+from detcheck.frameworks.mmdetection.fit.geometry import steps_of
 from detcheck.frameworks.mmdetection.knowledge.classes import Classes
+from detcheck.frameworks.mmdetection.model import Model
 from detcheck.frameworks.mmdetection.outcomes import crashes, degraded, wrong_result
 from detcheck.utils import paths
 
@@ -236,12 +243,50 @@ class DatasetSplit(Split):
             return wrong_result("has no object to learn from")
         return degraded("has no object to score against")
 
+    # Fit
+
+    @property
+    def _data_loader(self) -> Part | None:
+        loader = [self.dataset, *self.wrappers][-1].parent
+        return loader if loader and loader.kind == "DataLoader" else None
+
     @property
     def batching(self) -> Batching | None:
-        loader = [self.dataset, *self.wrappers][-1].parent
-        if loader is None or loader.kind != "DataLoader":
+        loader = self._data_loader
+        return Batching(loader.setting("batch_size", int), is_per_device=True) if loader else None
+
+    @property
+    def drop_last(self) -> DropLast | None:
+        loader = self._data_loader
+        is_alone = all(wrapper.kind in ("RepeatDataset", "MultiImageMixDataset") for wrapper in self.wrappers)
+        with suppress(Unknown):  # the plan lists a value that is not known
+            if loader and is_alone and loader.get("sampler.type") == "DefaultSampler":
+                key = "batch_sampler.drop_last" if loader.is_set("batch_sampler") else "drop_last"
+                if loader.get(key):
+                    return DropLast(loader.setting(key), wrong_result("gets no batch, so it makes no step"))
+        return None
+
+    def count_samples(self, loaded: LoadedCounts) -> int:
+        repeats = (wrapper.value("times", int) for wrapper in self.wrappers if wrapper.kind == "RepeatDataset")
+        return loaded.images * math.prod(repeats)
+
+    @cached_property
+    def geometry(self) -> Sequence[Step]:
+        preprocessors = Model(Part(self.context.config.root)).detector.parts("data_preprocessor")
+        for_batches = [step for part in preprocessors for step in part.parts("batch_augments")]
+        return steps_of([*self.steps, *for_batches] if self.role is Role.TRAIN else self.steps)
+
+    @property
+    def resize(self) -> Resize | None:
+        return last_resize(self.geometry)
+
+    @property
+    def metric_limit(self) -> TopK | None:
+        metrics = [metric for metric in self.metrics if metric.kind == "CocoMetric" and not metric.get("format_only")]
+        if not metrics or "proposal" in str(metrics[0].get("metric")):
             return None
-        return Batching(loader.setting("batch_size", int), is_per_device=True)
+        fix = "judge the model by mAP_50, which counts as many detections as the highest of proposal_nums"
+        return coco_limit(metrics[0].place, self.context.launch.environment, fix=fix)
 
 
 def metric_file(metric: Part) -> str:
@@ -298,6 +343,10 @@ class OldSplit(DatasetSplit):
         if self.context.launch.environment.variable("MMDET_DATASETS") is not None:
             raise Unknown("MMDET_DATASETS changes the paths of the datasets", step="unset it, and pass --path-map")
         return super().format
+
+    @cached_property
+    def geometry(self) -> Sequence[Step]:
+        raise Unknown("the pipelines of a 2.x config are not simulated", step=TRY_TRAINING)
 
     def _item(self, key: str) -> Setting[str]:
         setting = self.dataset.setting(key)

@@ -57,7 +57,8 @@ def reached(head, boxes: torch.Tensor, size: tuple) -> int:
     elif kind == "ATSSHead":
         labels = head.assigner.assign(InstanceData(priors=priors), counts, truth).labels
     elif kind in ("TOODHead", "RTMDetHead", "YOLOXHead"):
-        return sum(can_get_point(head.assigner, priors, box[None]) for box in boxes)
+        assigner = head.alignment_assigner if kind == "TOODHead" else head.assigner
+        return sum(can_get_point(assigner, priors, box[None]) for box in boxes)
     else:
         anchors = InstanceData(priors=priors)
         if kind == "YOLOV3Head":

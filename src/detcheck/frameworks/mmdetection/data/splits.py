@@ -122,7 +122,21 @@ class DatasetSplit(Split):
     @cached_property
     def inputs(self) -> Sequence[Input]:
         folder = self._input(self._image_folder(), is_folder=True)
-        return [self._input(self._annotation_file(), is_folder=False), folder, *self._class_files]
+        return [*self._own_root, self.annotations, folder, *self._class_files]
+
+    @property
+    def annotations(self) -> Input:
+        return self._input(self._annotation_file(), is_folder=False)
+
+    @property
+    def _own_root(self) -> list[Input]:
+        """The `data_root` that leads to the annotations. If it comes from a base, the user's own paths are blamed."""
+        if self.annotations.fix or self.annotations.path == self._annotation_file().value:
+            return []
+        root = self.dataset.setting("data_root", str) if self.dataset.is_set("data_root") else None
+        if root is None or root.place.path != self.context.config.path:
+            return []
+        return [self.context.input(root, root.value, is_folder=True)]
 
     @cached_property
     def _class_files(self) -> list[Input]:
@@ -135,7 +149,7 @@ class DatasetSplit(Split):
 
     @cached_property
     def source(self) -> Source:
-        annotations = self._input(self._annotation_file(), is_folder=False).path
+        annotations = self.annotations.path
         images = self._input(self._image_folder(), is_folder=True).path
         if self.format is Format.COCO:
             encoding = reader_encoding(self.context.launch.environment, "pycocotools/coco.py")
@@ -227,7 +241,7 @@ class DatasetSplit(Split):
         return next((metric for metric in self.metrics if metric_file(metric) and self.is_read_by(metric)), None)
 
     def is_read_by(self, metric: Part) -> bool:
-        own = self._input(self._annotation_file(), is_folder=False).path
+        own = self.annotations.path
         return len({os.path.realpath(self.context.launch.locate(path)) for path in (own, metric_file(metric))}) == 1
 
     @property
@@ -313,11 +327,11 @@ class MetricSplit(DatasetSplit):
 
     @cached_property
     def inputs(self) -> Sequence[Input]:
-        fix = f"the metric opens a file of its own, without data_root: set it to {self.scored.inputs[0].path}"
+        fix = f"the metric opens a file of its own, without data_root: set it to {self.scored.annotations.path}"
         needed = self.context.input(self._file, self._file.value, fix=fix)
         if advice_on_placeholder(needed.path):
             return [needed]
-        return [needed._replace(alternatives=[self.scored.inputs[0].path])]
+        return [needed._replace(alternatives=[self.scored.annotations.path])]
 
     @cached_property
     def source(self) -> Source:

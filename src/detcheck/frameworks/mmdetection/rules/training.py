@@ -142,4 +142,6 @@ def check_metric_has_images(run: Run[Plan3], split: MetricSplit) -> Iterator[Fin
     setting = split.inputs[0].setting
     message = f"{setting}, which has other images than {scored.path}"
     related = [Related(split.scored.place, f"{split.scored.name} is the dataset that it scores")]
-    yield MetricMismatch.at(setting, message, outcome, fix=f"set it to {split.scored.inputs[0].path}", related=related)
+    yield MetricMismatch.at(
+        setting, message, outcome, fix=f"set it to {split.scored.annotations.path}", related=related
+    )

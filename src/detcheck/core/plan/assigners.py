@@ -83,6 +83,7 @@ class IouMatcher(Assigner):
     max_overhang: float = math.inf  # an anchor that reaches more pixels past the image is ignored, after the matching
     border: Border = Border.KEPT
     last_box_wins: bool = False  # if several boxes force the same anchor; otherwise the first does
+    only_center_cell: bool = False  # a box looks only at the anchors of the cell that has its center
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -173,7 +173,7 @@ class _Search:
             return None
         value = path.removesuffix(self._suffix)
         if not self._prefix:
-            return value
+            return f"{value.rstrip('/')}/" if self._value.endswith("/") else value  # a config may add a name to it
         folder = PurePosixPath(paths.with_slashes(paths.normalized(self._prefix)))
         whole = PurePosixPath(paths.with_slashes(paths.normalized(value)))
         return str(whole.relative_to(folder)) if whole.is_relative_to(folder) else None

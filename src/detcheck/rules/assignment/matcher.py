@@ -85,7 +85,7 @@ def _best_anchors(matcher: IouMatcher, scene: Scene) -> tuple[Column, Column]:
             ious, anchors = _best_of_level(level, scene)
         else:
             ious, anchors = best_at_border(level, scene, matcher.border)
-        if matcher.low_quality is LowQuality.FORCED:
+        if matcher.low_quality is LowQuality.FORCED and not matcher.only_center_cell:
             anchors = _first_of_equals(level, scene, anchors, matcher.border)
         better = np.flatnonzero(ious > best_ious + _TIE)
         best_ious[better] = ious[better]
@@ -138,6 +138,8 @@ def _anchors_with_iou(matcher: IouMatcher, scene: Scene, boxes: Column, needed: 
         is_possible = _ious_at(scene.extents[boxes], np.zeros((len(boxes), 2)), shapes).max(axis=0) >= needed
         near = boxes[is_possible]
         radius = np.maximum(_SEARCHED_STRIDES * level.stride, _SEARCHED_SIDES * scene.extents[near])
+        if matcher.only_center_cell:
+            radius = np.full_like(radius, level.stride / 2)
         grid = Grid(level, scene.sizes[scene.view[near]])
         most = min(max(math.isqrt(_MAX_ANCHORS // (len(near) * len(shapes) + 1)), _MIN_POSITIONS), _MAX_POSITIONS)
         indices, centers = grid.between(scene.centers[near] - radius, scene.centers[near] + radius, most)

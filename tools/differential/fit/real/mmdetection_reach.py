@@ -9,11 +9,11 @@ from mmdet.models.task_modules import anchor_inside_flags
 from mmdet.registry import DATASETS, MODELS
 from mmdet.structures.bbox import bbox_overlaps
 from mmdet.utils import register_all_modules
-from mmengine import Config
+from mmengine import Config, load
 from mmengine.structures import InstanceData
 
 MIN_IOU = 0.3
-VIEWS = 300  # how many images are drawn, if the augmentations are random
+BOXES = 4000  # how many are drawn, if the augmentations are random
 
 register_all_modules()
 
@@ -27,7 +27,7 @@ def share(config: str) -> float:
     head = MODELS.build(dict(cfg.model.rpn_head if is_rpn else cfg.model.bbox_head, train_cfg=train_cfg))
     np.random.seed(0)
     random.seed(0)
-    passes = math.ceil(VIEWS / len(dataset)) if "Random" in str(cfg) or "Expand" in str(cfg) else 1
+    passes = math.ceil(BOXES / count_boxes()) if "Random" in str(cfg) or "Expand" in str(cfg) else 1
     counts = []
     for index in list(range(len(dataset))) * passes:
         sample = dataset[index]
@@ -37,6 +37,10 @@ def share(config: str) -> float:
             counts.append((reached(head, boxes, sample["img_shape"]), len(boxes)))
     found, total = np.sum(counts, axis=0)
     return found / total
+
+
+def count_boxes() -> int:
+    return len(load("data/train.json")["annotations"])
 
 
 def reached(head, boxes: torch.Tensor, size: tuple) -> int:

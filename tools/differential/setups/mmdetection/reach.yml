@@ -88,6 +88,7 @@ ssd:
       num_classes: 4
       anchor_generator:
         type: SSDAnchorGenerator
+        scale_major: false
         input_size: 300
         basesize_ratio_range: "(0.15, 0.9)"
         strides: [8, 16, 32, 64, 100, 300]

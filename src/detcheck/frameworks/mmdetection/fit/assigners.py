@@ -100,6 +100,7 @@ def _matcher(generator: Part, assigner: Part, border: Border) -> IouMatcher:
         min_iou=min(assigner.value("min_pos_iou", float), positive_iou),
         last_box_wins=True,
         border=border,
+        only_center_cell=assigner.kind == "GridAssigner",
         grows_with_input=generator.kind == "SSDAnchorGenerator" and not generator.is_set("min_sizes"),
     )
     return replace(matcher, alternatives=partial(_fitted, generator, matcher))
@@ -111,11 +112,8 @@ def _anchors(generator: Part) -> list[AnchorLevel]:
     if generator.kind == "YOLOAnchorGenerator":
         return _centered_anchors(generator, generator.value("base_sizes", list[list[Pair]]))
     if generator.kind == "SSDAnchorGenerator":
-        shapes = []
-        for (low, high), ratios in zip(_ssd_sizes(generator), generator.value("ratios", list[Positives]), strict=False):
-            others = anchor_shapes([low], [one for ratio in ratios for one in (1 / ratio, ratio)])
-            shapes.append([*anchor_shapes([low, math.sqrt(low * high)], [1]), *others])
-        return _centered_anchors(generator, shapes)
+        levels = zip(_ssd_sizes(generator), generator.value("ratios", list[Positives]), strict=False)
+        return _centered_anchors(generator, [_ssd_shapes(generator, sizes, ratios) for sizes, ratios in levels])
     raise not_simulated(generator)
 
 
@@ -143,6 +141,16 @@ def _centered_anchors(generator: Part, shapes: list[list[tuple[float, float]]]) 
     if len(shapes) != len(strides) or not all(shapes):
         raise not_simulated(generator)
     return sorted(map(AnchorLevel, strides, shapes), key=lambda level: level.stride)
+
+
+def _ssd_shapes(generator: Part, limits: tuple[float, float], stretches: list[float]) -> list[tuple[float, float]]:
+    """A level keeps only the first combinations of a size and a ratio, and `scale_major` decides their order."""
+    sizes = [limits[0], math.sqrt(limits[0] * limits[1])]
+    ratios = [1, *(ratio for stretch in stretches for ratio in (1 / stretch, stretch))]
+    shapes = anchor_shapes(sizes, ratios)
+    if generator.get("scale_major"):
+        shapes = [shape for ratio in ratios for shape in anchor_shapes(sizes, [ratio])]
+    return shapes[: len(ratios) + 1]
 
 
 def _ssd_sizes(generator: Part) -> list[tuple[float, float]]:

@@ -38,7 +38,7 @@ def test_a_new_config_is_clean_for_training_and_for_testing(project, text):
     assert status == 0, output
     assert "mim train mmdet mine.py" in output
     project.expect("", path="mine.py")
-    assert detcheck.check("mine.py", mode="eval").datasets == 1
+    project.expect("", path="mine.py", mode="eval")
 
 
 def test_a_base_in_the_package_and_voc_files_without_a_validation_set(project):
@@ -112,11 +112,11 @@ LOGS = {
     ),
     "unknown class": (
         crash("KeyError: 'MyNeck is not in the mmdet::model registry. Please check whether'", BUILDER),
-        "No class with the name MyNeck is registered",
+        "No class with the name `MyNeck` is registered",
     ),
     "versions": (
         crash("AssertionError: MMCV==2.2.0 is used but incompatible. Please install mmcv>=2.0.0rc4, <2.2.0."),
-        "MMCV 2.2.0 is installed, and this release of MMDetection needs mmcv>=2.0.0rc4, <2.2.0.",
+        "MMCV `2.2.0` is installed, and this release of MMDetection does not accept that version.",
     ),
     "no operators": (crash("ModuleNotFoundError: No module named 'mmcv._ext'"), "has no compiled operators"),
     "only frames of torch": (STEP + crash("RuntimeError: CUDA out of memory.", *TORCH), "train_dataloader.batch_size"),

@@ -19,6 +19,7 @@ _drops = _REACT.drops
 
 EMPTY = "ValueError: need at least one array to concatenate"
 NOT_FOUND = "FileNotFoundError: [Errno 2] No such file or directory"
+_CROWDS = Reaction(D.CROWD, harmless("crowds are not trained on"), drops=True)
 _SILENTLY = "drops them without a message"
 _NOT_A_NUMBER = "TypeError, on comparing a string with a number"
 _NOT_INTEGER = "ValueError: invalid literal for int() with base 10"
@@ -66,7 +67,7 @@ def coco(usage: Usage) -> Iterator[Reaction]:
     if usage.loads_masks:
         yield from _masks(usage)
     if usage.trains:
-        yield Reaction(D.CROWD, harmless("crowds are not trained on"), drops=True)
+        yield _CROWDS
         yield _drops(D.ISCROWD_IN_QUOTES, "treats them as crowds, which it does not train on")
         yield Reaction(D.NAN_BOX, wrong_result("computes its losses with them"))
         yield from pycocotools.missed_masks(_REACT, uses_masks=usage.loads_masks)
@@ -86,6 +87,7 @@ def _masks(usage: Usage) -> Iterator[Reaction]:
         yield _drops(D.INCOMPLETE_RLE, "ignores the whole object, its box too")
         yield _crashes(D.RLE_SIZE_DIFFERS, "ValueError or AssertionError, about the shape of the masks")
     else:
+        yield _CROWDS  # they are usually run-length masks, and lose nothing by that
         yield _drops(D.RLE, "ignores them, because poly2mask is False", "set poly2mask=True in LoadAnnotations")
 
 

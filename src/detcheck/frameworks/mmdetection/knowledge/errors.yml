@@ -201,7 +201,8 @@ rules:
     - summary: The head has {count} classes, and `classes` of the dataset has {names} names.
       fix: Set `num_classes` in every head to the number of names, and pass your names to each dataset.
       errors:
-        - The num_classes ({count}) in ... does not matches the length of ... {names}) in
+        - The num_classes ({count}) in ... does not matches the length of classes {names}) in
+        - The num_classes ({count}) in ... does not matches the length of CLASSES {names}) in
     - summary: The heads of a cascade have different `num_classes`.
       errors:
         - [must match the size of tensor b, "<at>...cascade_roi_head.py"]

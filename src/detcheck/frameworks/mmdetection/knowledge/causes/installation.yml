@@ -2,17 +2,17 @@
 # Versions and installation.
 
 mmcv-version:
-  summary: MMCV {installed} is installed, and this release of MMDetection needs {needed}
-  fix: Install such a version with `mim install`. For MMDetection 3.3, that is `mmcv==2.1.0`; for 2.x, it is `mmcv-full`.
+  summary: MMCV {installed} is installed, and this release of MMDetection does not accept that version.
+  fix: Install a version in the range that the error gives, with `mim install`. For MMDetection 3.3, that is `mmcv==2.1.0`; for 2.x, it is `mmcv-full`.
   rules: [incompatible-versions]
   errors:
-    - MMCV=={installed} is used but incompatible. Please install {needed}
+    - MMCV=={installed} is used but incompatible. Please install
 
 mmengine-version:
-  summary: MMEngine {installed} is installed, and this release of MMDetection needs {needed}
-  fix: Install such a version with `mim install`.
+  summary: MMEngine {installed} is installed, and this release of MMDetection does not accept that version.
+  fix: Install a version in the range that the error gives, with `mim install`.
   errors:
-    - MMEngine=={installed} is used but incompatible. Please install {needed}
+    - MMEngine=={installed} is used but incompatible. Please install
 
 mmcv-without-operators:
   summary: The installed MMCV has no compiled operators. It is `mmcv-lite`, or `mmcv` 1.x in place of `mmcv-full`.

@@ -25,6 +25,7 @@ from detcheck.frameworks.common import pycocotools
 from detcheck.frameworks.mmdetection.checkpoints import Checkpoint, Pretrained
 from detcheck.frameworks.mmdetection.components import TRY_TRAINING, Part
 from detcheck.frameworks.mmdetection.constraints import CONSTRAINTS
+from detcheck.frameworks.mmdetection.data.pixels import PipelinePixels
 from detcheck.frameworks.mmdetection.data.splits import (
     Context,
     DatasetSplit,
@@ -35,7 +36,6 @@ from detcheck.frameworks.mmdetection.data.splits import (
 )
 from detcheck.frameworks.mmdetection.fit.assigners import assigner_of
 from detcheck.frameworks.mmdetection.fit.limits import limits_of
-from detcheck.frameworks.mmdetection.fit.pixels import PipelinePixels
 from detcheck.frameworks.mmdetection.fit.schedule import schedule_of
 from detcheck.frameworks.mmdetection.knowledge.classes import VERSION
 from detcheck.frameworks.mmdetection.model import Model, class_count

@@ -18,6 +18,7 @@ def parse_arguments():
     parser.add_argument("rows", metavar="ROW", nargs="*", help=f"by default all: {', '.join(Rows.NAMES)}")
     parser.add_argument("--rounds", type=int, default=5, help="each time is the median of this many runs")
     parser.add_argument("--paddle-configs", type=Path, metavar="DIR", help="configs/ of PaddleDetection 2.6")
+    parser.add_argument("--detrex", type=Path, metavar="DIR", help="a checkout of detrex, which is only read")
     parser.add_argument("--tensorflow", metavar="PYTHON", help="an interpreter that has TensorFlow")
     parser.add_argument("--ultralytics", metavar="PYTHON", help="an interpreter that has Ultralytics")
     options = parser.parse_intermixed_args()

@@ -341,6 +341,7 @@ SMALL_CONFIGS = {
     "Detectron2 notebook": "train.ipynb",
     "Detectron2 LazyConfig": "lazy.py",
     "TF Object Detection": "sample_configs/tfod/valid.config",
+    "MMDetection": "sample_configs/mmdetection/valid.py",
     "Ultralytics": "sample_configs/ultralytics/valid.yaml",
 }
 

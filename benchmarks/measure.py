@@ -21,6 +21,7 @@ class Command(NamedTuple):
     statuses: tuple = (0,)  # the exit statuses that mean that it has done its work
     baseline: "Command | None" = None  # its time and its memory are subtracted
     output: str = ""  # a file in its folder that it writes, and that is removed after each run
+    edits: bool = False  # it edits `configs/`, which is restored from `original/` after each run
     is_slow: bool = False  # if so, it is run only once, and its memory is not measured
 
     @property
@@ -33,9 +34,11 @@ class Result(NamedTuple):
     megabytes: float
 
 
-def _remove_output(command):
+def _clean_up(command):
     if command.output:
         (command.folder / command.output).unlink()
+    if command.edits:
+        shutil.copytree(command.folder / "original", command.folder / "configs", dirs_exist_ok=True)
 
 
 def _start(command, cache):
@@ -59,7 +62,7 @@ def seconds(command, cache):
     started = time.perf_counter()
     _finish(command, _start(command, cache))
     elapsed = time.perf_counter() - started
-    _remove_output(command)
+    _clean_up(command)
     return elapsed - seconds(command.baseline, cache) if command.baseline else elapsed
 
 
@@ -73,7 +76,7 @@ def peak_megabytes(command, cache):
             peak = max(peak, sum(one.memory_info().rss for one in processes))
         time.sleep(0.002)
     _finish(command, process)
-    _remove_output(command)
+    _clean_up(command)
     return peak / 1e6 - (peak_megabytes(command.baseline, cache) if command.baseline else 0)
 
 

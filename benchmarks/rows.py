@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+import config_inputs
 import inputs
 from measure import Command
 from targets import Target, at_most_megabytes, at_most_seconds, at_most_times, faster_than, less_memory_than
@@ -20,6 +21,14 @@ _VARIANTS = {
     "rle": "with run-length masks only",
     "defects": "with a defect in every row",
     "quoted": "with ids and areas in quotes, which panlabel does not read",
+}
+_EDITS = 500
+_EDITED_PROJECTS = {
+    "configs, each with a typo": config_inputs.typo_in_each,
+    "configs over a base with a typo": config_inputs.typo_in_base,
+    "typos in one YAML file": config_inputs.typos_in_yaml,
+    "typos in one Python file": config_inputs.typos_in_python,
+    "scripts": config_inputs.scripts,
 }
 
 
@@ -60,6 +69,33 @@ def _live_check(folder, count):
     return Command("detcheck, minus the dicts", words, folder, baseline=only_load)
 
 
+def _on_configs(folder, name, *words):
+    return Command(name, ("detcheck", "--no-data", *words), folder, _MAY_HAVE_FINDINGS, edits="--fix" in words)
+
+
+def _modes(folder):
+    """Return the plain check of `configs/`, and the same with each option that reads or edits more."""
+    files = sorted(f"configs/{file.name}" for file in (folder / "configs").iterdir())
+    return [
+        _on_configs(folder, "the plain check", "configs"),
+        _on_configs(folder, "--diff", "configs", "--diff"),
+        _on_configs(folder, "--fix", "configs", "--fix"),
+        _on_configs(folder, "--changed", "--changed", *files),
+    ]
+
+
+def _tenfold_row(title, pairs):
+    """Return a row that compares each command with the same on ten times the input, which is run only once."""
+    commands = []
+    targets = []
+    for small, large in pairs:
+        single = small._replace(name=f"{small.name}, 1x")
+        own = large._replace(name=f"{large.name}, 10x", is_slow=True)
+        commands += [single, own]
+        targets.append(at_most_times(own, single, required=11, aim=11))
+    return Row(f"Ten times the size: {title}", commands, targets)
+
+
 def _empty_command(folder):
     code = "import numpy, typer, yaml; typer.run(lambda: None)"
     return Command("an empty command", (sys.executable, "-c", code), folder)
@@ -82,6 +118,9 @@ class Rows:
         "overlap",
         "live",
         "configs",
+        "detrex",
+        "edits",
+        "configs_tenfold",
         "tenfold",
         "records",
     )
@@ -216,6 +255,34 @@ class Rows:
         own = Command("detcheck", ("detcheck", ".", "--no-data"), folder, _MAY_HAVE_FINDINGS)
         peer = _loop("PyYAML", "pyyaml", folder)
         yield Row("PaddleDetection's configs", [own, peer], [faster_than(own, peer, required=5, aim=10)])
+
+    def detrex(self):
+        folder = self._options.detrex
+        if folder is None:
+            yield Row("detrex's LazyConfigs: not timed without --detrex")
+            return
+        own = _on_configs(folder, "detcheck", ".")
+        # These are 1/10 and 1/30 of the 38 s that commit 391b838 takes.
+        yield Row("detrex's LazyConfigs", [own], [at_most_seconds(own, required=3.8, aim=1.27)])
+
+    def _configs(self, write, count):
+        return self._input(f"{write.__name__}-{count}", write, count)
+
+    def edits(self):
+        for title, write in _EDITED_PROJECTS.items():
+            plain, *others = _modes(self._configs(write, _EDITS))
+            if write is config_inputs.scripts:
+                others = others[-1:]  # they have nothing to fix
+            targets = [at_most_times(command, plain, required=3, aim=1.5) for command in others]
+            yield Row(f"{_EDITS} {title}", [plain, *others], targets)
+
+    def configs_tenfold(self):
+        for title, write in _EDITED_PROJECTS.items():
+            small, large = (_modes(self._configs(write, count))[1:] for count in (_EDITS, 10 * _EDITS))
+            pairs = list(zip(small, large, strict=True))
+            yield _tenfold_row(title, pairs[-1:] if write is config_inputs.scripts else pairs)
+        folders = [self._configs(config_inputs.lazy_configs, count) for count in (80, 800)]
+        yield _tenfold_row("LazyConfigs", [[_on_configs(folder, "detcheck", "configs") for folder in folders]])
 
     def tenfold(self):
         for title, checks in self._at_two_sizes():

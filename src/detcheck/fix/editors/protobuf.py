@@ -19,7 +19,7 @@ class ProtobufEditor(SourceEditor):
     def edit(self, edit: Edit) -> None:
         if isinstance(edit, Rename):
             splice = self._name_splice(edit)
-            rename_among([self._messages.get(self._offset_of(edit.place), set())], edit)
+            rename_among(self._messages.get(self._offset_of(edit.place), set()), edit)
             self._replace(splice)
             return
         token = _TOKEN.match(self.text, self._offset_of(edit.setting.place))

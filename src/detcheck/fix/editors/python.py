@@ -5,7 +5,6 @@ from __future__ import annotations
 import ast
 import warnings
 from collections import defaultdict
-from collections.abc import Sequence
 from functools import cached_property
 
 from detcheck.core.edit import Assign, Edit, Rename
@@ -25,7 +24,7 @@ class PythonEditor(SourceEditor):
         """Change the name or the literal at the edit's place."""
         if isinstance(edit, Rename):
             splice = self._name_splice(edit)
-            rename_among(self._names_set_together.get((edit.place.line, edit.old), []), edit)
+            rename_among(self._names_set_together.get(splice.end, set()), edit)
             self._replace(splice)
         else:
             start, end = self._literal_span(edit)
@@ -67,8 +66,20 @@ class PythonEditor(SourceEditor):
         return {ast.unparse(node.targets[0]) for node in self._statements if isinstance(node, ast.Assign)}
 
     @cached_property
-    def _names_set_together(self) -> dict[tuple[int | None, str], list[set[str]]]:
-        return _names_set_together(self._nodes)
+    def _names_set_together(self) -> dict[int, set[str]]:
+        """For the end of each name that is set, the keywords of that call, or the attributes set on that object."""
+        groups = {}
+        attributes: dict[str, set[str]] = defaultdict(set)
+        for node in self._nodes:
+            if isinstance(node, ast.Call):
+                names = {keyword.arg for keyword in node.keywords if keyword.arg}
+                for keyword in node.keywords:
+                    groups[self._ast_offset(keyword.lineno, keyword.col_offset) + len(keyword.arg or "")] = names
+            elif isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store):
+                names = attributes[ast.unparse(node.value)]
+                names.add(node.attr)
+                groups[self._ast_offset(node.end_lineno or node.lineno, node.end_col_offset or 0)] = names
+        return groups
 
     @cached_property
     def _expressions(self) -> dict[int, ast.expr]:
@@ -112,22 +123,6 @@ def _takes_from_lazy_base(statement: ast.stmt, name: str) -> bool:
         case ast.Assign([ast.Name(target)], ast.Attribute(ast.Call(), attribute)):
             return target == attribute == name
     return False
-
-
-def _names_set_together(nodes: Sequence[ast.AST]) -> dict[tuple[int | None, str], list[set[str]]]:
-    """For a line and a name that it sets, return the keywords of that call, or the attributes set on that object."""
-    groups: dict[tuple[int | None, str], list[set[str]]] = defaultdict(list)
-    attributes: dict[str, set[str]] = defaultdict(set)
-    for node in nodes:
-        if isinstance(node, ast.Call):
-            keywords = {keyword.arg for keyword in node.keywords if keyword.arg}
-            for keyword in node.keywords:
-                groups[keyword.lineno, keyword.arg or ""].append(keywords)
-        elif isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store):
-            names = attributes[ast.unparse(node.value)]
-            names.add(node.attr)
-            groups[node.end_lineno, node.attr].append(names)
-    return groups
 
 
 def _has_value(node: ast.expr, value: object) -> bool:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Sequence
 from itertools import accumulate
 
 from detcheck.core.edit import Rename
@@ -53,15 +52,14 @@ class SourceEditor(Editor):
         self._splices.append(splice)
 
 
-def rename_among(groups: Sequence[set[str]], edit: Rename) -> None:
+def rename_among(names: set[str], edit: Rename) -> None:
     """Note a rename in the names that are set together with the old one.
 
     Reject it if the new name would be set twice: the value under the typo could replace the one in use.
     """
-    if any(edit.new in names for names in groups):
+    if edit.new in names:
         raise EditError(f"{edit.new} is set there too")
-    for names in groups:
-        names.add(edit.new)
+    names.add(edit.new)
 
 
 def python_literal(value: object, like: str = '"') -> str:

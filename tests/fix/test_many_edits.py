@@ -53,4 +53,4 @@ def test_two_typos_of_one_name_do_not_both_get_it(project):
     project.replace(path, 'dict(type="RandomFlip", prob=0.5),', steps)
     _, _, messages = project.run(path, "--no-data", "--fix")
     assert "prob is set there too" in messages
-    assert steps.replace("porb", "prob").replace("prbo", "prob") in Path(path).read_text()
+    assert steps.replace("porb", "prob").replace("prb=", "prob=") in Path(path).read_text()

@@ -219,6 +219,15 @@ def test_voc_files_that_detectron2_rejects_are_copied_to_coco(project):
     assert "1.xml" in refusal(project, f"{ZOO_MODEL}.yaml", "b.py")
 
 
+def test_a_difficult_object_is_trained_on_and_not_scored(project):
+    write_devkit(project)
+    for path in (Path("export/Annotations", name) for name in ("1.xml", "5.xml")):
+        project.write(path, path.read_text().replace("<difficult>0", "<difficult>1", 1))
+    project.run("new", f"{ZOO_MODEL}.yaml", "export", "--output", "a.py")
+    train, val = (json.loads(Path(f"a_{split}.json").read_text())["annotations"] for split in ("train", "val"))
+    assert ([row["iscrowd"] for row in train], [row["iscrowd"] for row in val]) == ([0] * 8, [1, 0, 0, 0])
+
+
 @pytest.mark.parametrize("name", ["yes", "1.0", "~", "a: b #c", "it's", "数据 é 🐈", 'a"b\nc'])
 @pytest.mark.parametrize(("base", "output"), [(PADDLE, "no.yml"), (DETECTRON2, "1.0.yaml")])
 def test_odd_folder_names(project, name, base, output):

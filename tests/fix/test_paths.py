@@ -152,6 +152,27 @@ def test_another_version_is_named_and_not_taken(own):
     assert f"{DATA}/v1/train.json exists" in unfixed(own, own.config("TrainDataset: {anno_path: v2/train.json}"))
 
 
+@pytest.mark.parametrize(
+    ("written", "other"),
+    [
+        ("cats/train.json", "dogs/train.json"),
+        ("cats/train.json", "coco/annotations/instances_train2017.json"),
+        ("coco/train_clean.json", "coco/train_raw.json"),
+    ],
+)
+def test_another_dataset_is_named_and_not_taken(own, written, other):
+    move(own.data / "coco/train.json", own.data / other)
+    config = own.config(f"TrainDataset: {{anno_path: {written}}}")
+    assert f"{DATA}/{other} exists" in unfixed(own, config)
+
+
+def test_the_folder_of_another_dataset_replaces_only_a_general_name(own):
+    move(own.data, "dataset/dogs")
+    sections = "TrainDataset:\n  dataset_dir: dataset/{0}\nEvalDataset:\n  dataset_dir: dataset/{0}"
+    assert "dataset/dogs exists" in unfixed(own, own.config(sections.format("cats")))
+    assert fixed(own, own.config(sections.format("coco"))).count("dataset/dogs") == 2
+
+
 def test_the_data_of_a_base_does_not_replace_data_that_is_not_here_yet(own):
     assert f"{DATA} exists" in unfixed(own, own.config("TrainDataset: {dataset_dir: my_photos}"))
 

@@ -163,7 +163,10 @@ def test_the_training_set_keeps_its_order_wherever_it_is_given(project):
     [
         (coco(categories=categories("Cat", "dog")), '"cat" and "Cat" differ only in letter case'),
         (coco(categories=categories("dog", first=2)), "b.json uses the category id 1 without listing it"),
-        (coco(categories=categories("dog", "dog")), 'b.json has 2 categories with the name "dog"'),
+        (
+            coco(categories=[*categories("dog"), {"id": 2, "name": "dog", "size": 1}]),
+            'b.json has 2 categories with the name "dog"',
+        ),
         (coco(categories=[*categories("cat"), *categories("dog")]), "two categories in b.json have the same id"),
     ],
 )
@@ -186,12 +189,22 @@ def test_the_class_order_of_detectron2_is_kept_for_text_ids_or_its_change_is_nam
 def test_categories_are_dropped_and_merged_only_on_request(repair):
     listed = [row | {"supercategory": "cat"} for row in categories("cat", "cat", "cat", "background", first=0)]
     listed[0]["supercategory"] = "none"
+    listed[2]["color"] = "black"
     dataset = coco(categories=listed, annotations=[annotation(1, category_id=2)])
     copy, text = repair(dataset, status=1)
     assert copy == dataset
     options = ["--drop-supercategory", "--merge-same-names", "--drop-background"]
     assert all(option in text for option in options)
     assert repair(dataset, options=options)[0] == coco(categories=[listed[1]])
+
+
+def test_categories_that_differ_only_in_their_ids_are_merged_unless_they_are_placeholders(repair):
+    listed = categories("cat", "dog", "cat")
+    copy, text = repair(coco(categories=listed, annotations=[annotation(1), annotation(2, category_id=3)]))
+    assert copy == coco(categories=listed[:2], annotations=[annotation(1), annotation(2)])
+    assert "the class count is now 2, and was 3" in text
+    dataset = coco(categories=categories("cat", "N/A", "N/A", "dog"))
+    assert repair(dataset, status=1)[0] == dataset
 
 
 def test_a_supercategory_stays_if_any_split_uses_it(repair):

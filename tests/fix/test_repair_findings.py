@@ -38,6 +38,12 @@ def repeat_categories(coco):
     coco["categories"] *= 2
 
 
+def add_parent_named_like_a_class(coco):
+    name = coco["categories"][0]["name"]
+    children = [row | {"supercategory": name} for row in coco["categories"]]
+    coco["categories"] = [{"id": 0, "name": name, "supercategory": "none"}, *children]
+
+
 def reverse_categories(coco):
     coco["categories"].reverse()
 
@@ -71,6 +77,7 @@ def commands_in(report):
         ("train", first("images", width=None), 1, ["--sizes-from-images"]),
         ("train", use_corners, 1, ["--convert-corners"]),
         ("train", repeat_categories, 2, []),
+        ("train val", add_parent_named_like_a_class, 2, ["--merge-same-names"]),
         ("val", reverse_categories, 2, []),
         ("val", drop_last_category, 2, []),
         pytest.param(
@@ -81,7 +88,8 @@ def commands_in(report):
 def test_the_command_of_a_finding_removes_it(project, split, edit, files, options):
     config = project.config(model="mask")
     valid = [finding.rule for finding in detcheck.check(config).findings]
-    project.edit_coco(split, edit)
+    for name in split.split():
+        project.edit_coco(name, edit)
     (command,) = commands_in(detcheck.check(config))
     _, *words = shlex.split(command, posix=os.name != "nt")
     assert [word for word in words if word.startswith("--")] == [*options, "--output"]

@@ -391,6 +391,31 @@ def test_auto_reads_the_data_only_where_it_is(project, removed, uses_snapshot):
     assert (rules(report), report.uses_snapshot) == (["too-few-classes"], uses_snapshot)
 
 
+def test_auto_uses_annotations_that_have_changed_although_their_images_are_absent(project):
+    config = project.config()
+    snapshot(project, config)
+    shutil.rmtree(project.data / "images")
+
+    def add_class(coco):
+        coco["categories"].append({"id": 5, "name": "star"})
+        coco["annotations"][0]["category_id"] = 5
+
+    for split in ("train", "val"):
+        project.edit_coco(split, add_class)
+    report = detcheck.check(config, data="auto")
+    assert not report.broke_down
+    assert {"stale-snapshot", "too-few-classes"} <= set(rules(report))
+    assert detcheck.check(project.config("num_classes: 5"), data="auto").passes()
+
+
+@pytest.mark.parametrize("count", [3, 80])
+def test_fix_does_not_follow_a_snapshot_which_may_be_old(project, count):
+    config = project.config(f"num_classes: {count}")
+    snapshot(project, config)
+    assert "if the data has changed, run `detcheck snapshot`" in project.run(config, "--no-data", "--fix")[1]
+    assert f"num_classes: {count}" in Path(config).read_text("utf-8")
+
+
 def test_auto_does_not_take_a_wrong_path_for_absent_data(project):
     snapshot(project, project.config())
     assert rules(detcheck.check(with_folder(project, "nowhere", 4), data="auto")) == ["missing-dataset"]

@@ -27,7 +27,7 @@ from detcheck.output.report import CheckError, Report
 from detcheck.rules import completeness, engine
 from detcheck.rules.classes.incomplete import IncompleteCheck, describe_unchecked_file
 from detcheck.rules.config.loading import InvalidBase, UnreadableConfig
-from detcheck.rules.presence import has_data
+from detcheck.rules.presence import has_data, without_data
 from detcheck.rules.run import Run
 
 if TYPE_CHECKING:
@@ -106,7 +106,7 @@ class ConfigChecker(NamedTuple):
             self.on_runs(path, files, runs)
             return ConfigResult(path, files), runs
         if self.options.data == "auto" and not has_data(runs):
-            runs = [Run(run.plan, None, run.snapshot) for run in runs]
+            runs = [without_data(run) for run in runs]
         result = engine.apply(runs, self.options.ignored)
         shown = without_ignored(result.findings, self.options.project)
         findings = completeness.without_needless_warnings(shown)

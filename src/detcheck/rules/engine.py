@@ -17,6 +17,7 @@ from detcheck.core.topic import Topic
 from detcheck.rules.checks import Check, checks_for
 from detcheck.rules.evidence import Evidence
 from detcheck.rules.run import Run
+from detcheck.snapshot import ROUTE
 from detcheck.utils.text import join_names
 
 
@@ -59,6 +60,14 @@ def _add(findings: dict[object, Finding], finding: Finding) -> None:
         worse = finding if finding.severity.rank < earlier.severity.rank else earlier
         finding = replace(worse, datasets=tuple(dict.fromkeys([*earlier.datasets, *finding.datasets])))
     findings[key] = finding
+
+
+def _as_recorded(finding: Finding) -> Finding:
+    """A snapshot may be older than the config, so `--fix` never follows it."""
+    if all(place.route != ROUTE for place in (finding.place, *(related.place for related in finding.related))):
+        return finding
+    step = "if the data has changed, run `detcheck snapshot`"
+    return replace(finding, fix=f"{finding.fix}; {step}" if finding.fix else step, edit=None)
 
 
 def _skipped(checked_runs: Sequence[_CheckedRun], coverage: Coverage) -> Iterator[Skipped]:
@@ -132,6 +141,8 @@ class _CheckedRun:
         plan = self._run.plan
         related = (*plan.included_via(finding.place.path), *finding.related)
         datasets = finding.datasets or self._datasets_in(arguments)
+        if self._run.uses_snapshot:
+            finding = _as_recorded(finding)
         return replace(finding, config=plan.config, related=related, datasets=datasets)
 
     def _datasets_in(self, subjects: Sequence[object]) -> list[DatasetName]:

@@ -12,7 +12,7 @@ from detcheck.core.errors import Unknown
 from detcheck.core.plan.plan import Plan
 from detcheck.core.plan.splits import Split
 from detcheck.core.plan.weights import Weights
-from detcheck.rules.run import Run, Unusable, opened_data
+from detcheck.rules.run import Run, Unusable, opened_data, opened_splits
 from detcheck.utils.sniff import LFS_POINTER
 
 
@@ -40,6 +40,16 @@ def has_data(runs: Sequence[Run[Plan]]) -> bool:
     if any(need.is_here for need in datasets or weights):
         return True
     return any(run.snapshot and run.snapshot.lists_a_file_here() for run in runs)
+
+
+def without_data(run: Run[Plan]) -> Run[Plan]:
+    """Return the run with the snapshot in place of the data, except for annotations that are here and have changed."""
+    if run.snapshot:
+        with suppress(Unknown):
+            for split in opened_splits(run):
+                with suppress(Unknown):  # they are not here
+                    run.snapshot.replace_if_outdated(split, run.whole_dataset(split))
+    return Run(run.plan, None, run.snapshot)
 
 
 def _known(lookups: Iterable[Callable[[], _Need]]) -> Iterator[_Need]:

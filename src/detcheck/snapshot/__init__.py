@@ -2,3 +2,4 @@
 
 LOCK_FILE = "detcheck.lock"
 UPDATE = "run `detcheck snapshot` where the data is, and commit the result"
+ROUTE = f"according to {LOCK_FILE}"  # of a place that was not opened

@@ -49,6 +49,7 @@ class RunSnapshot:
         self._launch = plan.launch
         self._names = PortableNames(snapshot.folder, plan.launch.root, sources)
         self._datasets: dict[Split, Dataset] = {}
+        self.replaced: list[Split] = []  # those whose entry is outdated, and whose annotations are used in its place
 
     def key_of(self, split: Split) -> DatasetKey:
         files = split.files
@@ -125,6 +126,12 @@ class RunSnapshot:
         if (key, id(dataset)) not in known:
             known[key, id(dataset)] = dataset, summarize(dataset, key, self._labels_checksum(split))
         return known[key, id(dataset)][1]
+
+    def replace_if_outdated(self, split: Split, dataset: Dataset) -> None:
+        """Annotations are often in the repository, where they can change while their images are not at hand."""
+        if self.dataset_entry(split) not in (None, self.summarize(split, dataset)):
+            self._datasets[split] = dataset
+            self.replaced.append(split)
 
     def summarize_weights(self, weights: Weights, shapes: Shapes) -> WeightsEntry:
         return summarize_weights(weights, shapes, self.file_of(weights))

@@ -12,7 +12,7 @@ from detcheck.core.errors import NeedsData
 from detcheck.core.place import Place, Related
 from detcheck.core.plan.sources import Category, Format
 from detcheck.datasets.dataset import Column, Dataset
-from detcheck.snapshot import LOCK_FILE
+from detcheck.snapshot import ROUTE
 from detcheck.snapshot.label_images import restore_label_files
 from detcheck.snapshot.lock import DatasetEntry
 from detcheck.snapshot.traits import absent_fields, mask_of
@@ -95,7 +95,7 @@ class _Rows:
 
 
 def recorded_place(path: str) -> Place:
-    return Place(path, route=f"according to {LOCK_FILE}")
+    return Place(path, route=ROUTE)
 
 
 def _repeated(values: list[int], counts: list[int], dtype: type) -> Column:

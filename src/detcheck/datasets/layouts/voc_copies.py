@@ -11,6 +11,7 @@ import numpy as np
 
 from detcheck.core.defects import Defect, Table
 from detcheck.core.errors import UsageError
+from detcheck.core.plan.splits import Role
 from detcheck.datasets.layouts.choice import ChosenSplit
 from detcheck.datasets.layouts.subsets import VocSubset
 from detcheck.utils.paths import path_from, with_slashes
@@ -72,7 +73,9 @@ def coco_file(split: ChosenSplit, class_names: Sequence[str]) -> str:
         for number, (name, (width, height)) in enumerate(zip(split.images.names, sizes, strict=True), 1)
     ]
     boxes = dataset.boxes.astype(float).round(2).tolist()
-    objects = zip(dataset.image.tolist(), dataset.category.tolist(), boxes, strict=True)
+    # A difficult object is trained on, but is neither a hit nor a miss in the score. COCO scores a crowd in that way.
+    is_crowd = dataset.has(Defect.DIFFICULT) & (split.role is Role.EVAL)
+    objects = zip(dataset.image.tolist(), dataset.category.tolist(), boxes, is_crowd.tolist(), strict=True)
     annotations = [
         {
             "id": number,
@@ -80,9 +83,9 @@ def coco_file(split: ChosenSplit, class_names: Sequence[str]) -> str:
             "category_id": id_of[dataset.categories[category].name],
             "bbox": box,
             "area": round(box[2] * box[3], 2),
-            "iscrowd": 0,
+            "iscrowd": int(crowd),
         }
-        for number, (image, category, box) in enumerate(objects, 1)
+        for number, (image, category, box, crowd) in enumerate(objects, 1)
     ]
     categories = [{"id": number, "name": name} for name, number in id_of.items()]
     return json.dumps({"info": {}, "categories": categories, "images": images, "annotations": annotations}) + "\n"

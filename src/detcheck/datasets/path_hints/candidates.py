@@ -12,6 +12,7 @@ from typing import NamedTuple
 from detcheck.core.plan.plan import Plan
 from detcheck.core.plan.sources import Input
 from detcheck.core.plan.splits import Role
+from detcheck.datasets.layouts.names import role_of, words
 from detcheck.datasets.path_hints.listing import Listing, has_images
 from detcheck.datasets.path_hints.missing import MAX_PATH_LENGTH, exists_for_another_run
 from detcheck.datasets.path_hints.path_maps import foreign_prefix
@@ -26,6 +27,13 @@ _TASK_WORD = re.compile(r"caption|keypoint|panoptic|stuff|image_info|result|pred
 _COCO_KEY = re.compile(rb'"(?:images|annotations|categories)"\s*:')
 _SNIFFED_BYTES = 1 << 16
 _OTHER_NUMBER = re.compile(r"(?<!\d)20(?:07|12|14|17)(?!\d)|-[\d?*]+-of-\d+|@\d+$")
+_PUBLIC_DATASETS = {"coco", "voc"}  # also the names of formats, and what stock configs have
+# These words say where something is or what kind it is, and not which dataset it belongs to.
+_GENERAL_WORD = re.compile(
+    r"(?:data|set|dataset|db|input|file|folder|dir|path|to|my|your|custom|sample|example|config|project|home|new|old"
+    r"|ann|anno|annotation|label|map|list|instance|det|detection|image|img|picture|photo|export|repaired|configured|be"
+    r"|json|xml|txt|pbtxt|tf|record|tfrecord|of|yolo|mscoco|pascal|devkit)s?|\d+"
+)
 _TRAINING_OUTPUT = re.compile(r"(?:model|best|last|latest|final|epoch|iter|ckpt|checkpoint|\d+|[_.-])+\.\w+")
 
 
@@ -162,6 +170,8 @@ class _Search:
         written, other = _without_common_start(self._written, PurePosixPath(path))
         if _numbers_in(written) - _numbers_in(other):
             return False
+        if self._wanted.role and not is_respelled and _names_other_dataset(written, other):
+            return False  # the dataset that is meant may not be here yet
         is_output = self._wanted.role is None and _TRAINING_OUTPUT.fullmatch(self._written.name)
         if is_output and path not in self._missing.alternatives:
             # Every training writes a file with this name, so only its folders say which one is meant.
@@ -196,6 +206,15 @@ def _split_in(path: str) -> str | None:
 def _numbers_in(path: str) -> set[str]:
     """A number tells versions, folds and epochs apart, unless it counts shards or is the year of a public dataset."""
     return set(re.findall(r"\d+", _OTHER_NUMBER.sub("", path)))
+
+
+def _names_other_dataset(written: str, other: str) -> bool:
+    """Return whether each path has a name that the other lacks, as cats/train.json and dogs/train.json have."""
+    written_names, other_names = (
+        {word for word in words(path) if not (_GENERAL_WORD.fullmatch(word) or role_of(word))}
+        for path in (written, other)
+    )
+    return bool(written_names - other_names - _PUBLIC_DATASETS) and bool(other_names - written_names)
 
 
 def _is_typo(written: str, other: str) -> bool:

@@ -68,9 +68,11 @@ def find_path_map(written: str, launch: Launch, area: SearchArea, companions: Se
         if not is_there(path_map.locate(written, launch)):
             continue
         found = [path for path in others if is_there(path_map.locate(path, launch))]
-        # The missing folder itself can be mapped to any folder. Only the name or the content shows which is right.
+        # The missing folder itself can be mapped to any folder. Only the name or the content shows which is right,
+        # and many folders have a part of the content, such as `images`.
         is_whole_path = path_map.prefix == written.rstrip("\\/")
-        if is_whole_path and not _has_same_name(path_map) and not set(found) & set(inside):
+        has_most_content = 2 * len(set(found) & set(inside)) > len(inside)
+        if is_whole_path and not (_has_same_name(path_map) or has_most_content):
             continue
         rank = (-len(found), int(is_renamed), len(path_map.prefix), order)
         ranked.setdefault(path_map, rank)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import count
@@ -55,21 +56,37 @@ def drop_categories(file: CocoFile, job: Job) -> Iterator[Edit]:
 
 
 def merge_names(file: CocoFile, job: Job) -> Iterator[Edit]:
-    """Keep the first category with each name, and give it the annotations of the others."""
-    if OptIn.MERGE_NAMES not in job.options or file.dataset.has(Defect.SHARED_CATEGORY_ID).any():
+    """Keep the first of the categories that are one class, and give it the annotations of the others."""
+    entries = file.entries(Table.CATEGORY)
+    if len({name for _, name in entries}) == len(entries) or file.dataset.has(Defect.SHARED_CATEGORY_ID).any():
         return
-    parents = unused_supercategories(file, job.files)
     first_ids: dict[str, int] = {}
     new_ids: dict[Id, int] = {}
     rows = []
-    for row, (old, name) in enumerate(file.entries(Table.CATEGORY)):
-        if name and isinstance(old, int) and row not in parents:
-            if name in first_ids:
+    for row, identity in _identities(file, job).items():
+        old, name = entries[row]
+        if name and isinstance(old, int):
+            if identity in first_ids:
                 rows.append(row)
-            new_ids[old] = first_ids.setdefault(name, old)
+            new_ids[old] = first_ids.setdefault(identity, old)
     if rows:
-        yield Removal("categories", np.array(rows), "had the name of an earlier one")
+        yield Removal("categories", np.array(rows), "had the name of another one")
         yield from follow(file, Table.CATEGORY, new_ids)
+
+
+def _identities(file: CocoFile, job: Job) -> dict[int, str]:
+    """Return a text for each row that may be merged, which is equal for one class. The rows to keep come first."""
+    names = [name for _, name in file.entries(Table.CATEGORY)]
+    if OptIn.MERGE_NAMES in job.options:
+        parents = set(unused_supercategories(file, job.files))
+        return {row: names[row] for row in sorted(range(len(names)), key=parents.__contains__)}
+    # Unused entries with one name, such as "N/A", fill the gaps between ids, so that the classes keep their numbers.
+    placeholders = set(_unused(file, job.files, range(len(names))))
+    return {
+        row: json.dumps(json.loads(str(entry)) | {"id": None}, sort_keys=True)
+        for row, entry in enumerate(file.category_rows)
+        if names[row] and row not in placeholders
+    }
 
 
 def share_categories(file: CocoFile, job: Job) -> Iterator[Edit]:

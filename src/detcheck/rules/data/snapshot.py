@@ -63,6 +63,8 @@ def _splits_to_compare(run: Run[Plan]) -> Iterator[Split]:
     if run.snapshot and run.reads_data:
         with suppress(Unknown):  # the checks of the annotations report the reason
             yield from opened_data(run)
+    elif run.snapshot:
+        yield from run.snapshot.replaced
 
 
 def _weights_to_compare(run: Run[Plan]) -> Iterator[Weights]:
@@ -77,7 +79,7 @@ def check_datasets_fit_snapshot(run: Run[Plan], split: Split) -> Iterator[Findin
     assert snapshot is not None
     try:
         recorded = snapshot.dataset_entry(split)
-        current = snapshot.summarize(split, run.whole_dataset(split))
+        current = snapshot.summarize(split, run.whole_dataset(split) if run.reads_data else run.dataset(split))
     except Unknown:
         return  # `detcheck snapshot` would leave its entry as it is
     path = run.dataset(split).path
@@ -139,4 +141,4 @@ def _difference(old: DatasetEntry, new: DatasetEntry) -> str:
         return "its label images have other values"
     if new.labels_checksum != old.labels_checksum:
         return f"{new.labels} has changed"
-    return "some of its rows have other fields, flags or defects"
+    return "some of its rows have other fields, flags or defects, or another release of detcheck has recorded it"

@@ -20,6 +20,7 @@ from detcheck.datasets.dataset import Dataset
 from detcheck.datasets.layouts import names
 from detcheck.datasets.layouts.folder import DatasetFolder
 from detcheck.datasets.layouts.subsets import CocoFile, Images, ImagesNotFound, PairList, Subset
+from detcheck.datasets.split_names import words
 from detcheck.utils.text import join_names
 
 _OPTIONS = {Role.TRAIN: "--train", Role.EVAL: "--val"}
@@ -158,7 +159,7 @@ class _Chooser:
         """Return the one subset that is meant. `beside` is the training set, whose name and place it may share."""
         left = self._without_originals(subsets, self._is_named_as_copy)
         wants_keypoints = self._labels is Labels.KEYPOINTS  # COCO has files for them, which repeat some of the boxes
-        left = _prefer(left, lambda subset: ("keypoints" in names.words(self._relative(subset))) == wants_keypoints)
+        left = _prefer(left, lambda subset: ("keypoints" in words(self._relative(subset))) == wants_keypoints)
         if len(left) > 1:
             left = _prefer(left, lambda subset: self._labels.occur_in(subset.dataset))
             left = self._without_originals(left, _is_repaired_copy)

@@ -14,8 +14,8 @@ from detcheck.core.errors import UsageError
 from detcheck.datasets.coco.foreign import conversion_advice
 from detcheck.datasets.label_formats import LabelFormat, json_format, text_format
 from detcheck.datasets.layouts.listing import Listing, stem
-from detcheck.datasets.layouts.names import role_of
 from detcheck.datasets.layouts.subsets import CocoFile, ImageSetFile, PairList, ReadOptions, Subset, XmlFolder
+from detcheck.datasets.split_names import role_of
 from detcheck.datasets.voc.foreign import foreign_kind
 from detcheck.datasets.voc.lists import MAX_SNIFFED_FILES
 from detcheck.utils.sniff import sniff_file, start_of

@@ -11,7 +11,7 @@ from pathlib import PurePath
 
 from detcheck.core.errors import UsageError
 from detcheck.core.plan.splits import Role
-from detcheck.datasets.layouts.names import role_of, words
+from detcheck.datasets.split_names import role_of, words
 from detcheck.utils.paths import display_path
 from detcheck.utils.suffixes import has_suffix
 from detcheck.utils.walk import MAX_FOLDERS, Walk

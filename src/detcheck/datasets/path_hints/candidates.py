@@ -12,12 +12,12 @@ from typing import NamedTuple
 from detcheck.core.plan.plan import Plan
 from detcheck.core.plan.sources import Input
 from detcheck.core.plan.splits import Role
-from detcheck.datasets.layouts.names import role_of, words
 from detcheck.datasets.path_hints.listing import Listing, has_images
 from detcheck.datasets.path_hints.missing import MAX_PATH_LENGTH, exists_for_another_run
 from detcheck.datasets.path_hints.path_maps import foreign_prefix
 from detcheck.datasets.path_hints.respellings import UNPACK, respellings
 from detcheck.datasets.path_hints.search_area import SearchArea, is_there
+from detcheck.datasets.split_names import role_of, words
 from detcheck.utils import paths
 
 _SPLIT_WORD = re.compile(r"(?<![a-z])(?:(train)(?:val|ing)?|(val)(?:id|idation)?|minival|eval|(test)(?:ing)?)(?![a-z])")

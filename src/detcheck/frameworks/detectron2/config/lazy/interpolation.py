@@ -1,12 +1,14 @@
-"""Overrides and `${...}` in a LazyConfig. They are resolved by omegaconf, which is given only plain data."""
+"""Overrides and `${...}` in a LazyConfig.
+
+Almost every LazyConfig has references, and omegaconf takes longer for them than all rules together. So they are
+resolved here, and a test compares the results with omegaconf's.
+"""
 
 from __future__ import annotations
 
-import math
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property
 from typing import Any
 
 from detcheck.config.nodes import MAX_DEPTH, Node, merge, too_large, tree
@@ -16,9 +18,13 @@ from detcheck.core.place import Place
 from detcheck.utils.text import quote
 
 MAX_EXPANSIONS = 10_000  # values that all references together may stand for
-_RESOLVER = re.compile(r"\$\{[^}]*:")  # a function that somebody has registered
-_LAST_NAME = re.compile(r"([\w-]+)\]?\}")  # of a reference
-_NOT_KNOWN = "\0"  # stands in for an unknown value, so that it shows in whatever refers to it
+_TEXT_PER_EXPANSION = 100  # characters
+_MISSING = "???"
+_KEY = r"[\w-]+"
+_INDEX = re.compile(r"[0-9]{1,9}")
+_REFERENCE = re.compile(
+    rf"(?<!\\)(?P<backslashes>\\*)\$\{{(?P<dots>\.*)(?P<keys>(?:{_KEY}|\[{_KEY}\])(?:\.{_KEY}|\[{_KEY}\])*)\}}"
+)
 Route = tuple[Any, ...]
 
 
@@ -77,76 +83,88 @@ def _not_a_mapping(text: str) -> UsageError:
     return UsageError(f"{quote(text)} sets a key in something that is not a mapping")
 
 
+class _Unresolvable(Exception):
+    """A reference is invalid, or leads to a value that is not known."""
+
+
 class Interpolator:
-    """Resolves the references in a tree. One that cannot be resolved becomes an unknown node."""
+    """Resolves the references in a tree as omegaconf does. One that cannot be resolved becomes an unknown node."""
 
     def __init__(self, root: Node) -> None:
         self._root = root
         self._budget = MAX_EXPANSIONS
 
-    @cached_property
-    def _config(self) -> Any:
-        from omegaconf import OmegaConf
-
-        texts = [node.value for _, node in self._root.walk("") if has_reference(node.value)]
-        if sum(math.log(text.count("${")) for text in texts) > math.log(MAX_EXPANSIONS):
-            raise too_large(self._root.place)
-        targets = {name for text in texts for name in _LAST_NAME.findall(text)}
-        return OmegaConf.create(_reachable(_data(self._root), targets) or {})
-
     def resolved(self, route: Route = ()) -> Node:
         """Return a copy of the node under these keys and list indexes, with its references resolved."""
-        node = self._root.at(*route)
-        assert node
+        node = self._node(route)
         if isinstance(node.value, dict):
             return replace(node, value={key: self.resolved((*route, key)) for key in node.value})
         if isinstance(node.value, list):
             return replace(node, value=[self.resolved((*route, index)) for index in range(len(node.value))])
         if node.tag or not has_reference(node.value):
             return node
-        config = self._config
         try:
-            for step in route:
-                config = config[step]
-            return replace(node, value=tree(self._plain(config, node.place, 0), node.place).value)
-        except Exception:  # omegaconf raises many types, for a missing key or a circular reference
+            return replace(node, value=tree(self._plain(route, ()), node.place).value)
+        except _Unresolvable:
+            if self._budget < 0 and node.value.count("${") > 1:  # omegaconf would run out of memory
+                raise too_large(self._root.place) from None
             return replace(node, value=f"{node.value} cannot be resolved", tag=UNKNOWN)
 
-    def _plain(self, value: Any, place: Place, depth: int) -> Any:
-        self._budget -= 1
-        if self._budget < 0 or depth > MAX_DEPTH or (isinstance(value, str) and _NOT_KNOWN in value):
-            raise ValueError
-        if hasattr(value, "keys"):
-            return {key: self._plain(value[key], place, depth + 1) for key in value}
-        if isinstance(value, Sequence) and not isinstance(value, str):
-            return [self._plain(item, place, depth + 1) for item in value]
-        return value
+    def _node(self, route: Route) -> Node:
+        node = self._root.at(*route)
+        assert node
+        return node
 
+    def _plain(self, route: Route, waiting: tuple[Route, ...]) -> Any:
+        """Return a resolved value as plain data. `waiting` has the values that depend on it."""
+        route, waiting = self._followed(route, waiting)
+        value = self._node(route).value
+        if isinstance(value, dict):
+            return {key: self._plain((*route, key), waiting) for key in value}
+        if isinstance(value, list):
+            return [self._plain((*route, index), waiting) for index in range(len(value))]
+        if not has_reference(value):
+            return value
+        if "${" in _REFERENCE.sub("", value):  # such as a function that somebody has registered
+            raise _Unresolvable
+        return _REFERENCE.sub(lambda reference: self._as_text(reference, route, waiting), value)
 
-def _data(node: Node) -> Any:
-    if node.tag or (isinstance(node.value, str) and (_RESOLVER.search(node.value) or not _is_well_formed(node.value))):
-        return _NOT_KNOWN
-    if isinstance(node.value, dict):
-        return {key: _data(inner) for key, inner in node.value.items() if isinstance(key, (str, int))}
-    return [_data(inner) for inner in node.value] if isinstance(node.value, list) else node.value
+    def _as_text(self, reference: re.Match[str], route: Route, waiting: tuple[Route, ...]) -> str:
+        """Return the text for a reference that is a part of a string."""
+        backslashes, is_escaped = divmod(len(reference["backslashes"]), 2)
+        if is_escaped:
+            return "\\" * backslashes + reference[0].lstrip("\\")
+        value = self._plain(self._target(reference, route, waiting), waiting)
+        if isinstance(value, (dict, list)):
+            raise _Unresolvable
+        self._budget -= len(str(value)) // _TEXT_PER_EXPANSION
+        return "\\" * backslashes + str(value)
 
+    def _followed(self, route: Route, waiting: tuple[Route, ...]) -> tuple[Route, tuple[Route, ...]]:
+        """Follow a value that is only a reference to its end. Return that route, and `waiting` with the way there."""
+        while True:
+            node = self._node(route)
+            self._budget -= 1
+            if node.tag or node.value == _MISSING or route in waiting or len(waiting) > MAX_DEPTH or self._budget < 0:
+                raise _Unresolvable
+            waiting = (*waiting, route)
+            reference = _REFERENCE.fullmatch(node.value) if isinstance(node.value, str) else None
+            if reference is None or reference["backslashes"]:
+                return route, waiting
+            route = self._target(reference, route, waiting)
 
-def _reachable(data: Any, targets: set[str]) -> Any:
-    """Return only the references, and the values whose name one of them ends in. omegaconf is slow for each value."""
-    if isinstance(data, list):
-        items = [item if str(index) in targets else _reachable(item, targets) for index, item in enumerate(data)]
-        return items if any(item is not None for item in items) else None
-    if not isinstance(data, dict):
-        return data if has_reference(data) else None
-    entries = {}
-    for key, value in data.items():
-        if str(key) in targets:
-            entries[key] = value
-        elif (kept := _reachable(value, targets)) is not None:
-            entries[key] = kept
-    return entries or None
-
-
-def _is_well_formed(text: str) -> bool:
-    """Return whether all references in a string parse. omegaconf rejects a whole tree if one does not."""
-    return "${" not in re.sub(r"\$\{[\w.\[\]-]+\}", "", text)
+    def _target(self, reference: re.Match[str], own_route: Route, waiting: tuple[Route, ...]) -> Route:
+        """Return the route that a reference names. Each dot at its start goes up one level from its own place."""
+        levels = len(reference["dots"])
+        if levels > len(own_route):
+            raise _Unresolvable
+        route = own_route[:-levels] if levels else ()
+        for key in re.findall(_KEY, reference["keys"]):
+            if has_reference(self._node(route).value):
+                route, _ = self._followed(route, waiting)
+            holder = self._node(route)
+            step = int(key) if holder.items and _INDEX.fullmatch(key) else key
+            if holder.tag or holder.at(step) is None:
+                raise _Unresolvable
+            route = (*route, step)
+        return route

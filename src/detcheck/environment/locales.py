@@ -8,6 +8,7 @@ import os
 import re
 import sys
 from collections.abc import Callable
+from functools import lru_cache
 
 from detcheck.core.encoding import DEFAULT_ENCODING, UTF8, TextEncoding
 from detcheck.core.environment import Environment
@@ -39,6 +40,7 @@ def locale_encoding(environment: Environment, launch: Launch) -> TextEncoding:
     return encoding._replace(is_certain=encoding.is_certain and is_likely and not is_elsewhere)
 
 
+@lru_cache(maxsize=32)  # like `source_of`
 def reader_encoding(environment: Environment, file: str) -> TextEncoding:
     """Return the encoding in which the code in a file, such as "pycocotools/coco.py", opens a text file.
 

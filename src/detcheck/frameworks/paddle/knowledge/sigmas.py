@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import ast
 import warnings
+from functools import lru_cache
 from typing import NamedTuple
 
 from detcheck.core.errors import Unknown
@@ -26,23 +27,28 @@ class Sigmas(NamedTuple):
 
 def read_sigmas(registry: Registry) -> Sigmas:
     """Return the numbers of sigmas in the user's source. Without that source, they are those for COCO."""
-    metric = _definition(registry, METRIC_FILE, "KeyPointTopDownCOCOEval")
+    return _sigmas_in(registry.source_of(METRIC_FILE), registry.source_of(NMS_FILE))
+
+
+@lru_cache(1)  # many configs have the same source
+def _sigmas_in(metric_code: str, nms_code: str) -> Sigmas:
+    metric = _definition(metric_code, METRIC_FILE, "KeyPointTopDownCOCOEval")
     if metric is None:
         return Sigmas()
     in_scoring = _assigned_count(metric, "kpt_oks_sigmas")
     if _passes_sigmas(metric, "COCOeval", position=3):  # the fork xtcocotools takes them as an argument
         in_scoring = None
-    similarity = _definition(registry, NMS_FILE, "oks_iou")
+    similarity = _definition(nms_code, NMS_FILE, "oks_iou")
     if similarity is None or not _calls(metric, "oks_nms") or _passes_sigmas(metric, "oks_nms", position=2):
         return Sigmas(in_scoring, None)
     return Sigmas(in_scoring, _assigned_count(similarity, "sigmas"))
 
 
-def _definition(registry: Registry, file: str, name: str) -> ast.stmt | None:
+def _definition(code: str, file: str, name: str) -> ast.stmt | None:
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # about invalid escape sequences
-            module = ast.parse(registry.source_of(file).lstrip("\n\ufeff"))
+            module = ast.parse(code.lstrip("\n\ufeff"))
     except (SyntaxError, ValueError, RecursionError):
         raise Unknown(f"ppdet/{file} is not valid Python", step="correct its syntax") from None
     return next((node for node in reversed(module.body) if getattr(node, "name", None) == name), None)

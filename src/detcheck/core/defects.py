@@ -205,7 +205,8 @@ class Defect(Enum):
     )
     NOT_NORMALIZED = _YOLO_IMAGE, "range", "a coordinate above 1, such as one in pixels", _YOLO_RANGE
     NEGATIVE_COORDINATE = _YOLO_IMAGE, "range", "a negative coordinate or size", "clip the coordinates to 0..1"
-    CLASS_NOT_INDEX = _YOLO_IMAGE, "class", "a class that is negative or not whole", "number the classes from 0"
+    CLASS_BELOW_ZERO = _YOLO_IMAGE, "class", "a negative class", "number the classes from 0"
+    CLASS_NOT_WHOLE = _YOLO_IMAGE, "class", "a class that is not a whole number", "start each row with its class"
     CLASS_TOO_HIGH = (
         _YOLO_IMAGE,
         "class count",

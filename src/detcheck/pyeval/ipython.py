@@ -100,4 +100,7 @@ def _expand(interpreter: Interpreter, scope: Scope, text: str, if_unknown: str |
             raise Undecided
         return if_unknown
 
-    return attempt(interpreter, "a variable in an IPython magic", lambda: _PLACEHOLDER.sub(replacement, text))
+    undefined_count = len(interpreter.undefined)
+    expanded = attempt(interpreter, "a variable in an IPython magic", lambda: _PLACEHOLDER.sub(replacement, text))
+    del interpreter.undefined[undefined_count:]  # IPython raises no NameError, and leaves the text as it is
+    return expanded

@@ -39,6 +39,7 @@ class Rule:
     can_be_ignored: ClassVar[bool] = True
     depends_on_machine: ClassVar[bool] = False  # --smoke lists its findings as not checked, and still runs
     frameworks: ClassVar[tuple[str, ...]] = ()  # for a shared rule that only some frameworks report: their names
+    not_for: ClassVar[tuple[str, ...]] = ()  # or, if all but a few do, the names of those few
 
     def __init_subclass__(cls) -> None:
         if cls.name in RULES:

@@ -27,6 +27,15 @@ def script(yolo, code):
     ("arguments", "expected"),
     [
         ("epochs = 10.0 batch=-1 lr0=1e-3 optimizer=adamw classes=[0, 1] --imgsz=100 cos_lr half > log", ""),
+        ("batch=2.0", "error invalid-value"),
+        ("batch=8.0", ""),
+        ("patience=-1", "error invalid-value"),
+        ("split=None", "error invalid-value"),
+        ("imgsz=large", "error invalid-value"),
+        ("copy_paste_mode=mix", "error invalid-value"),
+        ("pretrained=best.pth", "error invalid-value"),
+        ("model=images/val/5.png", "error invalid-value"),
+        ("resume=last.pt", "error missing-weights"),
         ("epoch=3", "error unknown-argument"),
         ("epochs=ten", "error invalid-value"),
         ("mosaic=1.5", "error invalid-value"),
@@ -56,6 +65,44 @@ def test_the_installed_release_decides_the_arguments(yolo):
     assert command("train data=data.yaml own_argument=1", python=environment) == ""
     assert command("train data=data.yaml cls_remap=True", python=environment) == "error unknown-argument"
     assert command("train data=data.yaml epochs=10.0", python=environment) == "error invalid-value"
+
+
+def test_an_older_release_accepts_more(yolo):
+    arguments = "train data=data.yaml epochs=0 patience=None split=test pretrained=absent.pt"
+    yolo.replace("data.yaml", "train:", f"path: {Path.cwd().as_posix()}\ntrain:")
+    assert command(arguments, python=write_release("8.3.100")) == ""
+
+
+def test_validation_and_resuming_take_the_data_of_the_checkpoint(yolo):
+    write_checkpoint("last.pt", NAMES[::-1], epoch=4, data="data.yaml")
+    assert command("val model=last.pt") == "error category-mismatch"
+    assert detcheck.check(command="yolo train resume model=last.pt").checks["annotations"] == "ran"
+    assert command("train model=last.pt") == "error missing-setting"
+
+
+@pytest.mark.parametrize(("data", "consequence"), [("gone.yaml", "FileNotFoundError"), ("old/gone.yaml", "coco8")])
+def test_the_data_of_the_checkpoint_is_gone(yolo, data, consequence):
+    write_checkpoint("best.pt", data=data)
+    (finding,) = detcheck.check(command="yolo val model=best.pt").errors
+    assert (finding.rule, finding.fix) == ("missing-dataset", "pass data= with your data YAML")
+    assert consequence in finding.consequence
+
+
+def test_an_older_release_trains_on_the_data_of_the_checkpoint(yolo):
+    write_checkpoint("best.pt", data=str(Path("data.yaml").absolute()))
+    path = script(yolo, 'YOLO("best.pt").train(epochs=3)')
+    assert found(detcheck.check(path)) == "error missing-setting"
+    report = detcheck.check(path, python=write_release("8.3.200"))
+    assert (found(report), report.checks["annotations"]) == ("", "ran")
+
+
+def test_a_model_is_loaded_from_the_folder_at_its_own_line(yolo):
+    write_checkpoint("best.pt")
+    yolo.expect("", path=script(yolo, 'import os\nm = YOLO("best.pt")\nos.chdir("images")\nm.predict("val")'))
+
+
+def test_a_script_without_the_import(yolo):
+    yolo.expect("error undefined-name", path=yolo.write("train.py", 'm = YOLO("yolo11n.pt")\nm.val()\n'))
 
 
 def test_a_cfg_file_is_yaml_in_which_1e_3_is_text(yolo):
@@ -151,7 +198,13 @@ def test_resuming(yolo, epoch, arguments, expected):
         ('YOLO("yolo11n.pt").train(data=".")', ""),
         ('YOLO("yolo11n.pt").train(data="coco8.yaml")', "warning incomplete-check"),
         ('YOLO("yolov8s.yaml").load("yolov8n.pt").to("cpu").train(data="data.yaml")', "warning model-size-mismatch"),
-        ('YOLO("best.pt")("a.jpg", stream=True, conf=25)', "error invalid-value, error missing-weights"),
+        ('YOLO("best.pt")(0, stream=True, conf=25)', "error invalid-value, error missing-weights"),
+        ('YOLO("yolo11n.pt").predict("a.jpg")', "error missing-image"),
+        ('m = YOLO("yolo11n.pt")\nm("images/val")\nm("images/*/*.png")\nm("rtsp://camera/1")\nm("0")', ""),
+        ('YOLO("best.onnx").predict(0)', "error missing-weights"),
+        ('m = YOLO("best.pt")\ndef handle(image):\n    return m(image)', "error missing-weights"),
+        ('YOLO(None).train(data="data.yaml")', "error invalid-value"),
+        ('model.train(data="data.yaml")', "error undefined-name"),
         ('import os\nos.chdir("images")\nYOLO("yolo11n.pt").train(data="../data.yaml")', ""),
         ('open("data.yaml", "w").write("")\nYOLO("yolo11n.pt").train(data="data.yaml")', "warning incomplete-check"),
         ('import other\nYOLO("yolo11n.pt").train(data="data.yaml", lr0=0.1, **other.arguments)', ""),

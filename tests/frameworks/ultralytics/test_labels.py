@@ -176,6 +176,14 @@ def test_an_older_release_has_its_own_verdicts(yolo, content, expected):
     yolo.expect(expected, path="data.yaml", python=write_release("8.3.100"))
 
 
+def test_an_older_release_keeps_an_image_with_a_fractional_class(yolo):
+    yolo.write(FILE, "1.5 0.5 0.5 0.4 0.4\n")
+    (old,) = detcheck.check("data.yaml", python=write_release("8.3.200")).warnings
+    (new,) = detcheck.check("data.yaml").warnings
+    assert "rounds the class down" in old.consequence
+    assert "skips each of these images" in new.consequence
+
+
 def test_an_old_cache_matters_only_while_its_key_fits(yolo):
     write_old_cache(".")
     yolo.expect("", path="data.yaml")

@@ -51,7 +51,7 @@ def frameworks_of(rule: type[Rule]) -> list[str]:
     """Return the names of the frameworks for which a rule is reported."""
     if name := _defining_framework(rule):
         return [name]
-    return sorted(rule.frameworks) or _framework_names()
+    return sorted(rule.frameworks) or [name for name in _framework_names() if name not in rule.not_for]
 
 
 def log_errors(rule: type[Rule]) -> list[str]:

@@ -24,10 +24,12 @@ _CODE = re.compile(r"\b(?:raise|except|import|assert)\s")
 _ROUTINE = re.compile(
     r"\b(?:INFO|WARNING|WARN|DEBUG)\b|Warning:|\b[IW]\d{4} \d\d:|: [IW] (?:tensorflow|external)"
     r"|\d (?:d2|fvcore|detectron2|adet)[\w.]*\]:|^Cause: |caused by: \[|failed call to cuInit"
+    r"|engine[/\\]trainer: |Class +Images +Instances|\b(?:train|val): Scanning "
 )
 _PROGRESS = re.compile(
     r"\b(?:iter:|Epoch:|[Ss]tep) ?[\[=]? ?\d.{0,200}(?:loss|per-step)|loss = \S+, step|Inference done \d"
     r"|\b(?:Epoch|Iter)(?:\((?:train|val|test)\))? +\[ *\d+[\]/]"  # mmengine and mmcv
+    r"|\b\d{1,6}/\d{1,6} +[\d.]{1,8}G +(?:\d|nan)"  # the epoch, the GPU's memory and a loss, from Ultralytics
 )
 _EXCEPTION = re.compile(
     r"(?<![\w.])(?:"

@@ -130,7 +130,8 @@ class _Rows:
             self._read_shapes(file, form)
         classes = values[starts]
         mark(self.defects, Defect.ROW_NOT_NUMBERS, np.isnan(np.maximum.reduceat(values, starts)))
-        mark(self.defects, Defect.CLASS_NOT_INDEX, (classes < 0) | (classes % 1 > 0))
+        mark(self.defects, Defect.CLASS_BELOW_ZERO, classes < 0)
+        mark(self.defects, Defect.CLASS_NOT_WHOLE, classes % 1 > 0)
         is_negative = (self.boxes[:, :2].min(axis=1) < -form.tolerance) | (self.boxes[:, 2:].min(axis=1) < 0)
         mark(self.defects, Defect.NEGATIVE_COORDINATE, is_negative)
 

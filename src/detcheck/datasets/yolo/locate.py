@@ -25,7 +25,7 @@ _ROW_DEFECTS = {
     "columns": (Defect.WRONG_ROW_LENGTH, Defect.OTHER_KEYPOINT_COUNT),
     "mixed": (Defect.BOX_AMONG_POLYGONS,),
     "range": (Defect.NOT_NORMALIZED, Defect.NEGATIVE_COORDINATE),
-    "class": (Defect.CLASS_NOT_INDEX,),
+    "class": (Defect.CLASS_BELOW_ZERO, Defect.CLASS_NOT_WHOLE),
 }
 
 

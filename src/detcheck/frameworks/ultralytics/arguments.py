@@ -2,7 +2,11 @@
 
 from __future__ import annotations
 
+import os
+import re
 from contextlib import suppress
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from detcheck.config.literals import literal_value
@@ -11,9 +15,10 @@ from detcheck.config.unknown import UNKNOWN
 from detcheck.core.component import Advice, Component
 from detcheck.core.constraints.table import Constraint, ConstraintTable
 from detcheck.core.constraints.types import ValueType, either, integer, list_of, null, number, string
-from detcheck.core.constraints.values import satisfies
+from detcheck.core.constraints.values import one_of, satisfies
+from detcheck.core.environment import Environment
 from detcheck.core.errors import NotApplicable, Unknown
-from detcheck.core.launch import Phase
+from detcheck.core.launch import Mode, Phase
 from detcheck.core.place import Place
 from detcheck.core.setting import Setting
 from detcheck.frameworks.ultralytics.installation import Change
@@ -45,23 +50,17 @@ _OTHERS = (
 NAMES = (*SHARES, *NUMBERS, *COUNTS, *INTEGERS, *SWITCHES, *_OTHERS)
 # These are accepted without being in default.yaml. The removed ones have no effect.
 EXTRA_NAMES = (
-    "augmentations",
-    "save_dir",
-    "half",
-    "int8",
-    "end2end",
-    "boxes",
-    "hide_labels",
-    "hide_conf",
-    "line_thickness",
+    *("augmentations", "save_dir", "half", "int8", "end2end"),
+    *("boxes", "hide_labels", "hide_conf", "line_thickness"),
 )
 REMOVED_NAMES = ("label_smoothing", "save_hybrid", "crop_fraction", "keras")
 # Only the defaults that a check reads.
 DEFAULTS = {
-    **dict.fromkeys(("model", "data", "task", "cfg", "classes", "freeze")),
+    **dict.fromkeys(("model", "data", "task", "cfg", "classes", "freeze", "source")),
     **dict.fromkeys(("single_cls", "resume", "agnostic_nms"), False),
     "mode": "train",
     "imgsz": 640,
+    "batch": 16,
     "fraction": 1.0,
     "split": "val",
     "max_det": 300,
@@ -117,45 +116,71 @@ class Arguments(Component):
         return Advice()
 
 
-def _whole(kind: ValueType) -> ValueType:
-    """Also accept a float such as 10.0."""
-    return ValueType(kind.words, int, lambda value: number().has_type(value) and value % 1 == 0, kind.is_in_range)
-
-
 _SHARE = number(at_least=0, at_most=1)
+_SWITCH = ValueType("True or False", bool, lambda value: isinstance(value, bool))
+_SIZE_AS_TEXT = re.compile(r"[\[(]?\d[\d\s,]*[\])]?")
 _OPTIMIZERS = ("auto", "SGD", "MuSGD", "Adam", "Adamax", "AdamW", "NAdam", "RAdam", "RMSProp")
-_TYPES = {
-    **dict.fromkeys(SHARES, _SHARE),
-    **dict.fromkeys(NUMBERS, number()),
-    **dict.fromkeys(COUNTS, _whole(integer(at_least=1))),
-    **dict.fromkeys(INTEGERS, _whole(integer())),
-    **dict.fromkeys(SWITCHES, ValueType("True or False", bool, lambda value: isinstance(value, bool))),
-    "conf": either(_SHARE, null()),
-    "time": either(number(), null()),
-    "scale": either(_SHARE, list_of(number(), min_length=2, max_length=2)),
-    "fraction": either(number(above=0, at_most=1), integer(above=1), list_of(number(), min_length=2, max_length=3)),
-    "imgsz": either(integer(), list_of(number(), min_length=1), string()),
-}
-CONSTRAINTS = ConstraintTable(
-    [
-        *(Constraint(Arguments.kind, key, kind) for key, kind in _TYPES.items()),
-        *(
-            Constraint(
-                Arguments.kind, key, integer(), versions=Change.WHOLE_FLOATS.versions_before, needs_known_versions=True
-            )
-            for key in (*COUNTS, *INTEGERS)
+
+
+def _whole(environment: Environment, minimum: int | None = None) -> ValueType:
+    kind = integer(at_least=minimum)
+    if Change.WHOLE_FLOATS.is_in(environment):
+        return replace(kind, has_type=lambda value: number().has_type(value) and value % 1 == 0)
+    return kind
+
+
+def _types(environment: Environment) -> dict[str, ValueType]:
+    is_strict = Change.STRICT_ARGUMENTS.is_in(environment)
+    types = {
+        **dict.fromkeys(SHARES, _SHARE),
+        **dict.fromkeys(NUMBERS, number()),
+        **dict.fromkeys(COUNTS, _whole(environment, 1 if is_strict else None)),
+        **dict.fromkeys(INTEGERS, _whole(environment)),
+        **dict.fromkeys(SWITCHES, _SWITCH),
+        "scale": either(_SHARE, list_of(number(), min_length=2, max_length=2)),
+        "fraction": either(number(above=0, at_most=1), integer(above=1), list_of(number(), min_length=2, max_length=3)),
+    }
+    if Change.NO_NEGATIVE_PATIENCE.is_in(environment):
+        types |= dict.fromkeys(("patience", "seed"), _whole(environment, 0))
+    if is_strict:
+        types |= dict.fromkeys(("split", "copy_paste_mode"), string())
+    else:
+        types = {key: either(kind, null()) for key, kind in types.items()}
+    return types | {
+        "model": either(string(), null()),
+        "conf": either(_SHARE, null()),
+        "time": either(number(), null()),
+        "line_width": either(_whole(environment), null()),
+        "imgsz": either(integer(), list_of(number(), min_length=1), string()),
+        **dict.fromkeys(("project", "name"), either(string(), number(), null())),
+    }
+
+
+def constraints_for(environment: Environment) -> ConstraintTable:
+    """Return what the installed release, or else the newest, requires."""
+    row = partial(Constraint, Arguments.kind)
+    rows = [row(key, kind) for key, kind in _types(environment).items()]
+    is_optimizer = satisfies(
+        f"be {join_names(_OPTIMIZERS, 10, last='or')}", lambda name: str(name).lower() in map(str.lower, _OPTIMIZERS)
+    )
+    rows += [
+        row("imgsz", satisfies("be a size, such as 640", _SIZE_AS_TEXT.fullmatch, str)),
+        row("optimizer", is_optimizer, phases=Phase.TRAIN, error="NotImplementedError: Optimizer ... not found"),
+        row("copy_paste_mode", one_of("flip", "mixup"), phases=Phase.TRAIN, error="AssertionError"),
+        row(
+            "batch",
+            satisfies("be at least 1 in validation", lambda batch: batch >= 1, float),
+            when=lambda arguments: arguments.phases == Mode.EVAL.phases,
+            error="ValueError: batch_size should be a positive integer value",
         ),
-        Constraint(
-            Arguments.kind,
-            "optimizer",
-            satisfies(
-                f"be {join_names(_OPTIMIZERS, 10, last='or')}",
-                lambda name: str(name).lower() in map(str.lower, _OPTIMIZERS),
-            ),
-            phases=Phase.TRAIN,
-            error="NotImplementedError: Optimizer ... not found",
-        ),
-    ],
-    default_error="TypeError or ValueError, when it checks its arguments",
-    has_typed_keys=False,
-)
+    ]
+    if Change.PRETRAINED_IS_LOADED.is_in(environment):
+        is_checkpoint = satisfies("be True, False or a .pt file", lambda path: not _is_other_file(path), str)
+        rows.append(row("pretrained", is_checkpoint, phases=Phase.TRAIN, error="AssertionError: ... acceptable suffix"))
+    return ConstraintTable(
+        rows, default_error="TypeError or ValueError, when it checks its arguments", has_typed_keys=False
+    )
+
+
+def _is_other_file(path: str) -> bool:
+    return "://" not in path and os.path.splitext(path)[1].lower() not in ("", ".pt")

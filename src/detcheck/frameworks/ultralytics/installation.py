@@ -21,25 +21,28 @@ class Change(Enum):
     """A change of behavior, with the first release that has it and a description."""
 
     ROOT_FROM_WORKING_FOLDER = "8.3.134", "a relative path is tried before datasets_dir"
+    PRETRAINED_IS_LOADED = "8.3.160", "pretrained may name a checkpoint"
     COORDINATE_TOLERANCE = "8.3.163", "a coordinate may be 0.01 outside 0..1"
     SMALL_BOXES_ARE_ASSIGNED = "8.4.0", "a box below the finest stride is enlarged for the assigner"
     AVIF = "8.4.7", "AVIF, HEIF and JPEG 2000 files are loaded, and PFM files are not"
+    RESUME_STARTS_AGAIN = "8.4.29", "resume may be a path, and resume=True on a finished run starts a new one"
+    TRAINING_NEEDS_DATA = "8.4.29", "a new training does not take the data of its checkpoint"
     LABELS_ARE_REQUIRED = "8.4.85", "training without any label file fails"
-    RESUME_STARTS_AGAIN = "8.4.29", "resume=True on a finished run starts a new one"
+    STRICT_ARGUMENTS = "8.4.93", "None and a count of 0 are rejected"
     MIXED_ROWS_ARE_REJECTED = "8.4.117", "a box among polygons drops the image"
-    KEYPOINTS_ARE_CUT_OFF = "8.4.164", "detection accepts the rows of a pose dataset"
     MAX_DET_GROWS = "8.4.135", "the default max_det is raised to fit the data"
-    BOM_IS_SKIPPED = "8.4.183", "a label file may start with a byte order mark"
+    NO_NEGATIVE_PATIENCE = "8.4.157", "a negative patience or seed is rejected"
+    TRAINING_READS_SPLIT = "8.4.159", "training validates on the split that the argument names"
     CACHE_HAS_TIMES = "8.4.160", "the label cache notices an edit that keeps the size of a file"
+    VALIDATION_FALLS_BACK = "8.4.160", "validation takes a sample dataset if that of the checkpoint is gone"
+    KEYPOINTS_ARE_CUT_OFF = "8.4.164", "detection accepts the rows of a pose dataset"
+    CLASSES_ARE_WHOLE = "8.4.164", "a class such as 0.5 drops the image"
     WHOLE_FLOATS = "8.4.172", "10.0 is accepted as an integer"
-
-    @property
-    def versions_before(self) -> str:
-        return f"{PACKAGE}<{self.value[0]}"
+    BOM_IS_SKIPPED = "8.4.183", "a label file may start with a byte order mark"
 
     def is_in(self, environment: Environment) -> bool:
         """Return whether the run has this change. A version that is not known counts as the newest."""
-        return not environment.has(self.versions_before)
+        return not environment.has(f"{PACKAGE}<{self.value[0]}")
 
 
 def _read(environment: Environment, file: str) -> str:

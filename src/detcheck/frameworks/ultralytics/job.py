@@ -3,13 +3,18 @@
 from __future__ import annotations
 
 import os
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 from detcheck.config.nodes import Node
 from detcheck.core.errors import Unknown
 from detcheck.core.launch import Launch
+from detcheck.core.place import Place
+from detcheck.core.plan.sources import Input
+from detcheck.core.setting import Setting
 from detcheck.frameworks.ultralytics.arguments import Arguments
+from detcheck.frameworks.ultralytics.outcomes import crashes
 from detcheck.utils import paths
 
 if TYPE_CHECKING:
@@ -25,12 +30,33 @@ class Job:
     is_assumed: bool = False  # there is no command, so a data YAML stands for `yolo train data=IT`
     # Only for a script:
     folder: str = ""  # its working directory at the call
+    model_folder: str | None = None  # the one at the line that has loaded the model; None for a shell line
     system: System | None = None  # with the files that the lines before the call may create
     is_conditional: bool = False  # the call may never be reached
     follows_training: bool = False  # checkpoints may have been saved before the model was loaded
     has_own_classes: bool = False  # the model was trained by an earlier call, or was given class names
     loaded_weights: Node | None = None  # the argument of `load`
     positional: Node | None = None  # a path that is passed without `data=`
+    undefined_names: Mapping[str, Place] = field(default_factory=dict)  # of the whole script
+
+    @property
+    def is_call(self) -> bool:
+        """Whether it is a call of a model object, and not a command."""
+        return self.model_folder is not None
+
+    @property
+    def at_loading(self) -> Job:
+        """The job as it is when the model is loaded."""
+        return self if self.model_folder is None else replace(self, folder=self.model_folder)
+
+    def with_defaults(self, nodes: Mapping[str, Node], rest: Unknown | None = None) -> Job:
+        """Return the job with more arguments, from a file. Its own have priority."""
+        own = self.arguments
+        return replace(self, arguments=Arguments({**nodes, **own.nodes}, own.place, own.phases, rest or own.rest))
+
+    def needs_file(self, setting: Setting[str], path: str, fix: str = "") -> Input:
+        outcome = crashes(f"FileNotFoundError: '{setting.value}' does not exist")
+        return Input(setting, path, is_folder=False, if_missing=outcome, may_arrive=self.why_may_exist(path), fix=fix)
 
     def from_root(self, written: str) -> str:
         """Return a path of the job as a path from the root."""

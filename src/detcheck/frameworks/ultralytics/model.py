@@ -15,9 +15,9 @@ from detcheck.core.plan.sources import Input
 from detcheck.core.plan.weights import Container, HeadTensor, Shapes, Weights
 from detcheck.core.setting import Setting
 from detcheck.frameworks.ultralytics.data_file import DataFile, read_yaml
-from detcheck.frameworks.ultralytics.installation import folder_setting
+from detcheck.frameworks.ultralytics.installation import Change, folder_setting
 from detcheck.frameworks.ultralytics.job import Job
-from detcheck.frameworks.ultralytics.outcomes import crashes, degraded
+from detcheck.frameworks.ultralytics.outcomes import degraded
 from detcheck.utils import paths
 from detcheck.utils.suffixes import YAML_SUFFIXES, has_suffix
 from detcheck.weights.pickles import Global, PickledObject, items_at, value_at
@@ -35,6 +35,7 @@ _HAS_SCALES = re.compile(rf"yolo({'|'.join(_LAYER_COUNTS)})[nsmlx]?u?(?:-seg|-po
 _SCALE = re.compile(r"yolo(?:e-)?v?\d+([nsmlx])")
 # A part of the name of a model, of its class or of its head, and the task that it shows. The first that occurs decides.
 _TASKS = {
+    "detect": "detect",
     "pose": "pose",
     "sem": "semantic",
     "seg": "segment",
@@ -47,6 +48,10 @@ _TASKS = {
 
 def _stem(path: str) -> str:
     return os.path.splitext(os.path.basename(path))[0]
+
+
+def _is_checkpoint(name: str) -> bool:
+    return has_suffix(name.strip(), ".pt") or bool(_RELEASED.fullmatch(name))
 
 
 def _task_in(name: str) -> str:
@@ -95,16 +100,7 @@ class Checkpoint(Weights):
         if "://" in self.setting.value:
             raise Unknown(f"{self.setting.value} is a URL", step="download it, and pass its path")
         job.require_unchanged(self._path)
-        outcome = crashes(f"FileNotFoundError: No such file or directory: '{self.setting.value}'")
-        may_arrive = job.why_may_exist(self._path)
-        return Input(
-            self.setting,
-            self._path,
-            is_folder=False,
-            if_missing=outcome,
-            may_arrive=may_arrive,
-            fix=fix_for_name(self._path),
-        )
+        return job.needs_file(self.setting, self._path, fix_for_name(self._path))
 
     @cached_property
     def saved(self) -> object:
@@ -188,7 +184,8 @@ class Model:
     """What `model` names. Without that argument, it is the default of the `yolo` command."""
 
     def __init__(self, job: Job) -> None:
-        self._job = job
+        self._call = job
+        self._job = job.at_loading
 
     @property
     def setting(self) -> Setting[str] | None:
@@ -204,7 +201,7 @@ class Model:
         setting = self.setting
         if setting is None or self.is_yaml:
             return None
-        if not has_suffix(setting.value, ".pt") and not _RELEASED.fullmatch(setting.value):
+        if not _is_checkpoint(setting.value):
             raise Unknown(f"{setting}, and detcheck reads only .pt files")
         return Checkpoint(setting, self._job)
 
@@ -225,14 +222,36 @@ class Model:
             if is_standard or names & {os.path.basename(setting.value), os.path.basename(without_scale)}:
                 return None
             path = job.from_root(setting.value)
-        outcome = crashes(f"FileNotFoundError: '{setting.value}' does not exist")
-        return Input(
-            setting,
-            path,
-            is_folder=False,
-            if_missing=outcome,
-            may_arrive=job.why_may_exist(path),
-            fix=fix_for_name(path),
+        return job.needs_file(setting, path, fix_for_name(path))
+
+    @property
+    def exported_input(self) -> Input | None:
+        """The model, if it is neither a checkpoint nor a YAML file, and is not on a server."""
+        setting = self.setting
+        if setting is None or self.is_yaml or _is_checkpoint(setting.value) or "://" in setting.value:
+            return None
+        return self._job.needs_file(setting, self._job.from_root(setting.value))
+
+    @cached_property
+    def resumed(self) -> Checkpoint | None:
+        """The checkpoint from which training is meant to go on."""
+        job = self._call
+        resume = job.arguments.assumed("resume")
+        if not (resume.value and job.launch.mode.trains):
+            return None
+        if resume.value is True or not Change.RESUME_STARTS_AGAIN.is_in(job.launch.environment):
+            return self.checkpoint
+        return Checkpoint(resume, job) if has_suffix(str(resume.value), ".pt") else None
+
+    @property
+    def names_data(self) -> bool:
+        """Whether the data YAML of the checkpoint is used if `data` is not given."""
+        job = self._call
+        if not job.launch.mode.trains or job.arguments.assumed("resume").value:
+            return True
+        is_released = _RELEASED.fullmatch(_stem(str(job.arguments.assumed("model").value)))
+        return job.is_call and not (
+            Change.TRAINING_NEEDS_DATA.is_in(job.launch.environment) or is_released or self.is_yaml
         )
 
     @cached_property

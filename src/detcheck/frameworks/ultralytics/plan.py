@@ -22,7 +22,7 @@ from detcheck.core.plan.splits import Role, Split
 from detcheck.core.setting import Setting
 from detcheck.core.skipped import Gap
 from detcheck.core.topic import Topic
-from detcheck.frameworks.ultralytics.arguments import CONSTRAINTS, DEFAULTS
+from detcheck.frameworks.ultralytics.arguments import DEFAULTS, constraints_for
 from detcheck.frameworks.ultralytics.data_file import DataFile
 from detcheck.frameworks.ultralytics.installation import NEWEST, PACKAGE, Change
 from detcheck.frameworks.ultralytics.job import Job
@@ -61,15 +61,19 @@ class YoloPlan(Plan):
     def components(self) -> Iterable[Component]:
         return [self.arguments]
 
-    @property
+    @cached_property
     def constraints(self) -> ConstraintTable:
-        return CONSTRAINTS
+        return constraints_for(self.environment)
 
     @property
     def split_keys(self) -> dict[Role, str]:
         """The keys of the data YAML that the job reads. Training always validates."""
-        keys = {Role.TRAIN: "train"} if self.launch.mode.trains else {}
-        return keys | {Role.EVAL: self.arguments.assumed("split", str).value}
+        split = self.arguments.assumed("split", str).value
+        if not self.launch.mode.trains:
+            return {Role.EVAL: split}
+        if self.data and not Change.TRAINING_READS_SPLIT.is_in(self.environment):
+            split = "test" if self.data.setting("test").value and not self.data.setting("val").value else "val"
+        return {Role.TRAIN: "train", Role.EVAL: split}
 
     @cached_property
     def splits(self) -> Sequence[Split]:
@@ -89,25 +93,16 @@ class YoloPlan(Plan):
     def initial_weights(self) -> Checkpoint | None:
         """The checkpoint whose tensors are copied into the model, with `load` or `pretrained`."""
         loaded = self.job.loaded_weights
-        if not (loaded or self.launch.mode.trains):
+        starts_training = self.launch.mode.trains and not self.arguments.assumed("resume").value
+        if not (loaded or (starts_training and Change.PRETRAINED_IS_LOADED.is_in(self.environment))):
             return None
         setting = loaded.setting("weights") if loaded else self.arguments.assumed("pretrained")
         is_file = isinstance(setting.value, str) and has_suffix(setting.value, ".pt")
-        return Checkpoint(setting, self.job) if is_file else None
-
-    @cached_property
-    def resumed(self) -> Checkpoint | None:
-        """The checkpoint from which training is meant to go on."""
-        resume = self.arguments.assumed("resume")
-        if not (resume.value and self.launch.mode.trains):
-            return None
-        if isinstance(resume.value, str) and self.job.exists(self.job.from_root(resume.value)):
-            return Checkpoint(resume, self.job)
-        return self.model.checkpoint if resume.value is True else None
+        return Checkpoint(setting, self.job.at_loading if loaded else self.job) if is_file else None
 
     @cached_property
     def weights(self) -> Sequence[Checkpoint]:
-        found = (self.model.checkpoint, self.initial_weights, self.resumed)
+        found = (self.model.checkpoint, self.initial_weights, self.model.resumed)
         return list(dict.fromkeys(filter(None, found)))
 
     @property

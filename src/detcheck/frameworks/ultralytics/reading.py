@@ -5,8 +5,9 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
 from detcheck.config.config import Config
 from detcheck.config.document import Document
@@ -20,9 +21,10 @@ from detcheck.environment.finder import InstallationFinder
 from detcheck.frameworks.common.recognition import Unrelated
 from detcheck.frameworks.ultralytics.arguments import Arguments
 from detcheck.frameworks.ultralytics.data_file import DataFile, NotADataFile, read_yaml
-from detcheck.frameworks.ultralytics.installation import PACKAGE, with_source_version
+from detcheck.frameworks.ultralytics.installation import PACKAGE, Change, with_source_version
 from detcheck.frameworks.ultralytics.job import Job
-from detcheck.frameworks.ultralytics.outcomes import crashes
+from detcheck.frameworks.ultralytics.model import Model
+from detcheck.frameworks.ultralytics.outcomes import wrong_result
 from detcheck.frameworks.ultralytics.plan import YoloPlan
 from detcheck.frameworks.ultralytics.words import argument_nodes
 from detcheck.utils import paths
@@ -64,8 +66,7 @@ class Reading:
             jobs, gaps = read_script(path, launch)
             for job in jobs:
                 job.arguments.nodes.update(argument_nodes(launch.overrides, None, path))
-            reason = gaps[0].reason if gaps else "no call of train, val or predict was found in it"
-            config.why_no_run = None if jobs else Unknown(reason, step="check the data YAML itself")
+            config.why_no_run = None if jobs else Unknown(gaps[0].reason, step="check the data YAML itself")
         elif has_suffix(path, ".pt"):
             if launch.script != COMMAND:
                 raise NotARun("it is a checkpoint", step=f"check a data YAML with -o model={path}")
@@ -123,13 +124,30 @@ def with_cfg_file(job: Job, documents: dict[str, Document]) -> Job:
         if not job.exists(written) and (reason := job.why_may_exist(written)):
             raise Unknown(f"{written} is missing, but {reason}", step="check again once the file is there")
     except Unknown as unknown:
-        return replace(job, arguments=Arguments(arguments.nodes, arguments.place, arguments.phases, unknown))
+        return job.with_defaults({}, unknown)
     path = paths.display_path(job.launch.locate(written))
     documents[path] = read_yaml(path)
     # In a script, the model object decides these.
-    ignored = ("model", "task", "mode") if job.system else ()
+    ignored = ("model", "task", "mode") if job.is_call else ()
     nodes = {str(key): node for key, node in documents[path].root.entries.items() if key not in ignored}
-    return replace(job, arguments=Arguments(nodes | arguments.nodes, arguments.place, arguments.phases, arguments.rest))
+    return job.with_defaults(nodes)
+
+
+def _with_saved_arguments(job: Job) -> Job:
+    """Add the data YAML that the checkpoint names, if the job has none, and the other arguments that it passes on."""
+    model = Model(job)
+    if "data" in job.arguments.nodes or job.arguments.rest or job.positional or job.launch.mode is Mode.INFER:
+        return job
+    with suppress(Unknown):  # the checks of the weights report the reason
+        weights = model.resumed or model.checkpoint
+        if weights is None or not model.names_data or (model.resumed and weights.is_finished):
+            return job
+        saved = {key: weights.trained_with(key) for key in ("data", "imgsz", "single_cls")}
+        # A released model names a file of the package, on the machine on which it was trained.
+        if isinstance(saved["data"], str) and not _PACKAGED_DATA.fullmatch(PureWindowsPath(saved["data"]).name):
+            nodes = {key: tree(value, weights.setting.place) for key, value in saved.items() if value is not None}
+            return job.with_defaults(nodes)
+    return job
 
 
 def find_data(job: Job) -> str | None:
@@ -138,7 +156,7 @@ def find_data(job: Job) -> str | None:
         return None
     written = job.arguments.value("data")
     if written is None:
-        if job.positional or (job.launch.mode.trains and not job.arguments.assumed("resume").value):
+        if job.positional or not Model(job).names_data:
             return None  # a check reports it
         raise Unknown("the data YAML is the one that the checkpoint names", step="pass data=")
     if not isinstance(written, str) or "://" in written:
@@ -171,6 +189,8 @@ def _yaml_for(path: str, job: Job) -> str:
 
 def _plan(config: Config, job: Job, gaps: Sequence[Gap]) -> YoloPlan:
     job = with_cfg_file(job, config.documents)
+    is_given = "data" in job.arguments.nodes
+    job = _with_saved_arguments(job)
     try:
         path = find_data(job)
     except Unknown as unknown:
@@ -178,10 +198,17 @@ def _plan(config: Config, job: Job, gaps: Sequence[Gap]) -> YoloPlan:
     if path is None or job.launch.mode is Mode.INFER:
         return YoloPlan(config.path, job, None, gaps)
     if not job.exists(path):
-        setting = job.arguments.setting("data")
-        outcome = crashes(f"FileNotFoundError: '{setting.value}' does not exist")
-        missing = Input(setting, path, is_folder=False, if_missing=outcome, may_arrive=job.why_may_exist(path))
-        return YoloPlan(config.path, job, missing, gaps)
+        missing = job.needs_file(job.arguments.setting("data"), path)
+        return YoloPlan(config.path, job, missing if is_given else _saved_in_checkpoint(missing, job), gaps)
     data = DataFile(path, job)
     config.documents[data.path] = data.document
     return YoloPlan(config.path, job, data, gaps)
+
+
+def _saved_in_checkpoint(missing: Input, job: Job) -> Input:
+    """Return a missing data YAML that only the checkpoint names."""
+    setting = replace(missing.setting, name="the data YAML that the checkpoint names")
+    has_folder = len(PureWindowsPath(setting.value).parts) > 1
+    if has_folder and not job.launch.mode.trains and Change.VALIDATION_FALLS_BACK.is_in(job.launch.environment):
+        missing = missing._replace(if_missing=wrong_result("validates on a sample dataset such as coco8"))
+    return missing._replace(setting=setting, fix="pass data= with your data YAML", is_editable=False)

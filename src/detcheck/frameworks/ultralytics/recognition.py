@@ -43,7 +43,11 @@ def is_yolo_yaml(path: str) -> bool:
 def is_yolo_script(path: str) -> bool:
     """Return whether a script or a notebook uses the models of Ultralytics. YOLOv5 imports only its utilities."""
     text = searchable(path)
-    if not (b"ultralytics" in text or b"yolo " in text) or b"from detectron2" in text:
+    if b"from detectron2" in text:
+        return False
+    if b"ultralytics" not in text and b"= YOLO(" in text:  # the import is forgotten, unless another line has the name
+        return text.count(b"YOLO") == text.count(b"= YOLO(") and b"import *" not in text
+    if not (b"ultralytics" in text or b"yolo " in text):
         return False
     if has_suffix(path, ".ipynb"):
         return bool(_IN_NOTEBOOK.search(text))

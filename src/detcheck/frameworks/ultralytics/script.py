@@ -5,19 +5,22 @@ from __future__ import annotations
 import copy
 import os
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from detcheck.config.literals import as_config_value
 from detcheck.config.nodes import Node, tree
-from detcheck.config.unknown import unknown_node
+from detcheck.config.unknown import UNKNOWN, unknown_node
 from detcheck.core.errors import Unknown, UsageError
 from detcheck.core.launch import Launch, Mode
+from detcheck.core.place import Place
 from detcheck.core.skipped import Gap
 from detcheck.core.topic import Topic
 from detcheck.frameworks.common.commands import split_command
 from detcheck.frameworks.ultralytics.arguments import Arguments
+from detcheck.frameworks.ultralytics.installation import Change
 from detcheck.frameworks.ultralytics.job import Job
 from detcheck.frameworks.ultralytics.words import MODES, argument_nodes, assignments_in
 from detcheck.pyeval.heap import Names
@@ -39,7 +42,14 @@ def read_script(path: str, launch: Launch) -> tuple[list[Job], list[Gap]]:
     library = _Ultralytics(launch)
     script = Script(path, launch, library)
     script.run()
-    return list(library.jobs.values()), [*script.gaps, *dict.fromkeys(library.gaps)]
+    jobs = [*library.jobs.values(), *library.unused_models.values()]
+    if undefined := script.undefined_names():
+        jobs = jobs or [Job(Arguments({}, Place(path), Mode.INFER.phases), replace(launch, mode=Mode.INFER))]
+        jobs[0] = replace(jobs[0], undefined_names=undefined)
+    gaps = [*script.gaps, *dict.fromkeys(library.gaps)]
+    if not (library.jobs or gaps):
+        gaps.append(Gap(Topic.SCRIPT, "no call of train, val or predict was found in it", "check the data YAML itself"))
+    return jobs, gaps
 
 
 class _Ultralytics(Library):
@@ -47,6 +57,7 @@ class _Ultralytics(Library):
 
     def __init__(self, launch: Launch) -> None:
         self.jobs: dict[object, Job] = {}  # a loop may repeat a call
+        self.unused_models: dict[Place, Job] = {}  # loading alone fails if the file is missing
         self.gaps: list[Gap] = []
         self._launch = launch
 
@@ -60,14 +71,17 @@ class _Ultralytics(Library):
         return dotted_name in ("ultralytics", "ultralytics.checks")
 
     def _new_model(
-        self, interpreter: Interpreter, model: Value = None, task: Value = None, verbose: Value = False
+        self, interpreter: Interpreter, model: Value = "yolo26n.pt", task: Value = None, verbose: Value = False
     ) -> Value:
-        nodes = {
-            key: _node(interpreter, key, value)
-            for key, value in (("model", model), ("task", task))
-            if value is not None
-        }
-        return _Model(self, interpreter.heap.new(Names(nodes, follows_training=self._has_trained)))
+        nodes = {"model": _node(interpreter, "model", model)}
+        if task is not None:
+            nodes["task"] = _node(interpreter, "task", task)
+        fields: dict[str, Any] = {"follows_training": self._has_trained}
+        with suppress(Undecided):
+            fields["model_folder"] = interpreter.system.folder
+            if nodes["model"].tag != UNKNOWN:
+                self.unused_models[nodes["model"].place] = self._job(interpreter, Mode.INFER, nodes, None, fields)
+        return _Model(self, interpreter.heap.new(Names(nodes, **fields)))
 
     @property
     def _has_trained(self) -> bool:
@@ -94,28 +108,33 @@ class _Ultralytics(Library):
         self, interpreter: Interpreter, mode: Mode, nodes: dict[str, Node], rest: Unknown | None = None, **fields: Any
     ) -> None:
         place = interpreter.place
-        try:
-            folder = interpreter.system.folder
-        except Undecided:
-            self.gaps.append(
-                Gap(Topic.SCRIPT, f"the working directory at {place.whole_line} is not known", place=place)
-            )
-            return
-        identity = (place, repr([(key, node.plain()) for key, node in nodes.items()]))
+        identity = (place, repr([(key, node.plain()) for key, node in nodes.items() if key != "source"]))
         if identity in self.jobs:
             return
         if len(self.jobs) == MAX_JOBS:
             self.gaps.append(Gap(Topic.SCRIPT, f"only its first {MAX_JOBS} calls are checked"))
             return
-        self.jobs[identity] = Job(
-            Arguments(nodes, place, mode.phases, rest),
+        try:
+            self.jobs[identity] = self._job(interpreter, mode, nodes, rest, fields)
+        except Undecided:
+            reason = f"the working directory at {place.whole_line} is not known"
+            self.gaps.append(Gap(Topic.SCRIPT, reason, place=place))
+            return
+        if "model" in nodes:
+            self.unused_models.pop(nodes["model"].place, None)
+        interpreter.progress += 1
+
+    def _job(
+        self, interpreter: Interpreter, mode: Mode, nodes: dict[str, Node], rest: Unknown | None, fields: dict[str, Any]
+    ) -> Job:
+        return Job(
+            Arguments(dict(nodes), interpreter.place, mode.phases, rest),
             replace(self._launch, mode=mode),
-            folder=folder,
+            folder=interpreter.system.folder,
             system=copy.copy(interpreter.system),
             is_conditional=interpreter.path_condition is not None,
             **fields,
         )
-        interpreter.progress += 1
 
 
 class _Method(AbstractValue):
@@ -132,7 +151,7 @@ class _Method(AbstractValue):
 
 
 class _Model(AbstractValue):
-    """Its state has the nodes of `model`, `task` and `load`, and after training that of `data`."""
+    """Its state has the nodes of `model`, `task`, `load` and, after training, `data`; and some fields of a `Job`."""
 
     name = "a YOLO model"
 
@@ -168,22 +187,27 @@ class _Model(AbstractValue):
 
     def _run(self, mode: Mode, interpreter: Interpreter, call: Call) -> Value:
         place = interpreter.place
-        keys = ("model", "task", "data") if mode is Mode.EVAL else ("model", "task")
+        keeps_data = mode is Mode.EVAL or not Change.TRAINING_NEEDS_DATA.is_in(interpreter.system.launch.environment)
+        keys = ("model", "task", "data") if keeps_data else ("model", "task")
         nodes = {key: node for key in keys if (node := self._saved(interpreter, key))}
         for key, value in call.kwargs.items():
             if key not in _OWN_PARAMETERS and not (key in ("model", "task") and "model" in nodes):
                 nodes[key] = _node(interpreter, key, value)
+        if mode is Mode.INFER and call.args:
+            nodes["source"] = _node(interpreter, 0, call.args[0])
         has_path = mode is not Mode.INFER and call.args and isinstance(call.args[0], (str, os.PathLike))
         if not has_path and mode is not Mode.INFER and (call.args or call.kwargs.keys() & {"trainer", "validator"}):
             reason = f"{place.whole_line} passes a trainer or a validator, which may read other data"
             self._library.gaps.append(Gap(Topic.SCRIPT, reason, "check the data YAML itself", place))
         else:
             rest = Unknown(f"not all arguments at {place.whole_line} are known", step="write them out in the call")
+            folder = self._state.get("model_folder")
             self._library.add_job(
                 interpreter,
                 mode,
                 nodes,
                 rest if call.is_open else None,
+                model_folder=folder if isinstance(folder, str) else "",
                 follows_training=self._state.get("follows_training") is not False,
                 has_own_classes="has_own_classes" in self._state,
                 loaded_weights=self._saved(interpreter, "load"),

@@ -32,7 +32,7 @@ _UNREADABLE_IMAGES = (
 )
 _INVALID_ROWS = (
     *(Defect.ROW_NOT_NUMBERS, Defect.WRONG_ROW_LENGTH, Defect.OTHER_KEYPOINT_COUNT, Defect.NOT_NORMALIZED),
-    *(Defect.NEGATIVE_COORDINATE, Defect.CLASS_NOT_INDEX, Defect.CLASS_TOO_HIGH),
+    *(Defect.NEGATIVE_COORDINATE, Defect.CLASS_BELOW_ZERO, Defect.CLASS_TOO_HIGH),
 )
 _DROPS_IMAGE = "skips each of these images, with all its objects"
 
@@ -110,9 +110,13 @@ class YoloSplit(Split):
     def inputs(self) -> Sequence[Input]:
         found = self._data.split_paths(self._key)
         root = self._data.setting("path")
-        if root.value and not all(paths.is_absolute(setting.value) for setting, _ in found):
+        if root.value and any(self._needs_root(setting.value, path) for setting, path in found):
             found.insert(0, (root, self._data.root))
         return [self._input(setting, path) for setting, path in found]
+
+    def _needs_root(self, written: str, path: str) -> bool:
+        """A path that starts with `..` may be found although the root does not exist."""
+        return not (paths.is_absolute(written) or (written.startswith("..") and self._job.exists(path)))
 
     def _input(self, setting: Setting[str], path: str) -> Input:
         job = self._job
@@ -164,6 +168,10 @@ class YoloSplit(Split):
             yield _drops(Defect.LABELS_WITH_BOM, _DROPS_IMAGE, Defect.BYTE_ORDER_MARK.fix)
         for defect in _INVALID_ROWS:
             yield _drops(defect, _DROPS_IMAGE)
+        if Change.CLASSES_ARE_WHOLE.is_in(self._environment):
+            yield _drops(Defect.CLASS_NOT_WHOLE, _DROPS_IMAGE)
+        else:
+            yield Reaction(Defect.CLASS_NOT_WHOLE, degraded("rounds the class down, without a message"))
         if Change.MIXED_ROWS_ARE_REJECTED.is_in(self._environment):
             yield _drops(Defect.BOX_AMONG_POLYGONS, _DROPS_IMAGE)
         else:

@@ -115,6 +115,7 @@ class LevelMismatch(Rule):
 
     name = "level-mismatch"
     topic = Topic.MODEL
+    not_for = ("Ultralytics",)
 
 
 class InputSizeMismatch(Rule):

@@ -1,5 +1,8 @@
 """Keys, arguments and class names that the framework does not know."""
 
+from detcheck.core.finding import Finding
+from detcheck.core.outcome import Outcomes
+from detcheck.core.place import Place
 from detcheck.core.topic import Topic
 from detcheck.rules.registry import Blocked, Rule
 
@@ -114,6 +117,7 @@ class UnknownName(Rule):
     name = "unknown-name"
     topic = Topic.NAMES
     blocks = Blocked.CONFIG
+    not_for = ("Ultralytics",)
 
 
 class MissingArgument(Rule):
@@ -178,3 +182,36 @@ class UnreadKey(Rule):
     name = "unread-key"
     topic = Topic.CONFIG
     frameworks = ("PaddleDetection", "Ultralytics", "MMDetection")
+
+
+class UndefinedName(Rule):
+    """A line that certainly runs reads a name that no line can have set.
+
+    ## Why is this bad?
+    Python raises `NameError`. A notebook can hide this for a long time, because the kernel keeps the variables of
+    deleted cells. Cells may be run in any order, so a name is reported in a notebook only if no cell sets it.
+
+    The rule also finds a relative import in a LazyConfig of a name that the other file does not have.
+
+    ## Example
+    ```python script
+    cfg.SOLVER.BASE_LR = learning_rate
+    ```
+
+    ## Fix
+    Import the name, or set it above that line.
+    ```python script
+    learning_rate = 0.001
+    cfg.SOLVER.BASE_LR = learning_rate
+    ```
+    """
+
+    name = "undefined-name"
+    topic = Topic.CONFIG
+    blocks = Blocked.CONFIG
+    frameworks = ("Detectron2", "Ultralytics")
+
+
+def undefined_name(name: str, place: Place, outcomes: Outcomes) -> Finding:
+    outcome = outcomes.crashes(f"NameError: name '{name}' is not defined")
+    return UndefinedName.at(place, f"{name} is not defined", outcome, fix="import it, or set it above this line")

@@ -55,6 +55,7 @@ class IncompatibleVersions(Rule):
 
     name = "incompatible-versions"
     topic = Topic.CONFIG
+    not_for = ("Ultralytics",)
 
 
 def _clashes_in_environment(run: Run[Plan]) -> list[Clash]:

@@ -91,6 +91,7 @@ class MissingField(Rule):
 
     name = "missing-field"
     topic = Topic.ANNOTATIONS
+    not_for = ("Ultralytics",)
 
 
 @reports(

@@ -86,6 +86,7 @@ class DuplicateId(Rule):
 
     name = "duplicate-id"
     topic = Topic.ANNOTATIONS
+    not_for = ("Ultralytics",)
 
 
 @reports(Defect.UNKNOWN_IMAGE)
@@ -124,7 +125,8 @@ class DanglingId(Rule):
     Defect.NEGATIVE_CLASS,
     Defect.MISSPELT_CLASS,
     Defect.BACKGROUND_LABEL,
-    Defect.CLASS_NOT_INDEX,
+    Defect.CLASS_BELOW_ZERO,
+    Defect.CLASS_NOT_WHOLE,
     Defect.CLASS_TOO_HIGH,
     Defect.CLASSES_FROM_ONE,
 )

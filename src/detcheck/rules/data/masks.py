@@ -137,3 +137,4 @@ class InvalidKeypoints(Rule):
 
     name = "invalid-keypoints"
     topic = Topic.ANNOTATIONS
+    not_for = ("Ultralytics",)

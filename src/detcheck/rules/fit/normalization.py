@@ -99,6 +99,7 @@ class PretrainedNormalization(Rule):
 
     name = "pretrained-normalisation"
     topic = Topic.WEIGHTS
+    not_for = ("Ultralytics",)
 
 
 def _unlike_training(run: Run[Plan]) -> list[ModelInput]:

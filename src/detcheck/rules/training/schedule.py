@@ -48,6 +48,7 @@ class InvalidSchedule(Rule):
 
     name = "invalid-schedule"
     topic = Topic.SCHEDULE
+    not_for = ("Ultralytics",)
 
 
 class ShortTraining(Rule):
@@ -84,3 +85,4 @@ class ShortTraining(Rule):
 
     name = "short-training"
     topic = Topic.SCHEDULE
+    not_for = ("Ultralytics",)

@@ -28,7 +28,7 @@ from detcheck.frameworks.detectron2.script import rules
 from detcheck.frameworks.detectron2.script.plan import ScriptPlan
 from detcheck.rules.checks import check
 from detcheck.rules.classes.class_names import MetadataMismatch
-from detcheck.rules.config.names import UnknownKey
+from detcheck.rules.config.names import UndefinedName, UnknownKey
 from detcheck.rules.config.value_rules import TypeMismatch
 from detcheck.rules.config.yaml_text import DuplicateKey
 from detcheck.rules.data.fields import ByteOrderMark
@@ -41,6 +41,7 @@ from detcheck.utils.text import join_names
     UnknownKey,
     TypeMismatch,
     ByteOrderMark,
+    UndefinedName,
     rules.EvaluatorWithoutFolder,
     rules.FrozenConfig,
     rules.InvalidArgument,
@@ -51,7 +52,6 @@ from detcheck.utils.text import join_names
     rules.NotInModelZoo,
     rules.OverwrittenSetting,
     rules.RegisteredTwice,
-    rules.UndefinedName,
     rules.WeightsNeverLoaded,
     plan=ScriptPlan,
 )

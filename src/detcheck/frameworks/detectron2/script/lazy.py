@@ -20,7 +20,6 @@ from detcheck.frameworks.detectron2.outcomes import crashes
 from detcheck.frameworks.detectron2.script.context import Context, may_arrive
 from detcheck.frameworks.detectron2.script.dict_config import DictConfig, LazyCall, to_omegaconf
 from detcheck.frameworks.detectron2.script.registry import Registry
-from detcheck.frameworks.detectron2.script.rules import UndefinedName
 from detcheck.frameworks.detectron2.script.zoo import ZOO_FOLDER
 from detcheck.pyeval.interpreter import Interpreter
 from detcheck.pyeval.modules import Modules
@@ -29,6 +28,7 @@ from detcheck.pyeval.operations import require_members
 from detcheck.pyeval.scopes import Module, Scope
 from detcheck.pyeval.tracked import as_node
 from detcheck.pyeval.values import Undecided, UnknownValue, Value, compute, require_known
+from detcheck.rules.config.names import UndefinedName
 from detcheck.utils.paths import display_path
 
 CONFIG_MODULE = "detectron2._cfg_loader"  # stands for the __name__ with which LazyConfig.load runs a file

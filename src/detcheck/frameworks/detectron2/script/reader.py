@@ -19,13 +19,13 @@ from detcheck.frameworks.detectron2 import steps
 from detcheck.frameworks.detectron2.config.lazy.text import check_text
 from detcheck.frameworks.detectron2.config.resolver import Resolver
 from detcheck.frameworks.detectron2.knowledge.package import Package
-from detcheck.frameworks.detectron2.outcomes import crashes
+from detcheck.frameworks.detectron2.outcomes import OUTCOMES, crashes
 from detcheck.frameworks.detectron2.script import unseen_code
 from detcheck.frameworks.detectron2.script.context import Context
 from detcheck.frameworks.detectron2.script.dataset_modules import ImportedModules
 from detcheck.frameworks.detectron2.script.lazy import CONFIG_MODULE
 from detcheck.frameworks.detectron2.script.library import Detectron2Library
-from detcheck.frameworks.detectron2.script.rules import NotebookSyntax, UndefinedName
+from detcheck.frameworks.detectron2.script.rules import NotebookSyntax
 from detcheck.frameworks.detectron2.script.switches import read_with_training
 from detcheck.frameworks.detectron2.script.trace import ScriptConfig
 from detcheck.pyeval.bindings import words_in
@@ -33,6 +33,7 @@ from detcheck.pyeval.interpreter import OutOfSteps
 from detcheck.pyeval.system import Choice
 from detcheck.pyeval.tracked import as_node
 from detcheck.pyeval.values import Value
+from detcheck.rules.config.names import undefined_name
 from detcheck.rules.data.fields import ByteOrderMark
 from detcheck.utils.paths import display_path
 from detcheck.utils.suffixes import has_suffix
@@ -125,8 +126,7 @@ class Reader:
 
     def _undefined_names(self) -> Iterator[Finding]:
         for name, place in self._script.undefined_names().items():
-            outcome = crashes(f"NameError: name '{name}' is not defined")
-            yield UndefinedName.at(place, f"{name} is not defined", outcome, fix="import it, or set it above this line")
+            yield undefined_name(name, place, OUTCOMES)
 
     def _byte_order_mark(self) -> Iterator[Finding]:
         path = self._config.path

@@ -30,33 +30,6 @@ class FrozenConfig(Rule):
     topic = Topic.CONFIG
 
 
-class UndefinedName(Rule):
-    """A line that certainly runs reads a name that no line can have set.
-
-    ## Why is this bad?
-    Python raises `NameError`. A notebook can hide this for a long time, because the kernel keeps the variables of
-    deleted cells. Cells may be run in any order, so a name is reported in a notebook only if no cell sets it.
-
-    The rule also finds a relative import in a LazyConfig of a name that the other file does not have.
-
-    ## Example
-    ```python script
-    cfg.SOLVER.BASE_LR = learning_rate
-    ```
-
-    ## Fix
-    Import the name, or set it above that line.
-    ```python script
-    learning_rate = 0.001
-    cfg.SOLVER.BASE_LR = learning_rate
-    ```
-    """
-
-    name = "undefined-name"
-    topic = Topic.CONFIG
-    blocks = Blocked.CONFIG
-
-
 class InvalidArgument(Rule):
     """A function or a class of Detectron2 is given a keyword that it does not take, or a value that it rejects.
 

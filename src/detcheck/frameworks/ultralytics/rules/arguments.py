@@ -11,11 +11,11 @@ from detcheck.core.vocabulary import Vocabulary
 from detcheck.frameworks.ultralytics.arguments import DEFAULTS, EXTRA_NAMES, NAMES, REMOVED_NAMES
 from detcheck.frameworks.ultralytics.data_file import NotADataFile
 from detcheck.frameworks.ultralytics.installation import installed_arguments
-from detcheck.frameworks.ultralytics.outcomes import TRAINS_ON_SAMPLE, crashes, degraded, wrong_result
+from detcheck.frameworks.ultralytics.outcomes import OUTCOMES, TRAINS_ON_SAMPLE, crashes, degraded, wrong_result
 from detcheck.frameworks.ultralytics.plan import YoloPlan
 from detcheck.frameworks.ultralytics.words import TASKS
 from detcheck.rules.checks import check
-from detcheck.rules.config.names import UnknownArgument
+from detcheck.rules.config.names import UndefinedName, UnknownArgument, undefined_name
 from detcheck.rules.config.value_rules import InvalidValue, MissingSetting
 from detcheck.rules.registry import Rule
 from detcheck.rules.run import Run
@@ -107,7 +107,7 @@ def check_task(run: Run[YoloPlan]) -> Iterator[Finding]:
     task = run.plan.arguments.assumed("task")
     if task.value is None or (model.checkpoint and not run.reads_data):
         return
-    if task.value not in (*TASKS, "track") and not (model.checkpoint and run.plan.job.system):
+    if task.value not in (*TASKS, "track") and not (model.checkpoint and run.plan.job.is_call):
         outcome = crashes("an error about the task")
         yield InvalidValue.at(task, f"{task}, but must be {join_names(TASKS, 7, last='or')}", outcome)
     elif model.setting and task.value in TASKS and model.task != task.value:
@@ -145,6 +145,14 @@ def check_data_is_yaml(run: Run[YoloPlan]) -> Iterator[Finding]:
         yield InvalidValue.at(data, f"{data}, which is no data YAML", outcome, fix="pass the path of the YAML file")
 
 
+@check(InvalidValue, plan=YoloPlan)
+def check_model_is_given(run: Run[YoloPlan]) -> Iterator[Finding]:
+    """Only a command takes None for the default model."""
+    model = run.plan.arguments.assumed("model")
+    if run.plan.job.is_call and model.value is None and not model.is_default:
+        yield InvalidValue.at(model, "the model is None", crashes("FileNotFoundError: 'None' does not exist"))
+
+
 @check(MissingSetting, plan=YoloPlan)
 def check_data_is_given(run: Run[YoloPlan]) -> Iterator[Finding]:
     arguments = run.plan.arguments
@@ -152,7 +160,7 @@ def check_data_is_given(run: Run[YoloPlan]) -> Iterator[Finding]:
         outcome = crashes("TypeError: 'str' object is not callable")
         message = "the first parameter is the trainer or the validator, and not the data"
         yield MissingSetting.at(positional.place, message, outcome, fix=f"write data={quote(positional.value)}")
-    elif run.plan.launch.mode.trains and arguments.value("data") is None and not arguments.value("resume"):
+    elif not run.plan.model.names_data and arguments.value("data") is None:
         yield MissingSetting.at(
             arguments.place, "the training has no data", TRAINS_ON_SAMPLE, fix="pass data= with a data YAML"
         )
@@ -189,3 +197,21 @@ def check_class_filter(run: Run[YoloPlan]) -> Iterator[Finding]:
         boxes = run.dataset(split).per_category()
         if boxes.any() and not any(boxes[int(index)] for index in valid):
             yield InvalidValue.at(classes, f"{classes}, but {split.name} has no such object", nothing_left, fix=fix)
+
+
+@check(InvalidValue, plan=YoloPlan)
+def check_batch_is_integer(run: Run[YoloPlan]) -> Iterator[Finding]:
+    """A float from 1 on is passed to PyTorch, unless the number of images is lower and takes its place."""
+    batch = run.plan.arguments.assumed("batch")
+    if not (isinstance(batch.value, float) and batch.value >= 1 and run.plan.splits):
+        return
+    if batch.value <= len(run.dataset(run.plan.splits[0]).file_names):
+        outcome = crashes("ValueError: batch_size should be a positive integer value")
+        message = f"{batch}, but must be an integer, or a share of the GPU's memory below 1"
+        yield InvalidValue.at(batch, message, outcome, fix=f"write {int(batch.value)}")
+
+
+@check(UndefinedName, plan=YoloPlan)
+def check_names_are_defined(run: Run[YoloPlan]) -> Iterator[Finding]:
+    for name, place in run.plan.job.undefined_names.items():
+        yield undefined_name(name, place, OUTCOMES)

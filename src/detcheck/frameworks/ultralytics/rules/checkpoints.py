@@ -19,6 +19,7 @@ from detcheck.frameworks.ultralytics.plan import YoloPlan
 from detcheck.rules.checks import check
 from detcheck.rules.classes.categories import CategoryMismatch, name_key
 from detcheck.rules.classes.keypoints import KeypointCountMismatch
+from detcheck.rules.config.value_rules import InvalidValue
 from detcheck.rules.data.files import MissingWeights, not_found
 from detcheck.rules.run import Run
 from detcheck.rules.weights.checkpoints import ForeignWeights, ModelSizeMismatch, place_in_checkpoint
@@ -58,6 +59,19 @@ def check_model_yaml_exists(run: Run[YoloPlan]) -> Iterator[Finding]:
         yield not_found(MissingWeights, run.plan, needed)
 
 
+@check(MissingWeights, InvalidValue, plan=YoloPlan)
+def check_exported_model(run: Run[YoloPlan]) -> Iterator[Finding]:
+    needed = run.plan.model.exported_input
+    if needed is None:
+        return
+    run.require_data()
+    if not run.plan.job.exists(needed.path):  # some formats are folders
+        yield not_found(MissingWeights, run.plan, needed)
+    elif run.plan.launch.mode.trains:
+        outcome = crashes("TypeError: ... should be a *.pt PyTorch model")
+        yield InvalidValue.at(needed.setting, f"{needed.setting}, but only a .pt or YAML file can be trained", outcome)
+
+
 @check(ForeignWeights, plan=YoloPlan, each=_readable_checkpoints)
 def check_origin(run: Run[YoloPlan], weights: Checkpoint) -> Iterator[Finding]:
     if not weights.is_downloaded and weights.model_class.module.startswith("models."):
@@ -94,6 +108,8 @@ def check_class_names(run: Run[YoloPlan], subject: tuple[Checkpoint, Split]) -> 
     data = run.plan.data
     if data is None or run.plan.arguments.assumed("single_cls").value:
         return
+    if not weights.is_downloaded and weights.trained_with("single_cls"):  # validation inherits it
+        return
     if weights.is_downloaded and not _TRAINED_ON_COCO.fullmatch(weights.architecture):
         return
     trained = list(_COCO_START) if weights.is_downloaded else weights.names
@@ -108,7 +124,8 @@ def check_class_names(run: Run[YoloPlan], subject: tuple[Checkpoint, Split]) -> 
     if differing:
         moved = [row for row in differing if keys[row] in trained_keys or trained_keys[row] in keys]
         row = (moved or differing)[0]
-        is_other_list = len(trained) != len(names) and set(keys).isdisjoint(trained_keys)
+        # One class alone may have another word for the same thing, such as pedestrian for person.
+        is_other_list = len(differing) > 1 and len(trained) != len(names) and set(keys).isdisjoint(trained_keys)
         outcome = degraded("pairs the classes by their index; that is right only if the names mean the same")
         if moved or is_other_list:
             outcome = wrong_result("scores the detections against another class, so the mAP is wrong")
@@ -152,9 +169,9 @@ def check_keypoint_shape(run: Run[YoloPlan], subject: tuple[Checkpoint, Split]) 
 def check_resume(run: Run[YoloPlan]) -> Iterator[Finding]:
     plan = run.plan
     resume = plan.arguments.assumed("resume")
-    if not (resume.value is True or plan.resumed) or not plan.launch.mode.trains or plan.job.has_own_classes:
+    if not (resume.value is True or plan.model.resumed) or not plan.launch.mode.trains or plan.job.has_own_classes:
         return
-    weights = plan.resumed
+    weights = plan.model.resumed
     if weights is not None and weights not in _readable_checkpoints(run):
         return
     if weights is None or weights.is_finished:

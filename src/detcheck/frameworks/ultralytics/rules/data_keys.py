@@ -40,7 +40,7 @@ _TRAINING_ARGUMENTS = {
 }
 _AUGMENTATION_SECTION = re.compile(r"augment(ations?)?|hyp")
 _LABEL_FOLDER = re.compile(r"(?i)label|annot")
-_SCALAR = re.compile(r"[^,\]}#]*")
+_SCALAR = re.compile(r"\[[^\]]*\]|[^,\]}#]*")
 
 
 class MisreadClassName(Rule):
@@ -138,10 +138,12 @@ def check_value_types(run: Run[YoloPlan], data: DataFile) -> Iterator[Finding]:
     path = data.setting("path").value
     if path and not isinstance(path, str):
         yield invalid("path", "be the path of a folder", "put it in quotes")
-    for key in run.plan.split_keys.values():
-        value = data.setting(key).value
-        items = value if isinstance(value, list) else [value]
-        if not data.setting(key).is_default and not (value and all(isinstance(item, str) for item in items)):
+    needed = run.plan.split_keys.values()
+    for key in dict.fromkeys(["train", "val", "test", *needed]):
+        setting = data.setting(key)
+        items = setting.value if isinstance(setting.value, list) else [setting.value]
+        is_empty = key in needed and not (setting.is_default or setting.value)
+        if is_empty or (setting.value and not all(isinstance(item, str) for item in items)):
             yield invalid(key, "be a folder, a text file that lists images, or a list of these")
     names = data.setting("names")
     indices = data.name_nodes.keys()
@@ -151,7 +153,9 @@ def check_value_types(run: Run[YoloPlan], data: DataFile) -> Iterator[Finding]:
         yield invalid("names", f"have the keys 0 to {len(indices) - 1}", "number the classes from 0, without gaps")
     if "nc" in data.nodes and (as_integer(data.setting("nc").value) or 0) < 1:
         yield invalid("nc", "be the number of classes")
-    if "kpt_shape" in data.nodes and data.keypoint_shape is None:
+    shape = data.setting("kpt_shape")
+    is_pair = isinstance(shape.value, list) and len(shape.value) == 2  # the other tasks need no more than that
+    if not (shape.is_default or data.keypoint_shape or (is_pair and run.plan.model.assumed_task(data) != "pose")):
         yield invalid("kpt_shape", "be [keypoints, 2] or [keypoints, 3]")
 
 
@@ -184,7 +188,7 @@ def check_names_are_text(run: Run[YoloPlan], data: DataFile) -> Iterator[Finding
     for index, node in odd.items():
         line = lines[(node.place.line or 1) - 1 :][:1]
         written = _SCALAR.findall("".join(line)[(node.place.column or 1) - 1 :])[0].strip()
-        if written == str(node.plain()):
+        if written == str(node.plain()) and not node.items:
             continue
         setting = node.setting(f"names.{index}")
         is_quotable = bool(written) and not (node.entries or node.items)
@@ -214,7 +218,7 @@ def check_names_are_separated(run: Run[YoloPlan], data: DataFile) -> Iterator[Fi
 def check_flip_idx(run: Run[YoloPlan], data: DataFile) -> Iterator[Finding]:
     flip_idx = data.setting("flip_idx")
     shape = data.keypoint_shape
-    if not (shape and flip_idx.value and run.plan.launch.mode.trains):
+    if flip_idx.is_default or flip_idx.value == [] or not (shape and run.plan.launch.mode.trains):
         return
     count = shape[0]
     order = flip_idx.value

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 
 from detcheck.core.defects import Defect
 from detcheck.core.finding import Finding
+from detcheck.core.launch import Mode
 from detcheck.core.place import Place, Related
 from detcheck.core.plan.splits import Split
 from detcheck.core.topic import Topic
@@ -15,9 +17,13 @@ from detcheck.frameworks.ultralytics.plan import YoloPlan
 from detcheck.rules.checks import check
 from detcheck.rules.data.defects import reports
 from detcheck.rules.data.files import MissingDataset, not_found
+from detcheck.rules.data.images import MissingImage
 from detcheck.rules.registry import Rule
 from detcheck.rules.run import Run
 from detcheck.utils.paths import near
+
+# A camera, the screen, a URL, a pattern, or what an earlier call may save.
+_NOT_CHECKED_SOURCE = re.compile(r"(?i)^\d*$|^screen\b|://|\*|\bruns[/\\]")
 
 
 @reports(Defect.NO_LABELS_FOUND, Defect.LABELS_ELSEWHERE)
@@ -140,3 +146,14 @@ def check_data_file_exists(run: Run[YoloPlan]) -> Iterator[Finding]:
     if run.plan.missing_data:
         run.require_data()
         yield not_found(MissingDataset, run.plan, run.plan.missing_data)
+
+
+@check(MissingImage, plan=YoloPlan)
+def check_source_exists(run: Run[YoloPlan]) -> Iterator[Finding]:
+    job = run.plan.job
+    source = job.arguments.assumed("source", str)
+    if job.launch.mode is not Mode.INFER or source.is_default or _NOT_CHECKED_SOURCE.search(source.value):
+        return
+    run.require_data()
+    if not job.exists(path := job.from_root(source.value)):
+        yield not_found(MissingImage, run.plan, job.needs_file(source, path))

@@ -1,0 +1,1 @@
+"""The errors of Ultralytics that `explain` knows."""

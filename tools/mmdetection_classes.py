@@ -1,18 +1,20 @@
 """Generates the table of the classes that MMDetection's configs can name. The source is read, and not imported.
 
-usage: python tools/mmdetection_classes.py SITE_PACKAGES
+usage: python tools/mmdetection_classes.py SITE_PACKAGES OLDER...
 
-SITE_PACKAGES has mmdet 3.3.0, mmcv 2.1.0, mmengine 0.10.7 and PyTorch.
+SITE_PACKAGES has mmdet 3.3.0, mmcv 2.1.0, mmengine 0.10.7 and PyTorch. Each OLDER is the package mmdet of an earlier
+release of 3.x, of which only the fingerprints are kept.
 """
 
 import json
 import re
 import sys
+import textwrap
 from pathlib import Path
 
 import msgspec
 
-from detcheck.frameworks.mmdetection.knowledge.classes import PACKAGES, TABLE
+from detcheck.frameworks.mmdetection.knowledge.classes import FINGERPRINTS, PACKAGES, TABLE, package_source
 from detcheck.frameworks.mmdetection.knowledge.extract import SourceClasses
 
 READ_DATASETS = ("CocoDataset", "XMLDataset")  # the names of other datasets are never compared
@@ -25,10 +27,18 @@ def files_of(package, site):
     return [file for file in sorted((site / package).rglob("*.py")) if ".mim" not in file.parts]
 
 
+def class_names(source):
+    return sorted({name for text in source.texts.values() for name in CLASS.findall(text)})
+
+
+def write_fingerprints(packages):
+    found = {source.fingerprint(name) for source in map(package_source, packages) for name in class_names(source)}
+    FINGERPRINTS.write_bytes(textwrap.fill(" ".join(sorted(found - {None})), 120).encode() + b"\n")
+
+
 def read_package(package, site, below):
     source = SourceClasses(files_of(package, site), below.get)
-    names = sorted({name for text in source.texts.values() for name in CLASS.findall(text)})
-    specs = {name: spec for name in names if (spec := source.get(name))}
+    specs = {name: spec for name in class_names(source) if (spec := source.get(name))}
     for spec in specs.values():
         if package == "torch" and "Optimizer" in spec.ancestors:
             spec.registry = "OPTIMIZERS"
@@ -58,3 +68,4 @@ def main(site):
 
 if __name__ == "__main__":
     main(Path(sys.argv[1]))
+    write_fingerprints([Path(sys.argv[1], "mmdet"), *map(Path, sys.argv[2:])])

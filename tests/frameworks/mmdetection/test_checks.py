@@ -3,11 +3,15 @@
 from pathlib import Path
 
 import pytest
+import yaml
 
 import detcheck
 from detcheck.frameworks.mmdetection.constraints import CONSTRAINTS
+from tests.support import torch_files
 from tests.support.constraints import ABSENT, assert_row_fires, row_id
+from tests.support.environments import write_environment
 
+SETUPS = Path(__file__).parents[3] / "tools/differential/setups/mmdetection/models.yml"
 BASE = "_base_ = 'sample_configs/mmdetection/valid.py'\n"
 TRAIN = "_base_.train_dataloader.dataset"
 VAL = "_base_.val_dataloader.dataset"
@@ -77,6 +81,14 @@ CASES = {
     "key-typo": ("warning unread-key", "load_form = 'model.pth'"),
     "variable-also-written-out": ("", "max_epochs = 30\ntrain_cfg = dict(max_epochs=30)"),
     "resume-as-path": ("error resume-ignores-setting", "resume = 'work_dirs/epoch_3.pth'"),
+    "missing-initial-weights": (
+        "error missing-weights",
+        "model = dict(init_cfg=dict(type='Pretrained', checkpoint='model.pth'))",
+    ),
+    "one-count-for-hook": (
+        "error too-many-classes",
+        "model = dict(bbox_head=dict(num_classes=5))\ncustom_hooks = [dict(type='NumClassCheckHook')]",
+    ),
     "missing-weights": ("error missing-weights", "load_from = 'model.pth'"),
 }
 
@@ -132,6 +144,43 @@ def test_fix_changes_the_variable_that_has_the_class_count(project):
     path = write(project, "count = 2\nmodel = dict(bbox_head=dict(num_classes=count))")
     assert project.run(path, "--fix")[0] == 0
     assert "count = 4\n" in Path(path).read_text("utf-8")
+
+
+def test_fix_changes_the_count_of_each_stage_of_a_cascade(project):
+    stages = yaml.safe_load(SETUPS.read_bytes())["cascade_rcnn"]["model"]
+    project.write("base.py", f"{BASE}model = dict(_delete_=True, **{stages})".replace("classes': 4", "classes': 80"))
+    path = project.write("mine.py", "_base_ = 'base.py'\n")
+    assert project.run(path, "--fix")[0] == 0
+    assert [head["num_classes"] for head in detcheck.resolve(path).values["model"]["roi_head"]["bbox_head"]] == [4, 4]
+
+
+@pytest.mark.parametrize(
+    ("text", "wrong", "right"),
+    [
+        (f"{TRAIN}.ann_file = '{{}}'", "coco/Train.json", "coco/train.json"),
+        (f"{TRAIN}.data_prefix = dict(img='{{}}')", "coco/images", "images"),
+        ("val_evaluator = dict(ann_file='{}')", "coco/val.json", "sample_configs/data/coco/val.json"),
+    ],
+)
+def test_fix_writes_a_path_as_the_class_reads_it(project, text, wrong, right):
+    path = write(project, text.format(wrong))
+    assert project.run(path, "--fix")[0] == 0
+    assert Path(path).read_text("utf-8") == f"{BASE}{text.format(right)}\n"
+
+
+def test_the_count_is_compared_with_the_names_without_any_data(project):
+    (finding,) = detcheck.check(write(project, "model = dict(bbox_head=dict(num_classes=80))"), data=False).findings
+    assert (finding.rule, finding.severity.value, finding.place.line) == ("metadata-mismatch", "warning", 2)
+
+
+@pytest.mark.parametrize(("torch", "expected"), [("2.6.0", ["unreadable-weights"]), ("2.5.1", []), (None, [])])
+def test_a_checkpoint_with_the_history_of_its_run(project, torch, expected):
+    history = torch_files.call("mmengine.logging.history_buffer.HistoryBuffer")
+    saved = {"state_dict": {"neck.weight": torch_files.tensor((2, 2))}, "message_hub": history}
+    project.write("epoch_1.pth", torch_files.zipped(saved))
+    write_environment(**{"torch": torch} if torch else {})
+    report = detcheck.check(write(project, "load_from = 'epoch_1.pth'"), python="env")
+    assert [finding.rule for finding in report.findings] == expected
 
 
 def test_the_names_of_a_dataset_class_of_the_user_are_read(project):

@@ -1,5 +1,7 @@
 """Config files, overrides, commands, scripts and objects give the values that mmengine gives."""
 
+from pathlib import Path
+
 import pytest
 
 import detcheck
@@ -91,6 +93,11 @@ def test_a_program_that_writes_a_config_is_not_read_as_one(project):
     code = f'text = """\n{INHERITS}"""\nwith open("mine.py", "w") as file:\n    file.write(text)\n'
     status, _, message = project.run(project.write("make.py", code))
     assert (status, "it is a program" in message) == (2, True)
+
+
+def test_a_config_without_bases_may_have_imports_and_functions(project):
+    code = "import os\ndef folder(): return os.path.join('a', 'b')\nwork_dir = folder()\n" + Path(VALID).read_text()
+    assert detcheck.check(project.write("mine.py", code)).checks["classes"] == "ran"
 
 
 def test_a_secret_in_the_environment_is_not_read(project, monkeypatch):

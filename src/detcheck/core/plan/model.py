@@ -31,6 +31,7 @@ class DependentClassCount(NamedTuple):
     may_exceed: bool  # it may be higher than the count of the head
     if_differs: Outcome
     fix: str = "set the class count once, at the top level, and remove it from the modules"
+    is_fixable: bool = False  # the count of the head is known to be right, so `--fix` may copy it
 
 
 class AnchorLevel(NamedTuple):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from detcheck.core.errors import Unknown
 from detcheck.core.outcome import harmless
@@ -15,6 +15,7 @@ from detcheck.frameworks.mmdetection.model import Model, class_count
 from detcheck.frameworks.mmdetection.outcomes import crashes, degraded, wrong_result
 
 _READ_THE_LOG = "look for mismatched or missing keys in the log of a short run"
+_DETECTOR_PARTS = ("backbone.", "neck.", "head.", "bbox_head.", "rpn_head.", "roi_head.", "data_preprocessor.")
 
 # The layer of each head that has one row for each class, and its number of other rows.
 _CLASS_LAYERS = {
@@ -33,7 +34,7 @@ _CLASS_LAYERS = {
 
 
 class Checkpoint(Weights):
-    """The file of `load_from`, which has a whole model."""
+    """A file with a whole model."""
 
     container = Container.STATE_DICT
 
@@ -97,19 +98,19 @@ class Checkpoint(Weights):
 class Pretrained(Checkpoint):
     """The file in the `init_cfg` of the backbone. With a `prefix`, only the tensors below that name are loaded."""
 
-    def __init__(self, context: Context, model: Model, init_cfg: Part) -> None:
-        super().__init__(context, model, init_cfg.setting("checkpoint", str), fine_tunes=True)
-        self._prefix = f"{prefix.rstrip('.')}." if isinstance(prefix := init_cfg.get("prefix"), str) else ""
+    def __init__(self, context: Context, model: Model, setting: Setting[str], prefix: object = None) -> None:
+        super().__init__(context, model, setting, fine_tunes=True)
+        self._prefix = f"{prefix.rstrip('.')}." if isinstance(prefix, str) else ""
         self._backbone = model.detector.child("backbone")
         if self._prefix:
             self.if_nothing_fits = crashes(f"AssertionError: {self._prefix} is not in the pretrained model")
 
     def fits_model(self, saved: Sequence[str]) -> bool:
+        if not self._backbone.is_a("ResNet", "CSPNeXt", "CSPDarknet", "Darknet", "MobileNetV2"):
+            return True  # others, such as Swin, have their own code to find their tensors
         if self._prefix:
             return any(name.startswith(self._prefix) for name in saved)
-        if self._backbone.is_a("ResNet", "CSPNeXt", "CSPDarknet", "Darknet", "MobileNetV2"):
-            return any(not name.removeprefix("module.").startswith(_DETECTOR_PARTS) for name in saved)
-        return True  # others, such as Swin, have their own code to find their tensors
+        return any(not name.removeprefix("module.").startswith(_DETECTOR_PARTS) for name in saved)
 
     def fix_for_foreign(self, saved: Sequence[str]) -> str:
         if not self._prefix and any(name.startswith("backbone.") for name in saved):
@@ -129,7 +130,20 @@ class Pretrained(Checkpoint):
         return _resnet_probes([self._backbone], self._prefix)
 
 
-_DETECTOR_PARTS = ("backbone.", "neck.", "head.", "bbox_head.", "rpn_head.", "roi_head.", "data_preprocessor.")
+def initial_weights(context: Context, model: Model) -> Iterator[Checkpoint]:
+    """Yield the files with which the detector and its backbone are initialized. `pretrained` is the older key."""
+    detector = model.detector
+    for owner in (detector, *detector.parts("backbone")):
+        if isinstance(owner.get("pretrained"), str):
+            yield Pretrained(context, model, owner.setting("pretrained", str))
+        for init_cfg in owner.parts("init_cfg"):
+            if init_cfg.kind != "Pretrained" or not isinstance(init_cfg.get("checkpoint"), str):
+                continue
+            setting = init_cfg.setting("checkpoint", str)
+            if owner is not detector:
+                yield Pretrained(context, model, setting, init_cfg.get("prefix"))
+            elif not init_cfg.is_set("prefix"):
+                yield Checkpoint(context, model, setting, fine_tunes=True)
 
 
 def _anchors_per_cell(head: Part) -> int:

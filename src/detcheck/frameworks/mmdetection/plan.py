@@ -8,9 +8,10 @@ from contextlib import suppress
 from functools import cached_property
 
 from detcheck.core.errors import NotARun, Unknown
+from detcheck.core.finding import Finding
 from detcheck.core.launch import Mode
 from detcheck.core.outcome import Outcome
-from detcheck.core.place import Related
+from detcheck.core.place import Place, Related
 from detcheck.core.plan.assigners import Assigner
 from detcheck.core.plan.limits import Limit
 from detcheck.core.plan.model import Anchors, DependentClassCount, Head
@@ -22,8 +23,10 @@ from detcheck.core.skipped import Gap
 from detcheck.core.topic import Topic
 from detcheck.core.versions import Clash
 from detcheck.frameworks.common import pycocotools
-from detcheck.frameworks.mmdetection.checkpoints import Checkpoint, Pretrained
+from detcheck.frameworks.common.recognition import Unrelated
+from detcheck.frameworks.mmdetection.checkpoints import Checkpoint, initial_weights
 from detcheck.frameworks.mmdetection.components import TRY_TRAINING, Part
+from detcheck.frameworks.mmdetection.config.resolver import A_PROGRAM
 from detcheck.frameworks.mmdetection.constraints import CONSTRAINTS
 from detcheck.frameworks.mmdetection.data.pixels import PipelinePixels
 from detcheck.frameworks.mmdetection.data.splits import (
@@ -37,11 +40,13 @@ from detcheck.frameworks.mmdetection.data.splits import (
 from detcheck.frameworks.mmdetection.fit.assigners import assigner_of
 from detcheck.frameworks.mmdetection.fit.limits import limits_of
 from detcheck.frameworks.mmdetection.fit.schedule import schedule_of
-from detcheck.frameworks.mmdetection.knowledge.classes import VERSION
+from detcheck.frameworks.mmdetection.knowledge.classes import VERSION, built_in
 from detcheck.frameworks.mmdetection.model import Model, class_count
 from detcheck.frameworks.mmdetection.outcomes import OUTCOMES, crashes
 
 _LOADERS = ("train_dataloader", "val_dataloader", "test_dataloader")
+# These need no code, or have read the user's own.
+_HOLD_FOR_ANY_CODE = ("missing-dataset", "unknown-name", "unknown-argument", "missing-argument")
 _NEWER_MMCV = Clash(
     "mmdet>=3.2,<3.4 and mmcv>=2.2",
     "MMDetection accepts only mmcv before 2.2.0",
@@ -53,6 +58,8 @@ _NEWER_MMCV = Clash(
 
 def plan_for(context: Context) -> MMPlan:
     """Return the plan of a config. Raises `NotARun` for a fragment, and `Unknown` for a config of another library."""
+    if context.config.is_program:
+        raise Unrelated(A_PROGRAM)
     root = Part(context.config.root)
     scope = root.get("default_scope")
     if scope not in (None, "mmdet", "mmengine"):
@@ -99,6 +106,11 @@ class MMPlan(Plan):
     def is_scored_as_coco(self) -> bool: ...
 
     @property
+    def datasets(self) -> list[DatasetSplit]:
+        """The splits that the data loaders of this run read."""
+        return [split for split in self.splits if split.opened and not isinstance(split, MetricSplit)]
+
+    @property
     def metrics(self) -> list[Part]:
         return self.root.parts(f"{self.stage}_evaluator") if self.stage else []
 
@@ -112,43 +124,52 @@ class MMPlan(Plan):
         if not heads:
             return None
         classes = class_count(heads[0])
-        # A count that agrees with the class names is what the user meant, so the mistake is in the data.
-        named = [split.dataset.get(split.classes_key) for split in self.splits]
-        is_meant = any(isinstance(names, list) and len(names) == classes.value for names in named)
-        is_only_count = len({class_count(head).place for head in heads}) == 1
+        is_meant = self._fits_names(classes.value)  # then a mismatch is a mistake in the data
         scores_by_names = bool(self.metrics) and not any(map(metric_file, self.metrics))
         if_unlisted = _if_unlisted if self.is_scored_as_coco and not (is_meant and scores_by_names) else None
-        return Head(classes, self.model.if_too_few, if_unlisted, is_certain=is_only_count and not is_meant)
+        is_certain = not is_meant and all(self.can_edit(class_count(head).place) for head in heads)
+        return Head(classes, self.model.if_too_few, if_unlisted, is_certain=is_certain)
+
+    def _fits_names(self, count: int) -> bool:
+        named = [split.dataset.get(split.classes_key) for split in self.splits]
+        return any(isinstance(names, list) and len(names) == count for names in named)
+
+    def can_edit(self, place: Place) -> bool:
+        """Return whether `--fix` can change a value of the model."""
+        return True
 
     @property
     def dependent_counts(self) -> Iterator[DependentClassCount]:  # type: ignore[override]
         first, *others = self.model.class_heads
-        fix = "give every head the same num_classes"
+        is_right = self._fits_names(class_count(first).value)
+
+        def dependent(head: Part, user: str, error: str, *, may_exceed: bool) -> DependentClassCount:
+            count = class_count(head)
+            fix = "give every head the same num_classes"
+            is_fixable = is_right and self.can_edit(count.place)
+            return DependentClassCount(count, user, may_exceed, crashes(error), fix, is_fixable)
+
         roi_head = first.parent
         if roi_head and roi_head.is_a("CascadeRoIHead"):
-            if_differs = crashes("RuntimeError: The size of tensor a must match the size of tensor b")
             for head in others:
-                yield DependentClassCount(
-                    class_count(head), "a stage", may_exceed=False, if_differs=if_differs, fix=fix
-                )
+                error = "RuntimeError: The size of tensor a must match the size of tensor b"
+                yield dependent(head, "a stage", error, may_exceed=False)
         for head in self.model.mask_heads:
             if head.is_a("FCNMaskHead") and not head.get("class_agnostic"):
-                if_differs = crashes("IndexError: index is out of bounds; on a GPU, a device-side assert")
-                yield DependentClassCount(class_count(head), "masks", may_exceed=True, if_differs=if_differs, fix=fix)
+                error = "IndexError: index is out of bounds; on a GPU, a device-side assert"
+                yield dependent(head, "masks", error, may_exceed=True)
 
     @cached_property
     def weights(self) -> Sequence[Checkpoint]:
         found: list[Checkpoint] = []
         trains = self.launch.mode.trains
-        resumes = self.root.get("resume") or self.root.get("resume_from")
-        if key := self._checkpoint_key():
+        key, resumes = self._start
+        if self.root.get(key):
             setting = self.root.setting(key, str)
             found.append(Checkpoint(self.context, self.model, setting, fine_tunes=trains and not resumes))
-        for backbone in self.model.detector.parts("backbone") if trains else []:
-            for init_cfg in backbone.parts("init_cfg"):
-                path = init_cfg.get("checkpoint") if init_cfg.kind == "Pretrained" else None
-                if isinstance(path, str) and not (found and "://" in path):  # load_from replaces a published backbone
-                    found.append(Pretrained(self.context, self.model, init_cfg))
+        for weights in initial_weights(self.context, self.model) if trains else []:
+            if not (found and "://" in weights.setting.value):  # a whole model replaces a published backbone
+                found.append(weights)
         return found
 
     @cached_property
@@ -163,11 +184,33 @@ class MMPlan(Plan):
     def limits(self) -> Sequence[Limit]:
         return list(limits_of(self.model.detector))
 
-    def _checkpoint_key(self) -> str | None:
-        return "load_from" if self.root.get("load_from") else None
+    @property
+    def _start(self) -> tuple[str, bool]:
+        """The key of the checkpoint with the whole model, and whether training resumes from it."""
+        return "load_from", bool(self.root.get("resume"))
+
+    def changed_code(self, finding: Finding, topic: Topic, subjects: Sequence[object]) -> Sequence[str]:
+        if finding.rule in _HOLD_FOR_ANY_CODE:
+            return ()
+        kinds = {part.kind: None for subject in subjects for part in _parts_behind(subject, topic) if part.kind}
+        return list(dict.fromkeys(name for kind in kinds for name in self.context.classes.changed(kind)))
 
     def included_via(self, path: str) -> Sequence[Related]:
         return self.context.config.included_via(path)
+
+
+def _parts_behind(subject: object, topic: Topic) -> list[Part]:
+    """Return the parts whose code decides what a check finds about its subject."""
+    match subject:
+        case DatasetSplit():
+            return subject.steps if topic is Topic.READER else [subject.dataset]
+        case Part(kind="", parent=Part() as owner):
+            return _parts_behind(owner, topic)
+        case Part():
+            return [subject]
+        case (first, *_):
+            return _parts_behind(first, topic)
+    return []
 
 
 def _if_unlisted(label: int) -> Outcome:
@@ -266,12 +309,13 @@ class Plan2(MMPlan):
         yield Gap(Topic.NAMES, reason, TRY_TRAINING)
         yield Gap(Topic.READER, reason, TRY_TRAINING)
 
-    @cached_property
-    def head(self) -> Head | None:
-        head = super().head
-        if head and not self.is_own_place(head.classes.place):
-            return head._replace(is_certain=False)  # 2.x cannot edit _base_, which --fix may need to do
-        return head
+    def can_edit(self, place: Place) -> bool:
+        return self.is_own_place(place)  # 2.x cannot edit _base_, which --fix may need to do
+
+    def changed_code(self, finding: Finding, topic: Topic, subjects: Sequence[object]) -> Sequence[str]:
+        """No code of 2.x has a fingerprint, so only the user's own classes count."""
+        changed = super().changed_code(finding, topic, subjects)
+        return [name for name in changed if name != "CustomDataset" and not built_in(name)]
 
     @property
     def is_scored_as_coco(self) -> bool:
@@ -290,5 +334,8 @@ class Plan2(MMPlan):
             for index in range(len(files)) if isinstance(files, list) else [None]:
                 yield OldSplit(self.context, dataset, role, index, opened=opened)
 
-    def _checkpoint_key(self) -> str | None:
-        return "resume_from" if self.launch.mode.trains and self.root.get("resume_from") else super()._checkpoint_key()
+    @property
+    def _start(self) -> tuple[str, bool]:
+        if self.launch.mode.trains and self.root.get("resume_from"):
+            return "resume_from", True
+        return super()._start  # `resume` is set only by the command

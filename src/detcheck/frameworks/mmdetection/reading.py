@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -17,6 +18,9 @@ from detcheck.frameworks.mmdetection.data.splits import Context
 from detcheck.frameworks.mmdetection.knowledge.classes import Classes
 from detcheck.frameworks.mmdetection.plan import plan_for
 from detcheck.frameworks.mmdetection.recognition import Kind, kind_of
+
+# These register their classes under a scope of their own, or are read as the framework itself.
+_OPENMMLAB = ("mmdet", "mmcv", "mmengine", "mmpretrain", "mmcls", "mmseg", "mmyolo")
 
 
 class Reading:
@@ -45,13 +49,27 @@ class Reading:
         assert isinstance(config, MMConfig)
         folder, environment = self._installations.find(launch, [config.path, *config.inclusions])
         launch = replace(launch, environment=environment, mode=config.mode or launch.mode)
-        return plan_for(Context(config, launch, self._classes(folder, _own_modules(config, launch, folder))))
+        installed = self._installations.first_package(Path(entry, "mmdet") for entry in environment.import_path)
+        other = None if installed == folder or launch.framework_path else installed
+        return plan_for(Context(config, launch, self._classes(folder, other, _own_code(config, launch, folder))))
 
 
-def _own_modules(config: MMConfig, launch: Launch, package: Path | None) -> tuple[str, ...]:
-    """Return where the modules of `custom_imports` may be, as paths without a suffix."""
+def _own_code(config: MMConfig, launch: Launch, package: Path | None) -> tuple[Path | None, ...]:
+    """Return the source of each module in `custom_imports`, apart from those of other libraries of OpenMMLab."""
     listed = config.root.at("custom_imports", "imports")
-    names = [node.value for node in (listed.items or [listed] if listed else []) if isinstance(node.value, str)]
-    folders = [launch.root, *([str(package.parent)] if package else [])]
-    modules = [name.split(".") for name in names if all(map(str.isidentifier, name.split(".")))]
-    return tuple(os.path.join(folder, *parts) for parts in modules for folder in folders)
+    modules = [str(node.value).split(".") for node in (listed.items or [listed] if listed else [])]
+    folders = [launch.root, *([str(package.parent)] if package else []), *launch.environment.import_path]
+    return tuple(_find_module(parts, folders) for parts in modules if parts[0] not in _OPENMMLAB)
+
+
+def _find_module(parts: list[str], folders: list[str]) -> Path | None:
+    """Return the outermost package that importing a module runs, or else the file of the module."""
+    if not all(re.fullmatch(r"[\w-]+", part) for part in parts):
+        return None
+    for folder in folders:
+        for depth in range(1, len(parts) + 1):
+            if os.path.isfile(os.path.join(folder, *parts[:depth], "__init__.py")):
+                return Path(folder, *parts[:depth])
+        if os.path.isfile(file := os.path.join(folder, *parts) + ".py"):
+            return Path(file)
+    return None

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from detcheck.core.edit import Assign
 from detcheck.core.finding import Finding
 from detcheck.core.place import Related
 from detcheck.core.plan.model import DependentClassCount
@@ -67,4 +68,5 @@ def check_class_counts_agree(run: Run[Plan]) -> Iterator[Finding]:
             first.if_differs,
             fix=first.fix,
             related=[Related(head.classes.place, f"{head.classes} for the head")],
+            edit=Assign(first.classes, head.classes.value) if first.is_fixable else None,
         )

@@ -77,6 +77,25 @@ def is_read_base(node: ast.stmt) -> bool:
     return False
 
 
+def is_program(source: Source) -> bool:
+    """Return whether a file without bases is written to be run: it quotes a `_base_` line, or it does something."""
+    statements = source.tree.body
+    if any(is_base_line(statement) or is_read_base(statement) for statement in statements):
+        return False
+    return any(line.startswith(BASE) for line in source.lines) or any(map(_acts, statements))
+
+
+def _acts(statement: ast.stmt) -> bool:
+    match statement:
+        case ast.With() | ast.ClassDef() | ast.If(test=ast.Compare(left=ast.Name(id="__name__"))):
+            return True
+        case ast.ImportFrom(module=module):
+            return module in ("mmengine.runner", "mmdet.apis") and any(
+                alias.name == "Runner" or alias.name.islower() for alias in statement.names
+            )
+    return False
+
+
 class _Packages(Library):
     packages = ("mmengine", "mmdet", "mmcv")
 

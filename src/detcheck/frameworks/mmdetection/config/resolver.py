@@ -29,7 +29,7 @@ from detcheck.frameworks.mmdetection.config.python_file import (
     Variables,
     is_base_line,
     is_lazy,
-    is_read_base,
+    is_program,
 )
 from detcheck.frameworks.mmdetection.config.templates import PLACEHOLDER, filled_in, with_base_values
 from detcheck.pyeval.source import MAX_CODE_BYTES, Source, parse_module
@@ -38,6 +38,7 @@ from detcheck.utils.suffixes import YAML_SUFFIXES, has_suffix
 from detcheck.utils.text import join_names
 
 _CONFIG_FOLDERS = (".mim/configs", "../configs")
+A_PROGRAM = "it is a program that has a config in it, and not a config file"
 _MIXED_STYLES = "ConfigParsingError: The configuration file type in the inheritance chain must match"
 
 
@@ -45,6 +46,7 @@ _MIXED_STYLES = "ConfigParsingError: The configuration file type in the inherita
 class MMConfig(Config):
     unread: Collection[str] = ()  # the top-level names that the file or an override sets, and that no later line reads
     is_lazy: bool = False  # it is in the `read_base()` style
+    is_program: bool = False  # mmengine can load it, but it is meant to be run
     mode: Mode | None = None  # if a script decides it
     may_arrive: Callable[[str], str] = lambda path: ""  # why a script may create a file that is missing now
 
@@ -56,6 +58,7 @@ class _File(NamedTuple):
     inclusions: dict[str, Related]
     unread: Collection[str]
     is_lazy: bool = False
+    is_program: bool = False
 
 
 class Resolver:
@@ -71,6 +74,7 @@ class Resolver:
         config.root = file.variables.root
         config.unread = file.unread
         config.is_lazy = file.is_lazy
+        config.is_program = file.is_program
         return with_overrides(config, launch)
 
     def _load(self, path: str, bases: Bases, *, as_lazy: bool | None) -> _File:
@@ -101,8 +105,15 @@ class Resolver:
             base = self._merged_bases(own.entries.pop(BASE, None), path, bases)
             return _File(Variables(merged(base, with_base_values(own, base))), bases.config.inclusions, ())
         source = parse_module(path, text)
-        if len(bases.open_files) == 1 and _is_program(source):
-            raise Unrelated("it is a program that has a config in it, and not a config file")
+        if len(bases.open_files) > 1 or not is_program(source):
+            return self._evaluate(source, text, bases, as_lazy=as_lazy)
+        try:
+            return self._evaluate(source, text, bases, as_lazy=as_lazy)._replace(is_program=True)
+        except (ConfigError, Unknown):
+            raise Unrelated(A_PROGRAM) from None
+
+    def _evaluate(self, source: Source, text: str, bases: Bases, *, as_lazy: bool) -> _File:
+        path = source.path
         if as_lazy or is_lazy(source):
             variables = Evaluation(source, bases.launch).lazily(lambda line: self._imported_base(line, source, bases))
             return _File(variables, bases.config.inclusions, _unread_names(source), is_lazy=True)
@@ -187,17 +198,6 @@ def _base_paths(line: ast.stmt | None, source: Source, launch: Launch) -> Node |
     if literals := literal_variables(source, [line]):
         return literals[0][BASE]
     return Evaluation(source, launch).value_of_base_line(line)
-
-
-def _is_program(source: Source) -> bool:
-    """Return whether a file only quotes a `_base_` line, or has no bases and is written like a program."""
-    statements = source.tree.body
-    if any(is_base_line(statement) or is_read_base(statement) for statement in statements):
-        return False
-    has_imports = any(isinstance(statement, (ast.Import, ast.ImportFrom)) for statement in statements)
-    acts = any(isinstance(statement, (ast.With, ast.ClassDef, ast.FunctionDef)) for statement in statements)
-    quotes_config = any(line.startswith(BASE) for line in source.lines)
-    return quotes_config or (has_imports and acts)
 
 
 def _unread_names(source: Source) -> set[str]:

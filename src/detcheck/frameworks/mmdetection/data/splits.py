@@ -12,9 +12,10 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from detcheck.config.files import first_bytes
+from detcheck.core.environment import PASS_PYTHON
 from detcheck.core.errors import NotApplicable, Unknown
 from detcheck.core.launch import Launch
-from detcheck.core.outcome import Outcome
+from detcheck.core.outcome import Outcome, Severity
 from detcheck.core.plan.geometry import Step, last_resize
 from detcheck.core.plan.limits import TopK
 from detcheck.core.plan.loading import Batching, DropLast, LoadedCounts, Resize
@@ -30,7 +31,7 @@ from detcheck.frameworks.mmdetection.config.templates import advice_on_placehold
 from detcheck.frameworks.mmdetection.data import loaders
 from detcheck.frameworks.mmdetection.fit.geometry import steps_of
 from detcheck.frameworks.mmdetection.knowledge.classes import Classes
-from detcheck.frameworks.mmdetection.model import Model
+from detcheck.frameworks.mmdetection.model import Model, class_count
 from detcheck.frameworks.mmdetection.outcomes import crashes, degraded, wrong_result
 from detcheck.utils import paths
 
@@ -163,10 +164,13 @@ class DatasetSplit(Split):
     def classes(self) -> Setting[Any]:
         """The names of the classes. A string is the name of a file with them or, if there is none, stays a string."""
         if self.dataset.get(self.classes_key) is None:
-            spec = self.context.classes.actual(self.dataset.kind)
-            if spec is None or spec.classes is None:
+            names = self.context.classes.class_names(self.dataset.kind)
+            if names is None:
                 raise NotApplicable(f"the classes of {self.name} are not known", step=f"set {self.classes_key}")
-            return Setting(self.dataset.name_of(self.classes_key), spec.classes, self.place, is_default=True)
+            if self.count_for_edited_names:
+                reason = f"the class names in your copy of {self.dataset.kind} are not known"
+                raise Unknown(reason, step=f"set {self.classes_key}, or pass --python or --framework-path")
+            return Setting(self.dataset.name_of(self.classes_key), names, self.place, is_default=True)
         setting = self.dataset.setting(self.classes_key, list[str] | str)
         for needed in self._class_files:
             path = self.context.launch.locate(needed.path)
@@ -174,6 +178,32 @@ class DatasetSplit(Split):
                 raise Unknown(f"{needed.path} is missing", step="add that file")
             return replace(setting, value=first_bytes(path).decode(errors="replace").splitlines())
         return setting
+
+    @cached_property
+    def _may_have_edited_names(self) -> bool:
+        """Many people write their names into the source of the dataset class, and then no config has any names.
+
+        They also edit its paths in place. A config that overrides those of a base leaves the library as it is.
+        """
+        entries = self.dataset.node.entries
+        if {"metainfo", "classes"} & {*entries, *self.context.config.root.entries}:
+            return False
+        is_overridden = "ann_file" in entries and entries["ann_file"].overrode is not None
+        return not (is_overridden or self.context.classes.is_seen(self.dataset.kind))
+
+    @cached_property
+    def count_for_edited_names(self) -> Setting[int] | None:
+        """The class count of the model, if it can fit only names that were written into a source that is not seen."""
+        names = self.context.classes.class_names(self.dataset.kind) if self._may_have_edited_names else None
+        counts = map(class_count, Model(Part(self.context.config.root)).class_heads[:1] if names else [])
+        return next((count for count in counts if count.value != len(names or ())), None)
+
+    def unless_names_are_edited(self, outcome: Outcome) -> Outcome:
+        """Return what follows from the names in the table, which may not be those of the run."""
+        if not self._may_have_edited_names:
+            return outcome
+        doubt = f"unless you have edited the names in the source of {self.dataset.kind}"
+        return Outcome(Severity.WARNING, f"{doubt}, {outcome.consequence} ({PASS_PYTHON})")
 
     def is_named(self, category: Category) -> bool:
         """Return whether the dataset loads a category. As in pycocotools, no names stand for all."""
@@ -252,9 +282,9 @@ class DatasetSplit(Split):
 
     def if_empty(self, *, has_images: bool) -> Outcome:
         if not has_images:
-            return crashes(loaders.EMPTY)
+            return self.unless_names_are_edited(crashes(loaders.EMPTY))
         if self.role is Role.TRAIN:
-            return wrong_result("has no object to learn from")
+            return self.unless_names_are_edited(wrong_result("has no object to learn from"))
         return degraded("has no object to score against")
 
     # Fit

@@ -15,18 +15,11 @@ from detcheck.config.files import first_bytes
 from detcheck.config.literals import literal_value
 from detcheck.core.errors import Unknown
 from detcheck.frameworks.common.definitions import Definition, Definitions
+from detcheck.frameworks.common.fingerprints import fingerprint
 
 _READING_METHODS = {"load_data_list", "parse_data_info", "filter_data", "load_annotations", "_parse_ann_info"}
-_PLAIN_BASES = (
-    "Module",
-    "ABC",
-    "object",
-    "Dataset",
-    "Generic",
-    "Sampler",
-    "LRSchedulerMixin",
-    "MomentumSchedulerMixin",
-)  # they add no argument
+_COCO_LABELS = re.compile(r"self\.cat_ids = self\.coco\.get_cat_ids\(cat_names=self\.(CLASSES|metainfo\['classes'\])\)")
+_ADDS_NO_ARGUMENT = re.compile(r"Module|ABC|object|Dataset|Generic|Sampler|\w+SchedulerMixin")
 
 
 class ClassSpec(msgspec.Struct, omit_defaults=True):
@@ -56,10 +49,9 @@ class SourceClasses:
 
     def get(self, name: str, near: str = "") -> ClassSpec | None:
         """Return the class with this name: that in the file `near`, or else one that is registered."""
-        found = self._definitions.named(name)
-        if not found:
+        definition = self._find(name, near)
+        if definition is None:
             return None
-        definition = max(found, key=lambda one: (one.file == near, bool(self._registry(one))))
         if definition not in self._specs:
             self._specs[definition] = None  # in case it inherits from itself
             tree = self._definitions.parse(definition)
@@ -67,9 +59,22 @@ class SourceClasses:
                 self._specs[definition] = self._read(tree, definition)
         return self._specs[definition]
 
+    def fingerprint(self, name: str) -> str | None:
+        """Return a hash of the methods of a class, or None if it has none. Its class names are not a part of it."""
+        definition = self._find(name, "")
+        tree = self._definitions.parse(definition) if definition else None
+        methods = [member for member in getattr(tree, "body", []) if isinstance(member, ast.FunctionDef)]
+        methods.sort(key=lambda method: method.name)
+        return fingerprint(ast.Module([*methods], [])) if methods else None
+
+    def _find(self, name: str, near: str) -> Definition | None:
+        """Of two files with the class, the one with the longer name is usually a backup, such as coco_old.py."""
+        found = self._definitions.named(name)
+        return max(found, key=lambda one: (one.file == near, bool(self._registry(one)), -len(one.file)), default=None)
+
     def _registry(self, definition: Definition) -> str:
         above = self.texts[definition.file][max(definition.start - 200, 0) : definition.start]
-        found = re.search(r"@(\w+)\.register_module\([^)]*\)\s*(@.*\s*)*$", above)
+        found = re.search(r"@(\w+)\.register_module(\([^)]*\))?\s*([@#].*\n\s*)*$", above)
         return found[1] if found else ""
 
     def _base(self, name: str, file: str) -> tuple[str, ClassSpec | None]:
@@ -79,7 +84,7 @@ class SourceClasses:
 
     def _read(self, tree: ast.ClassDef, definition: Definition) -> ClassSpec:
         names = [ast.unparse(base).partition("[")[0].rpartition(".")[2] for base in tree.bases]
-        bases = dict(self._base(name, definition.file) for name in names if name not in _PLAIN_BASES)
+        bases = dict(self._base(name, definition.file) for name in names if not _ADDS_NO_ARGUMENT.fullmatch(name))
         known = [base for base in bases.values() if base]
         with_constructor = [base for base in known if base.arguments is not None or base.takes_more]
         parent = next(iter(with_constructor + known), ClassSpec())
@@ -98,7 +103,14 @@ class SourceClasses:
                     spec.classes = _class_names(member.value)
                 case ast.Assign(targets=[ast.Name("CLASSES")]):
                     spec.classes = _names(member.value)
+        if spec.reader == tree.name and "CocoDataset" not in ancestors and _copies_coco_dataset(tree):
+            spec.reader = "CocoDataset"
         return spec
+
+
+def _copies_coco_dataset(tree: ast.ClassDef) -> bool:
+    code = ast.unparse(tree)
+    return bool(_COCO_LABELS.search(code)) and "video_id" not in code
 
 
 def _read_constructor(function: ast.FunctionDef, owner: str, spec: ClassSpec) -> None:

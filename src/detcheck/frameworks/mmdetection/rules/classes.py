@@ -12,8 +12,9 @@ from detcheck.core.finding import Finding
 from detcheck.core.place import Place, Related
 from detcheck.core.plan.sources import Category, Format
 from detcheck.core.plan.splits import Role
+from detcheck.core.setting import Setting
 from detcheck.frameworks.mmdetection.data.loaders import EMPTY
-from detcheck.frameworks.mmdetection.data.splits import DatasetSplit, MetricSplit
+from detcheck.frameworks.mmdetection.data.splits import DatasetSplit
 from detcheck.frameworks.mmdetection.model import class_count
 from detcheck.frameworks.mmdetection.outcomes import crashes, degraded, wrong_result
 from detcheck.frameworks.mmdetection.plan import MMPlan
@@ -30,7 +31,7 @@ _UNSCORABLE = crashes("IndexError: list index out of range, in the evaluation")
 
 
 def _datasets(run: Run[MMPlan]) -> list[DatasetSplit]:
-    return [split for split in run.plan.splits if split.opened and not isinstance(split, MetricSplit)]
+    return run.plan.datasets
 
 
 def _names(categories: Sequence[Category]) -> str:
@@ -66,7 +67,30 @@ def check_names_fit_categories(run: Run[MMPlan]) -> Iterator[Finding]:
             finding = _other_labels(run, split)
         if finding and origin not in reported:
             reported.add(origin)
-            yield replace(finding, datasets=[run.name_of(one) for one in run.plan.splits if one.opened])
+            datasets = [run.name_of(one) for one in run.plan.splits if one.opened]
+            yield replace(finding, outcome=split.unless_names_are_edited(finding.outcome), datasets=datasets)
+
+
+@check(MetadataMismatch, plan=MMPlan)
+def check_count_fits_names(run: Run[MMPlan]) -> Iterator[Finding]:
+    """This needs only the config. If the annotations can be read, the shared checks compare the count with those."""
+    head = run.plan.head
+    if head is None or not run.plan.datasets:
+        return
+    split = run.plan.datasets[0]
+    kind = split.dataset.kind
+    if count := split.count_for_edited_names:
+        message = f"{count}, but {split.name} does not set {split.classes_key}"
+        outcome = split.unless_names_are_edited(degraded(f"loads only the classes that are built into {kind}"))
+        yield MetadataMismatch.at(split.place, message, outcome, fix=f"set {split.classes_key}", related=[count])
+    elif split.dataset.is_a("CocoDataset") and not split.dataset.is_a("CocoPanopticDataset"):
+        if run.is_readable(split) or not isinstance(split.classes.value, list):
+            return
+        if 0 < len(split.classes.value) != head.classes.value:
+            message = f"{head.classes}, but {split.classes.name} has {plural(len(split.classes.value), 'name')}"
+            outcome = degraded("only if the annotations have as many of these classes as the model")
+            fix = "give the model one class for each name"
+            yield MetadataMismatch.at(head.classes, message, outcome, fix=fix, related=[split.classes])
 
 
 def _unmatched_names(run: Run[MMPlan], split: DatasetSplit) -> Finding | None:
@@ -170,11 +194,7 @@ def check_count_for_hook(run: Run[MMPlan]) -> Iterator[Finding]:
         classes = split.classes
         heads = [head for head in (*model.box_heads, *model.mask_heads) if head.spec and head.is_set("num_classes")]
         wrong = [count for count in map(class_count, heads) if count.value != len(classes.value)]
-        if (
-            wrong
-            and not isinstance(classes.value, str)
-            and not (classes.is_default and run.plan.context.classes.folder is None)
-        ):
+        if wrong and not isinstance(classes.value, str) and not _count_is_reported(run, split, wrong[0]):
             yield ConflictingClassCounts.at(
                 wrong[0],
                 f"{wrong[0]}, but {classes.name} has {plural(len(classes.value), 'name')}",
@@ -182,6 +202,17 @@ def check_count_for_hook(run: Run[MMPlan]) -> Iterator[Finding]:
                 fix="give every head, and the mask head too, the number of names",
                 related=[Related(classes.place, "NumClassCheckHook compares each head with these names")],
             )
+
+
+def _count_is_reported(run: Run[MMPlan], split: DatasetSplit, count: Setting[int]) -> bool:
+    """Return whether the comparison with the annotations gives an error for this count already."""
+    head = run.plan.head
+    if head is None or head.classes != count or not run.is_readable(split):
+        return False
+    needed = run.class_count(split)
+    if count.value < needed:
+        return bool(run.dataset(split).per_category(run.loaded(split).annotations)[run.labels(split).index(needed - 1)])
+    return count.value > needed and head.if_unlisted is not None
 
 
 @check(LeftOut, plan=MMPlan, each=_datasets)

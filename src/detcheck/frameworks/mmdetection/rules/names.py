@@ -90,7 +90,7 @@ def check_type_is_registered(run: Run[Plan3], part: Part) -> Iterator[Finding]:
         yield UnknownName.at(setting, f"{setting}, which is not registered", outcome, fix=fix)
         return
     doubt = Unknown(f"detcheck does not know the class {setting.value}", step=TRY_TRAINING)
-    if part.is_foreign or run.plan.root.is_set("custom_imports") or classes.actual(part.kind):
+    if part.is_foreign or classes.actual(part.kind) or classes.may_register(part.kind):
         raise doubt
     if part.registry == "TRANSFORMS" and part.kind in _OLD_TRANSFORMS:
         fix = _OLD_TRANSFORMS[part.kind]
@@ -124,13 +124,14 @@ def _missing_arguments(part: Part, spec: ClassSpec) -> list[str]:
 
 @check(UnknownArgument, MissingArgument, plan=Plan3, each=_parts)
 def check_arguments(run: Run[Plan3], part: Part) -> Iterator[Finding]:
-    spec = part.spec
+    classes = run.plan.context.classes
+    spec = part.spec or (classes.actual(part.kind) if part.kind and not part.is_foreign else None)
     if spec is None or (spec.registry != part.registry and part.kind != "DataLoader"):
         return
     if not (_unknown_arguments(part, spec) or _missing_arguments(part, spec)):
         return
     if part.package == "mmdet":
-        spec = run.plan.context.classes.actual(part.kind) or spec  # the user's code may have changed it
+        spec = classes.actual(part.kind) or spec  # the user's code may have changed it
     if unknown := _unknown_arguments(part, spec):
         yield _unknown_argument(part, spec, unknown)
     elif missing := _missing_arguments(part, spec):

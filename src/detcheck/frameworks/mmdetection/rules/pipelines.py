@@ -9,7 +9,7 @@ from detcheck.core.finding import Finding
 from detcheck.core.place import Place, Related
 from detcheck.core.plan.splits import Role
 from detcheck.frameworks.mmdetection.components import TRY_TRAINING, Part
-from detcheck.frameworks.mmdetection.data.splits import DatasetSplit, MetricSplit, metric_file
+from detcheck.frameworks.mmdetection.data.splits import DatasetSplit, metric_file
 from detcheck.frameworks.mmdetection.outcomes import crashes, degraded, wrong_result
 from detcheck.frameworks.mmdetection.plan import Plan3
 from detcheck.rules.checks import check
@@ -25,7 +25,7 @@ _NEED_EQUAL_LEVELS = ("CSPNeXtPAFPN", "YOLOXPAFPN")  # they double a level, and 
 
 
 def _datasets(run: Run[Plan3]) -> list[DatasetSplit]:
-    return [split for split in run.plan.splits if split.opened and not isinstance(split, MetricSplit)]
+    return run.plan.datasets
 
 
 @check(MissingStep, MisplacedStep, MissingDataField, InputSizeMismatch, plan=Plan3, each=_datasets)

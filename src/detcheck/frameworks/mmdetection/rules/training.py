@@ -8,6 +8,7 @@ from detcheck.core.defects import Defect
 from detcheck.core.edit import Assign
 from detcheck.core.finding import Finding
 from detcheck.core.place import Related
+from detcheck.core.plan.splits import Role
 from detcheck.frameworks.mmdetection.components import Part
 from detcheck.frameworks.mmdetection.data.splits import MetricSplit, scores_masks
 from detcheck.frameworks.mmdetection.outcomes import crashes, degraded, wrong_result
@@ -118,6 +119,8 @@ def check_best_score_exists(run: Run[Plan3]) -> Iterator[Finding]:
 
 
 def _metric_files(run: Run[Plan3]) -> list[MetricSplit]:
+    if len([split for split in run.plan.datasets if split.role is Role.EVAL]) > 1:
+        return []  # the file of the metric may have the images of all
     return [split for split in run.plan.splits if isinstance(split, MetricSplit)]
 
 

@@ -1,4 +1,4 @@
-"""What resuming and `EMAHook` need from a checkpoint, apart from its tensors."""
+"""What `torch.load`, resuming and `EMAHook` need from a checkpoint, apart from its tensors."""
 
 from __future__ import annotations
 
@@ -6,11 +6,13 @@ from collections.abc import Iterator
 
 from detcheck.core.finding import Finding
 from detcheck.core.place import Related
-from detcheck.frameworks.mmdetection.checkpoints import Checkpoint, Pretrained
+from detcheck.core.plan.weights import Weights
+from detcheck.frameworks.common.torch_load import rejected_content
+from detcheck.frameworks.mmdetection.checkpoints import Checkpoint
 from detcheck.frameworks.mmdetection.outcomes import crashes, wrong_result
 from detcheck.frameworks.mmdetection.plan import Plan3
 from detcheck.rules.checks import check
-from detcheck.rules.run import Run
+from detcheck.rules.run import Run, loaded_weights
 from detcheck.rules.weights.checkpoints import UnreadableWeights, place_in_checkpoint
 from detcheck.rules.weights.resuming import ResumeIgnoresSetting
 
@@ -18,7 +20,18 @@ _FINE_TUNE = "to fine-tune from that file, set resume = False"
 
 
 def _whole_models(run: Run[Plan3]) -> list[Checkpoint]:
-    return [weights for weights in run.plan.weights if not isinstance(weights, Pretrained)]
+    return [weights for weights in run.plan.weights if weights.setting.name == "load_from"]
+
+
+@check(UnreadableWeights, plan=Plan3, each=loaded_weights)
+def check_torch_accepts_content(run: Run[Plan3], weights: Weights) -> Iterator[Finding]:
+    """Every checkpoint of mmengine has more than tensors, so this is reported only for a known version of PyTorch."""
+    plan = run.plan
+    if plan.environment.versions_of("torch"):
+        scripts = [plan.launch.locate(f"tools/{name}.py") for name in ("train", "test") if not plan.launch.entry_point]
+        own_files = [*scripts, *map(str, plan.context.classes.own_files)]
+        if finding := rejected_content(run, weights, ["mmengine/runner/checkpoint.py"], own_files):
+            yield finding
 
 
 @check(ResumeIgnoresSetting, plan=Plan3)

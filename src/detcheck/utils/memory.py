@@ -3,6 +3,7 @@
 import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 
 _GC_THRESHOLD = 700_000  # more objects than the imports and a folder of configs create
 _LARGE_BLOCK = 30 << 20
@@ -14,6 +15,7 @@ def tune_memory() -> None:
     _reuse_freed_blocks()
 
 
+@cache  # a second block would come from the heap, where it has to be filled with zeros
 def _reuse_freed_blocks() -> None:
     """After glibc has freed a large block, it reuses smaller blocks and stops asking the system for each one."""
     bytes(_LARGE_BLOCK)

@@ -31,6 +31,7 @@ class _Effects(NamedTuple):
 
     entries: dict[str, Entry]  # without their functions
     metadata_names: list[str]
+    changed_names: set[str]  # the datasets that it registers, or whose metadata it sets
     steps: int
 
     @property
@@ -49,7 +50,7 @@ class _Skip(NamedTuple):
     @property
     def was_needed(self) -> bool:
         """Whether the script has used the module, or one of its datasets. Loading a dataset requests its metadata."""
-        return self.module.is_used or not self.effects.names.isdisjoint(self.catalog.requested)
+        return self.module.is_used or not self.effects.changed_names.isdisjoint(self.catalog.requested)
 
 
 class ImportedModules:
@@ -117,4 +118,6 @@ def _evaluate_alone(source: Source, name: str, importer: Context, launch: Launch
     if not registry.is_complete or registry.has_removals or library.datasets.metadata.has_changed_others:
         return None
     entries = {name: replace(entry, function=None, variables={}) for name, entry in registry.entries.items()}
-    return _Effects(entries, list(library.datasets.metadata.entries), script.steps_taken)
+    catalog = library.datasets.metadata.entries
+    changed_names = {*entries, *(name for name, metadata in catalog.items() if not metadata.is_untouched)}
+    return _Effects(entries, list(catalog), changed_names, script.steps_taken)

@@ -67,6 +67,12 @@ class Metadata(AbstractValue):
         """Whether it may have keys that are not in `values`."""
         return self.has_unknown_keys or not self._registry.is_complete
 
+    @property
+    def is_untouched(self) -> bool:
+        """Whether it is still as it was created."""
+        has_new_keys = list(self.values) != ["name"] or (self.has_unknown_keys and built_in(self._dataset) is None)
+        return not (has_new_keys or self.were_classes_deleted or self.loaded_from is not None)
+
     def get(self, interpreter: Interpreter, name: str) -> Value:
         if name == "set":
             return Native(self.set_all, name, has_side_effects=True)

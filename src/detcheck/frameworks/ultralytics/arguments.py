@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import re
 from contextlib import suppress
 from dataclasses import replace
@@ -119,6 +118,7 @@ class Arguments(Component):
 _SHARE = number(at_least=0, at_most=1)
 _SWITCH = ValueType("True or False", bool, lambda value: isinstance(value, bool))
 _SIZE_AS_TEXT = re.compile(r"[\[(]?\d[\d\s,]*[\])]?")
+_WEIGHTS = re.compile(r"(?i)\.pt\s*$|://|^yolo[\w-]+$")  # a file, a URL, or the name of a released model
 _OPTIMIZERS = ("auto", "SGD", "MuSGD", "Adam", "Adamax", "AdamW", "NAdam", "RAdam", "RMSProp")
 
 
@@ -165,6 +165,11 @@ def constraints_for(environment: Environment) -> ConstraintTable:
     )
     rows += [
         row("imgsz", satisfies("be a size, such as 640", _SIZE_AS_TEXT.fullmatch, str)),
+        row(
+            "imgsz",
+            satisfies("be one number, or a height and a width", lambda sizes: len(sizes) <= 2, list),
+            when=lambda arguments: arguments.phases == Mode.INFER.phases,  # the other modes take the highest
+        ),
         row("optimizer", is_optimizer, phases=Phase.TRAIN, error="NotImplementedError: Optimizer ... not found"),
         row("copy_paste_mode", one_of("flip", "mixup"), phases=Phase.TRAIN, error="AssertionError"),
         row(
@@ -175,12 +180,8 @@ def constraints_for(environment: Environment) -> ConstraintTable:
         ),
     ]
     if Change.PRETRAINED_IS_LOADED.is_in(environment):
-        is_checkpoint = satisfies("be True, False or a .pt file", lambda path: not _is_other_file(path), str)
+        is_checkpoint = satisfies("be True, False or a .pt file", _WEIGHTS.search, str)
         rows.append(row("pretrained", is_checkpoint, phases=Phase.TRAIN, error="AssertionError: ... acceptable suffix"))
     return ConstraintTable(
         rows, default_error="TypeError or ValueError, when it checks its arguments", has_typed_keys=False
     )
-
-
-def _is_other_file(path: str) -> bool:
-    return "://" not in path and os.path.splitext(path)[1].lower() not in ("", ".pt")

@@ -30,6 +30,7 @@ _RELEASED = re.compile(
     r"|(yoloe-|yolo_nas_|sam[\d.]*_|FastSAM-|mobile_sam)[\w-]*"
 )
 _PACKAGED = re.compile(r"(yolo(v[35689]|v10|11|12|26)[a-z]?6?u?|yoloe|rtdetr)(-[\w-]+)?")
+_SAVED_BY_TRAINING = re.compile(r"best|last|epoch\d+")
 _LAYER_COUNTS = {"v5": 25, "v8": 23, "11": 24, "12": 22, "26": 24}
 _HAS_SCALES = re.compile(rf"yolo({'|'.join(_LAYER_COUNTS)})[nsmlx]?u?(?:-seg|-pose|-obb)?")
 _SCALE = re.compile(r"yolo(?:e-)?v?\d+([nsmlx])")
@@ -93,7 +94,7 @@ class Checkpoint(Weights):
     @property
     def input(self) -> Input:
         job = self._job
-        if job.follows_training and _stem(self._path) in ("best", "last"):
+        if job.follows_training and _SAVED_BY_TRAINING.fullmatch(_stem(self._path)):
             raise Unknown(
                 f"{self._path} may be saved by the training before it", step="check again after that training"
             )

@@ -114,6 +114,12 @@ LOGS = {
         crash("KeyError: 'MyNeck is not in the mmdet::model registry. Please check whether'", BUILDER),
         "No class with the name `MyNeck` is registered",
     ),
+    "argument of a wrapper": (
+        crash("TypeError: RepeatDataset.__init__() got an unexpected keyword argument 'ann_file'", BUILDER).replace(
+            "in call", "in build_from_cfg"
+        ),
+        "belongs to the dataset inside it",
+    ),
     "versions": (
         crash("AssertionError: MMCV==2.2.0 is used but incompatible. Please install mmcv>=2.0.0rc4, <2.2.0."),
         "MMCV `2.2.0` is installed, and this release of MMDetection does not accept that version.",

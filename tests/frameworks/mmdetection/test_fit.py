@@ -58,6 +58,29 @@ def test_the_advice_for_tiny_boxes_can_be_pasted(project):
     assert "pipeline.2.scale: (" in finding.fix
 
 
+@pytest.mark.parametrize(("min_iou", "reason"), [(0, "match no anchor with an IoU"), (0.3, "get no positive anchor")])
+def test_min_pos_iou_decides_whether_a_box_gets_a_weak_anchor(project, min_iou, reason):
+    project.edit_coco("train", use_tiny_boxes)
+    report = detcheck.check(write(project, f"model = dict(train_cfg=dict(assigner=dict(min_pos_iou={min_iou})))"))
+    assert reason in report.to_text()
+
+
+@pytest.mark.parametrize(("takes_all", "share"), [(True, "1 (50%)"), (False, "2 (100%)")])
+def test_a_later_box_takes_all_of_its_best_anchors(project, takes_all, share):
+    """All anchors in the inner box also lie in the outer one, whose first anchor is another."""
+
+    def nest(coco):
+        first = coco["annotations"][0]
+        coco["annotations"] = [first | {"bbox": [30, 30, 44, 44]}, first | {"id": 99, "bbox": [20, 20, 56, 56]}]
+        coco["images"] = [image for image in coco["images"] if image["id"] == first["image_id"]]
+
+    project.edit_coco("train", nest)
+    assigner = f"dict(pos_iou_thr=0.9, gt_max_assign_all={takes_all})"
+    head = "dict(anchor_generator=dict(scales=[1], base_sizes=[32, 900, 900]))"
+    text = f"model = dict(bbox_head={head}, train_cfg=dict(assigner={assigner}))" + f"\n{TRAIN}.pipeline.pop(2)" * 2
+    assert share in project.run("stats", write(project, text))[1]
+
+
 @pytest.mark.parametrize(
     "text", [f"{TRAIN}.pipeline.insert(2, dict(type='Rotate'))", "model = dict(train_cfg=dict(allowed_border=9))"]
 )

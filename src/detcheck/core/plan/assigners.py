@@ -63,6 +63,7 @@ class LowQuality(Enum):
     NOTHING = "nothing"
     SHARED = "all anchors with its highest IoU are positive, each for the box that it overlaps most"
     FORCED = "the first anchor with its highest IoU is taken from any other box"
+    ALL_FORCED = "all anchors with its highest IoU are taken from any other box, unless a later box does that too"
 
 
 class Border(Enum):

@@ -40,13 +40,15 @@ def match_anchors(matcher: IouMatcher, scene: Scene) -> Column:
     boxes = np.flatnonzero(verdicts == Verdict.REACHED)
     if matcher.low_quality is LowQuality.FORCED:
         verdicts[boxes[_forced_by_others(matcher, scene, boxes, best_anchors[boxes], best_anchors)]] = Verdict.TAKEN
+    elif matcher.low_quality is LowQuality.ALL_FORCED:
+        verdicts[boxes[_lost_to_all_forced(matcher, scene, boxes, best_anchors[boxes], best_ious)]] = Verdict.TAKEN
     else:
         verdicts[boxes[_overlap_others_more(scene, boxes, best_anchors[boxes])]] = Verdict.TAKEN
     verdicts[boxes[_overhang(matcher, scene, boxes, best_anchors[boxes])]] = Verdict.NO_SAMPLE
     losers = boxes[verdicts[boxes] != Verdict.REACHED]
 
     needed = np.full(len(scene), matcher.positive_iou)
-    if matcher.low_quality is LowQuality.SHARED:
+    if matcher.low_quality in (LowQuality.SHARED, LowQuality.ALL_FORCED):
         needed = np.minimum(needed, best_ious - _TIE)
     searched = needed / _GAIN_BY_CLIPPING if matcher.border is Border.CLIPPED else needed
     owners, anchors = _anchors_with_iou(matcher, scene, losers, searched[losers])
@@ -55,7 +57,11 @@ def match_anchors(matcher: IouMatcher, scene: Scene) -> Column:
         is_positive = iou(scene.corners[owners], anchors) >= needed[owners]
         owners = owners[is_positive]
         anchors = anchors[is_positive]
-    is_lost = _overlap_others_more(scene, owners, anchors) | _overhang(matcher, scene, owners, anchors)
+    if matcher.low_quality is LowQuality.ALL_FORCED:
+        is_lost = _lost_to_all_forced(matcher, scene, owners, anchors, best_ious)
+    else:
+        is_lost = _overlap_others_more(scene, owners, anchors)
+    is_lost |= _overhang(matcher, scene, owners, anchors)
     if matcher.low_quality is LowQuality.FORCED:
         is_lost |= _forced_by_others(matcher, scene, owners, anchors, best_anchors)
     verdicts[owners[~is_lost]] = Verdict.REACHED
@@ -189,6 +195,20 @@ def _forced_by_others(
         return is_same & (has_priority | ~is_own_best[candidates])
 
     return scene.lost(owners, anchors, takes)
+
+
+def _lost_to_all_forced(
+    matcher: IouMatcher, scene: Scene, owners: Column, anchors: Column, best_ious: Column
+) -> Column:
+    """Return which anchors go to another box, if each box in turn takes all anchors that have its highest IoU."""
+    is_own_best = iou(scene.corners[owners], anchors) > best_ious[owners] - _TIE
+
+    def takes(candidates: Column, rivals: Column) -> Column:
+        ious = iou(scene.corners[rivals], anchors[candidates])
+        is_forced = (ious > best_ious[rivals] - _TIE) & (ious >= matcher.min_iou)
+        return is_forced & ((rivals > owners[candidates]) | ~is_own_best[candidates])  # type: ignore[no-any-return]
+
+    return scene.lost(owners, anchors, takes) | (_overlap_others_more(scene, owners, anchors) & ~is_own_best)  # type: ignore[no-any-return]
 
 
 def _are_same(first: Column, second: Column) -> Column:

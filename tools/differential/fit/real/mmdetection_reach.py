@@ -13,7 +13,9 @@ from mmengine import Config, load
 from mmengine.structures import InstanceData
 
 MIN_IOU = 0.3
-BOXES = 4000  # how many are drawn, if the augmentations are random
+# At least so many are drawn, if the augmentations are random:
+VIEWS = 300
+BOXES = 4000
 
 register_all_modules()
 
@@ -27,7 +29,8 @@ def share(config: str) -> float:
     head = MODELS.build(dict(cfg.model.rpn_head if is_rpn else cfg.model.bbox_head, train_cfg=train_cfg))
     np.random.seed(0)
     random.seed(0)
-    passes = math.ceil(BOXES / count_boxes()) if "Random" in str(cfg) or "Expand" in str(cfg) else 1
+    box_count = len(load("data/train.json")["annotations"])
+    passes = math.ceil(max(VIEWS / len(dataset), BOXES / box_count)) if "Random" in str(cfg) else 1
     counts = []
     for index in list(range(len(dataset))) * passes:
         sample = dataset[index]
@@ -37,10 +40,6 @@ def share(config: str) -> float:
             counts.append((reached(head, boxes, sample["img_shape"]), len(boxes)))
     found, total = np.sum(counts, axis=0)
     return found / total
-
-
-def count_boxes() -> int:
-    return len(load("data/train.json")["annotations"])
 
 
 def reached(head, boxes: torch.Tensor, size: tuple) -> int:

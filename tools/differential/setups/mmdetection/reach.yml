@@ -27,10 +27,15 @@ rpn:
         assigner: &rpn_assigner {type: MaxIoUAssigner, pos_iou_thr: 0.7, neg_iou_thr: 0.3, min_pos_iou: 0.3}
         allowed_border: -1
 
-cascade_rpn_with_choice:
+cascade_rpn:
   model:
     rpn_head: *rpn
     train_cfg: {rpn: {assigner: *rpn_assigner, allowed_border: 0}}
+
+rpn_with_choice:
+  model:
+    rpn_head: *rpn
+    train_cfg: {rpn: {assigner: *rpn_assigner, allowed_border: -1}}
   train_dataloader:
     dataset:
       pipeline:
@@ -82,7 +87,7 @@ tood:
       {initial_epoch: 4, initial_assigner: *atss, assigner: {type: TaskAlignedAssigner, topk: 13}, alpha: 1, beta: 6}
 
 ssd:
-  model:
+  model: &ssd
     bbox_head:
       type: SSDHead
       num_classes: 4
@@ -96,6 +101,12 @@ ssd:
     train_cfg:
       assigner: {type: MaxIoUAssigner, pos_iou_thr: 0.5, neg_iou_thr: 0.5, gt_max_assign_all: false}
       allowed_border: -1
+  train_dataloader:
+    dataset:
+      pipeline: [*image, *boxes, {type: Resize, scale: "(300, 300)"}]
+
+ssd_with_crops:
+  model: *ssd
   train_dataloader:
     dataset:
       pipeline: [*image, *boxes, {type: Expand}, {type: MinIoURandomCrop}, {type: Resize, scale: "(300, 300)"}]

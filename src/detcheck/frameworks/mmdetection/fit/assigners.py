@@ -92,11 +92,12 @@ def _fcos(head: Part) -> PointsInside:
 def _matcher(generator: Part, assigner: Part, border: Border) -> IouMatcher:
     key = next((key for key in ("scales", "octave_base_scale", "base_sizes") if generator.is_set(key)), "strides")
     positive_iou = assigner.value("pos_iou_thr", Positive)
+    forced = LowQuality.ALL_FORCED if assigner.get("gt_max_assign_all") else LowQuality.FORCED
     matcher = IouMatcher(
         setting=generator.setting(key),
         levels=_anchors(generator),
         positive_iou=positive_iou,
-        low_quality=LowQuality.FORCED if assigner.get("match_low_quality", default=True) else LowQuality.NOTHING,
+        low_quality=forced if assigner.get("match_low_quality", default=True) else LowQuality.NOTHING,
         min_iou=min(assigner.value("min_pos_iou", float), positive_iou),
         last_box_wins=True,
         border=border,

@@ -63,7 +63,7 @@ def _steps(part: Part) -> Sequence[Step]:
             return _sometimes(part, [Expand(part.value("ratio_range", Pair)[1])])
         case "MinIoURandomCrop":
             ious = [*part.value("min_ious", list[float]), 0]
-            scales = (part.value("min_crop_size", Positive), 1)
+            scales = (min(part.value("min_crop_size", Positive), 1), 1)
             return [
                 CropAroundBoxes(ious, may_skip=True, attempts=50, scales=scales, aspect_ratios=None, overlaps_all=True)
             ]

@@ -103,7 +103,7 @@ class _Scheduler:
                 return rate * self._gamma**ticks
             case "CosineAnnealingLR":
                 return cosine(rate, self._lowest, ticks / self._period)
-        return linear(self._lowest, rate, math.pow(1 - ticks / (last + 1), self._number("power", 1)))
+        return linear(self._lowest, rate, math.pow(1 - progress, self._number("power", 1)))
 
     @property
     def warmup_end(self) -> Mark | None:

@@ -41,6 +41,10 @@ rules:
       errors:
         - ["No such file or directory: '{path}'", "directory: '....py'", config.py]
         - file "{path}" does not exist
+    - summary: The file {path}, which is imported under `read_base()`, does not exist.
+      fix: Correct the import. One dot is the folder of the config, and each further dot is one folder up.
+      errors:
+        - "ConfigParsingError: {path} not found! It means that incorrect module is defined"
   unknown-name:
     - summary: >-
         No class with the name {name} is registered. It is misspelled, its module is not imported, or it is from another
@@ -73,6 +77,7 @@ rules:
         The config gives {name} to a class that does not accept it. Dicts are merged, so after a change of `type`, the
         arguments of the base's class are still there.
       fix: Correct or remove the argument. After a change of `type`, add `_delete_=True`.
+      kind: stated
       errors:
         - ["__init__() got an unexpected keyword argument '{name}'", in build_from_cfg]
     - summary: The wrapper {case} is given the argument {name}, which belongs to the dataset inside it.

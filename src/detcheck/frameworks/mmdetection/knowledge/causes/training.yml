@@ -4,7 +4,7 @@
 empty-predictions:
   summary: The model predicted no box in any image of the evaluation. It has not learned yet, or its loss has diverged.
   fix: Set `load_from` to a pretrained detector, or train for longer. If the loss is NaN, lower the learning rate.
-  errors:
+  warnings:
     - The testing results of the whole dataset is empty
 
 config-without-key:

@@ -206,9 +206,9 @@ def _lost_to_all_forced(
     def takes(candidates: Column, rivals: Column) -> Column:
         ious = iou(scene.corners[rivals], anchors[candidates])
         is_forced = (ious > best_ious[rivals] - _TIE) & (ious >= matcher.min_iou)
-        return is_forced & ((rivals > owners[candidates]) | ~is_own_best[candidates])  # type: ignore[no-any-return]
+        return is_forced & ((rivals > owners[candidates]) | ~is_own_best[candidates])
 
-    return scene.lost(owners, anchors, takes) | (_overlap_others_more(scene, owners, anchors) & ~is_own_best)  # type: ignore[no-any-return]
+    return scene.lost(owners, anchors, takes) | (_overlap_others_more(scene, owners, anchors) & ~is_own_best)
 
 
 def _are_same(first: Column, second: Column) -> Column:

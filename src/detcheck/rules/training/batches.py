@@ -47,7 +47,7 @@ class NoFullBatch(Rule):
 
     name = "no-full-batch"
     topic = Topic.BATCHES
-    frameworks = _FRAMEWORKS
+    frameworks = (*_FRAMEWORKS, "MMDetection")
 
 
 class TooManyBoxes(Rule):

@@ -1,6 +1,6 @@
 """Times detcheck and similar tools, and compares each row with its target. Needs `pip install -e '.[bench]'`.
 
-The inputs are written to FOLDER once, and take 13 GB. The exit status is 1 if a row misses a required target.
+The inputs are written to FOLDER once, and take 22 GB. The exit status is 1 if a row misses a required target.
 """
 
 import argparse

@@ -143,8 +143,8 @@ class Rows:
 
     def loaders(self):
         folder = self._coco()
-        pycocotools = _loop("pycocotools", "pycocotools", folder)
-        hotcoco = Command("hotcoco", ("coco", "healthcheck", "train.json"), folder, _MAY_HAVE_FINDINGS)
+        pycocotools = _loop("pycocotools", "pycocotools", folder)._replace(is_slow=True)
+        hotcoco = Command("hotcoco", ("coco", "healthcheck", "train.json"), folder, _MAY_HAVE_FINDINGS, is_slow=True)
         yield Row("The same, compared with loaders", [_uncached(folder), pycocotools, hotcoco])
 
     def variants(self):

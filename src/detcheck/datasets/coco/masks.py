@@ -65,7 +65,8 @@ def find_defects(masks: Segmentations) -> tuple[Column, Column]:
         defects = no_defects(len(segmentations))
         defects[~is_object] = _polygon_defects(b"\0".join([*compress(segmentations, (~is_object).tolist()), b""]))
         defects[is_object], sizes = rle.find_defects(list(compress(segmentations, is_object.tolist())))
-    return defects, np.column_stack([np.flatnonzero(is_object), sizes])[sizes[:, 0] > 0].astype(np.int32)
+    rows = np.column_stack([np.flatnonzero(is_object), sizes]).astype(np.int32)
+    return defects, rows.compress(sizes[:, 0] > 0, axis=0)
 
 
 def _polygon_defects(joined: bytes) -> Column:

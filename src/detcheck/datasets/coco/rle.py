@@ -58,15 +58,15 @@ def extents(objects: Sequence[msgspec.Raw]) -> Column:
         return np.zeros((0, 4))
     from pycocotools.mask import frPyObjects, toBbox
 
-    boxes = np.zeros((len(objects), 4))
+    compressed = {}
     for row, raw in enumerate(objects):
         mask: Any = msgspec.structs.asdict(_ONE_MASK.decode(raw))
         height, width = mask["size"]
-        if height * width >= 2**32:
-            continue  # pycocotools counts pixels in 32 bits
-        if isinstance(mask["counts"], list):
-            mask = frPyObjects(mask, height, width)
-        boxes[row] = toBbox(mask)
+        if height * width < 2**32:  # pycocotools counts pixels in 32 bits
+            compressed[row] = frPyObjects(mask, height, width) if isinstance(mask["counts"], list) else mask
+    boxes = np.zeros((len(objects), 4))
+    if compressed:
+        boxes[list(compressed)] = toBbox(list(compressed.values()))
     boxes[:, 2:] += boxes[:, :2]
     return boxes
 

@@ -10,6 +10,7 @@ the run two places before it. Like pycocotools, this module computes in 32 bits.
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import cache
 
 import numpy as np
 
@@ -19,6 +20,7 @@ _FIRST_DIGIT = np.uint8(ord("0"))
 _BASE = 32
 _MAX_DIGITS = 7  # of a number that pycocotools can decode
 _PADDING = "00"
+_USUAL_NUMBERS = 1 << 19  # in the masks of one chunk, at most
 _SIGNED_VALUES = bytes([*range(_BASE // 2), *range(256 - _BASE // 2, 256)]).ljust(256)  # of a highest digit, as int8
 _CONTINUED_DIGITS = bytes(range(_BASE, 256))
 
@@ -85,11 +87,23 @@ def _sum_by_kind(numbers: Column, ends: Column) -> tuple[Column, Column]:
     # A number is a part of its own run, and of every second run after it. Only the first is used just once.
     parts = np.repeat(ends.astype(np.int32) + 1, np.diff(starts))
     starts = starts[:-1]
-    parts -= np.arange(len(parts), dtype=np.int32)
+    parts -= _positions(len(parts))
     parts >>= 1
     parts[starts] = 1
     parts *= numbers
-    at_even = np.add.reduceat(parts[0::2], (starts + 1) // 2, dtype=np.int32).view(np.uint32).astype(np.int64)
-    at_odd = np.add.reduceat(parts[1::2], starts // 2, dtype=np.int32).view(np.uint32).astype(np.int64)
-    starts_at_even = starts % 2 == 0
-    return np.where(starts_at_even, at_even, at_odd), np.where(starts_at_even, at_odd, at_even)
+    total = np.add.reduceat(parts, starts, dtype=np.int32)
+    at_even = np.add.reduceat(parts[0::2], (starts + 1) // 2, dtype=np.int32)
+    first = np.where(starts % 2 == 0, at_even, total - at_even)
+    return first.view(np.uint32).astype(np.int64), (total - first).view(np.uint32).astype(np.int64)
+
+
+def _positions(count: int) -> Column:
+    """Return the numbers from 0 to `count - 1`. Making them for each chunk would take longer than using them."""
+    if count > _USUAL_NUMBERS:
+        return np.arange(count, dtype=np.int32)
+    return _usual_positions()[:count]
+
+
+@cache
+def _usual_positions() -> Column:
+    return np.arange(_USUAL_NUMBERS, dtype=np.int32)

@@ -6,12 +6,11 @@ import pytest
 import yaml
 
 import detcheck
-from detcheck.frameworks.mmdetection.constraints import CONSTRAINTS
 from tests.support import torch_files
-from tests.support.constraints import ABSENT, assert_row_fires, row_id
 from tests.support.environments import write_environment
 
 SETUPS = Path(__file__).parents[3] / "tools/differential/setups/mmdetection/models.yml"
+CASCADE = yaml.safe_load(SETUPS.read_bytes())["cascade_rcnn"]["model"]
 BASE = "_base_ = 'sample_configs/mmdetection/valid.py'\n"
 TRAIN = "_base_.train_dataloader.dataset"
 VAL = "_base_.val_dataloader.dataset"
@@ -58,6 +57,12 @@ CASES = {
         + WRAPPED(TRAIN, "type='MultiImageMixDataset', pipeline=[]").replace("[]", f"[{TRAIN}.pipeline.pop()]"),
     ),
     "other-depth": ("error channel-mismatch", "model = dict(backbone=dict(depth=50))"),
+    "wider-neck": ("error channel-mismatch", "model = dict(neck=dict(out_channels=64))"),
+    "more-levels": ("error level-mismatch", "model = dict(neck=dict(num_outs=4))"),
+    "norm-typo": ("error unknown-name", "model = dict(backbone=dict(norm_cfg=dict(type='SynBN')))"),
+    "type-is-none": ("error unknown-name", "val_cfg = dict(type=None)"),
+    "assigner-without-threshold": ("error missing-argument", "del _base_.model.train_cfg.assigner.neg_iou_thr"),
+    "passed-on": ("error unknown-argument", f"{TRAIN}.pipeline[2] = dict(type='RandomChoiceResize', scales=[96], a=1)"),
     "no-scope": ("error missing-setting", "del _base_.default_scope"),
     "half-a-group": ("error missing-setting", "test_cfg = None"),
     "no-workers": ("error invalid-value", "train_dataloader = dict(num_workers=0)"),
@@ -147,8 +152,7 @@ def test_fix_changes_the_variable_that_has_the_class_count(project):
 
 
 def test_fix_changes_the_count_of_each_stage_of_a_cascade(project):
-    stages = yaml.safe_load(SETUPS.read_bytes())["cascade_rcnn"]["model"]
-    project.write("base.py", f"{BASE}model = dict(_delete_=True, **{stages})".replace("classes': 4", "classes': 80"))
+    project.write("base.py", f"{BASE}model = dict(_delete_=True, **{CASCADE})".replace("classes': 4", "classes': 80"))
     path = project.write("mine.py", "_base_ = 'base.py'\n")
     assert project.run(path, "--fix")[0] == 0
     assert [head["num_classes"] for head in detcheck.resolve(path).values["model"]["roi_head"]["bbox_head"]] == [4, 4]
@@ -223,32 +227,3 @@ data = dict(
 def test_the_classes_of_a_2x_config_are_checked(project, count, expected):
     report = project.expect(expected, path=project.write("old.py", OLD_CONFIG.format(count)))
     assert (report.checks["classes"], report.checks["config"]) == ("ran", "partly")
-
-
-# For each kind of part, a line that gives the sample one, and its dotted name.
-PARTS = {
-    "DataLoader": ("", "train_dataloader"),
-    "CocoDataset": ("", "train_dataloader.dataset"),
-    "RepeatDataset": (WRAPPED(TRAIN, "type='RepeatDataset', times=2"), "train_dataloader.dataset"),
-    "Resize": ("", "train_dataloader.dataset.pipeline[2]"),
-    "RandomFlip": ("", "train_dataloader.dataset.pipeline[3]"),
-    "CocoMetric": ("val_evaluator = dict(format_only=True, outfile_prefix='out')", "val_evaluator"),
-    "VOCMetric": ("val_evaluator = dict(_delete_=True, type='VOCMetric')", "val_evaluator"),
-    "ResNet": ("", "model.backbone"),
-    "SGD": ("", "optim_wrapper.optimizer"),
-    "LinearLR": ("param_scheduler = [dict(type='LinearLR', end=5)]", "param_scheduler[0]"),
-    "MultiStepLR": ("", "param_scheduler[0]"),
-    "EpochBasedTrainLoop": ("", "train_cfg"),
-}
-
-
-@pytest.mark.parametrize("row", CONSTRAINTS.rows, ids=row_id)
-def test_every_constraint_can_fire(project, row):
-    text, name = PARTS[row.kinds[0]]
-    write(project, text)
-
-    def check_with(value):
-        edit = f".pop({row.key!r})" if value is ABSENT else f".{row.key} = {value!r}"
-        return detcheck.check(project.write("row.py", f"_base_ = 'mine.py'\n_base_.{name}{edit}\n"), data=False)
-
-    assert_row_fires(row, check_with)

@@ -10,6 +10,7 @@ import pytest
 import detcheck
 from detcheck.app.explain.diagnosis import diagnose
 from tests.app.test_explain_advice import crash
+from tests.frameworks.mmdetection.test_checks import CASCADE
 from tests.support import exports
 from tests.support.environments import write_environment
 
@@ -21,8 +22,7 @@ BASES = {
     "wrapped": f"train_dataloader = dict(dataset=dict(_delete_=True, type='RepeatDataset', times=2, dataset={TRAIN}))",
     "joined": f"train_dataloader = dict(dataset=dict(_delete_=True, type='ConcatDataset', datasets=[{TRAIN}] * 2))",
     "voc-metric": "val_evaluator = test_evaluator = dict(_delete_=True, type='VOCMetric')",
-    "cascade": "model = dict(_delete_=True, type='CascadeRCNN', backbone=_base_.model.backbone, roi_head=dict("
-    "type='CascadeRoIHead', num_stages=2, stage_loss_weights=[1, 1], bbox_head=[dict(type='Shared2FCBBoxHead')] * 2))",
+    "cascade": f"model = dict(_delete_=True, **{CASCADE})",
 }
 
 

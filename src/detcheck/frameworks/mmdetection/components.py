@@ -15,10 +15,25 @@ from detcheck.frameworks.mmdetection.knowledge.classes import PACKAGES, built_in
 
 TRY_TRAINING = "test it with a short training run"
 
+_SECTIONS = {"rpn": "rpn_head", "rpn_proposal": "rpn_head", "rcnn": "roi_head"}  # each with the head that reads it
+# Dicts that a class reads by itself. The first kind means the same in every class.
+_ARGUMENTS = (
+    "data_prefix",
+    "metainfo",
+    "filter_cfg",
+    "clip_grad",
+    "paramwise_cfg",
+    "norm_cfg",
+    "act_cfg",
+    "roi_layer",
+    "nms",
+)
+_LAYERS = ("encoder", "decoder", "positional_encoding", "layer_cfg", "self_attn_cfg", "cross_attn_cfg", "ffn_cfg")
+
 # The keys whose dicts are built, each with its registry. A key without one only groups others.
 _REGISTRIES = {
     r"model|detector|backbone|neck|data_preprocessor|loss_\w+|\w+_head|\w+_roi_extractor": "MODELS",
-    r"assigner|anchor_generator|bbox_coder": "TASK_UTILS",
+    r"assigner|anchor_generator|bbox_coder|match_costs": "TASK_UTILS",
     r"datasets?": "DATASETS",
     r"pipeline|switch_pipeline|transforms": "TRANSFORMS",
     r"batch_sampler|sampler": "DATA_SAMPLERS",
@@ -27,7 +42,7 @@ _REGISTRIES = {
     r"optimizer": "OPTIMIZERS",
     r"param_scheduler": "PARAM_SCHEDULERS",
     r"custom_hooks": "HOOKS",
-    r"\w+_dataloader|default_hooks|train_cfg|val_cfg|test_cfg|rpn|rcnn": "",
+    "|".join([r"\w+_dataloader|default_hooks|train_cfg|val_cfg|test_cfg", *_SECTIONS, *_ARGUMENTS, *_LAYERS]): "",
 }
 _WRAPS_OTHER_LIBRARY = ("Albu", "Detectron2Wrapper")
 
@@ -62,6 +77,8 @@ class Part(Component):
             return "DataLoader"
         if self.label == "optim_wrapper" and "optimizer" in self.node.entries:
             return "OptimWrapper"
+        if self.label in ("val_cfg", "test_cfg"):
+            return "ValLoop" if self.label == "val_cfg" else "TestLoop"
         if self.label == "train_cfg" and "by_epoch" in self.node.entries:
             return "EpochBasedTrainLoop" if self.node.get("by_epoch") else "IterBasedTrainLoop"
         return ""
@@ -76,6 +93,29 @@ class Part(Component):
         if self.key == "sampler" and self.label.startswith("model."):
             return "TASK_UTILS"
         return _registry_of(self.key)
+
+    @cached_property
+    def user(self) -> Part:
+        """The part whose code reads this dict. A detector passes its `train_cfg` and `test_cfg` on to its heads."""
+        if self.parent is None or self.registry != "" or self.kind == "DataLoader":
+            return self
+        owner = self.parent.user
+        head_key = _SECTIONS.get(self.key, "bbox_head" if self.key in ("train_cfg", "test_cfg") else "")
+        head = owner.node.entries.get(head_key)
+        return owner.child(head_key) if head and head.entries and not head.tag else owner
+
+    @property
+    def role(self) -> str:
+        """The name under which its constraints are listed, such as "FPN", "nms" or "RPNHead.test_cfg"."""
+        if self.user is self or self.parent is None:
+            return "" if self.is_foreign else self.kind
+        if self.user.spec is None:
+            return ""
+        if self.key in _ARGUMENTS:
+            return self.key
+        if self.key in _SECTIONS:
+            return f"{self.user.kind}.{'test_cfg' if self.key == 'rpn_proposal' else self.parent.key}"
+        return f"{self.user.kind}.{self.key}"
 
     def is_a(self, *kinds: str) -> bool:
         """Return whether it is one of these classes, or is known to inherit from one."""
@@ -126,11 +166,15 @@ class Part(Component):
     def built(self) -> Iterator[Part]:
         """Yield this part, and the parts in it that are known to be built."""
         yield self
-        if (self.kind and self.spec is None) or self.kind in _WRAPS_OTHER_LIBRARY:
+        if (self.type_node and self.spec is None) or self.kind in _WRAPS_OTHER_LIBRARY:
             return  # another class may do anything with its arguments
         for key, node in self.node.entries.items():
             is_built = self.label == "default_hooks" or _registry_of(str(key)) is not None
-            if is_built and self.accepts(key) and not any(item.tag for item in _dicts_in(node)):
+            if (
+                is_built
+                and (self.accepts(key) or key == "paramwise_cfg")
+                and not any(item.tag for item in _dicts_in(node))
+            ):
                 for part in self.parts(key):
                     yield from part.built()
 

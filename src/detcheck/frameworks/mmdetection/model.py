@@ -11,6 +11,17 @@ from detcheck.core.setting import Setting
 from detcheck.frameworks.mmdetection.components import TRY_TRAINING, Part
 from detcheck.frameworks.mmdetection.outcomes import crashes, wrong_result
 
+# The classes whose values and shapes are checked.
+ONE_STAGE_DETECTORS = ("RetinaNet", "FCOS", "ATSS", "GFL", "YOLOX", "RTMDet", "DETR")
+TWO_STAGE_DETECTORS = ("FasterRCNN", "MaskRCNN", "CascadeRCNN")
+DETECTORS = (*ONE_STAGE_DETECTORS, *TWO_STAGE_DETECTORS)
+CSP_BACKBONES = ("CSPDarknet", "CSPNeXt")
+FPNS = ("FPN", "PAFPN")
+CSP_NECKS = ("YOLOXPAFPN", "CSPNeXtPAFPN")
+DENSE_HEADS = ("RetinaHead", "RPNHead", "FCOSHead", "ATSSHead", "GFLHead", "YOLOXHead", "RTMDetSepBNHead")
+ROI_HEADS = ("StandardRoIHead", "CascadeRoIHead")
+BOX_HEADS = ("Shared2FCBBoxHead", "Shared4Conv1FCBBoxHead")
+
 _INDEXES_BY_LABEL = ("YOLOXHead", "RTMDetHead", "DINOHead", "YOLOV3Head", "CenterNetHead", "SOLOHead")
 
 
@@ -40,9 +51,11 @@ class Model:
     @property
     def predicts_masks(self) -> bool | None:
         """Whether it predicts a mask for each object, and so is trained on masks. It is None for an unknown model."""
+        if self.detector.spec is None:
+            return None
         if any(head.kind for head in self.mask_heads) or any(head.is_a("RTMDetInsHead") for head in self.box_heads):
             return True
-        parts = [self.detector, *self.detector.parts("roi_head"), *self.box_heads]
+        parts = [*self.detector.parts("roi_head"), *self.box_heads]
         return False if self.box_heads and all(part.spec for part in parts) else None
 
     @cached_property

@@ -9,7 +9,7 @@ from functools import cached_property
 
 from detcheck.core.errors import NotARun, Unknown
 from detcheck.core.finding import Finding
-from detcheck.core.launch import Mode
+from detcheck.core.launch import Mode, Phase
 from detcheck.core.outcome import Outcome
 from detcheck.core.place import Place, Related
 from detcheck.core.plan.assigners import Assigner
@@ -204,12 +204,10 @@ def _parts_behind(subject: object, topic: Topic) -> list[Part]:
     match subject:
         case DatasetSplit():
             return subject.steps if topic is Topic.READER else [subject.dataset]
-        case Part(kind="", parent=Part() as owner):
-            return _parts_behind(owner, topic)
         case Part():
-            return [subject]
-        case (first, *_):
-            return _parts_behind(first, topic)
+            return [subject.user]
+        case tuple():
+            return [part for item in subject for part in _parts_behind(item, topic)]
     return []
 
 
@@ -251,6 +249,9 @@ class Plan3(MMPlan):
         for key in self.built_keys:
             with suppress(Unknown):  # `unchecked` lists it
                 found += [part for top in self.root.parts(key) for part in top.built()]
+        skips_validation = self.stage == "val" and not self.root.is_set("val_dataloader")
+        for part in found:
+            part.phases = Phase.TRAIN if skips_validation else self.launch.mode.phases
         return found
 
     @property

@@ -127,6 +127,8 @@ def coco_metric(environment: Environment, *, scores_masks: bool) -> Iterator[Rea
     """`CocoMetric`, which reads its `ann_file` with pycocotools."""
     yield from pycocotools.index(_REACT, "KeyError: 'images'")
     yield Reaction(D.NO_ANNOTATIONS, degraded("has no object to score against"))
+    for defect in (D.IMAGE_ID_AMONG_NUMBERS, D.CATEGORY_ID_AMONG_NUMBERS):
+        yield _crashes(defect, _NOT_A_NUMBER, "write all ids as numbers")
     yield from pycocotools.loaded_results(_REACT, environment)
     yield skips(D.WITHOUT_LABEL)
     yield from pycocotools.evaluated_rows(_REACT)

@@ -186,7 +186,7 @@ class DatasetSplit(Split):
         They also edit its paths in place. A config that overrides those of a base leaves the library as it is.
         """
         entries = self.dataset.node.entries
-        if {"metainfo", "classes"} & {*entries, *self.context.config.root.entries}:
+        if "metainfo" in entries or "classes" in entries or "metainfo" in self.context.config.root.entries:
             return False
         is_overridden = "ann_file" in entries and entries["ann_file"].overrode is not None
         return not (is_overridden or self.context.classes.is_seen(self.dataset.kind))

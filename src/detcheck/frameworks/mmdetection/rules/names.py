@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 
 from detcheck.core.errors import Unknown
@@ -12,8 +13,9 @@ from detcheck.frameworks.mmdetection.components import TRY_TRAINING, Part
 from detcheck.frameworks.mmdetection.config.merging import DELETE
 from detcheck.frameworks.mmdetection.config.templates import advice_on_placeholder
 from detcheck.frameworks.mmdetection.data.splits import WRAPPERS
-from detcheck.frameworks.mmdetection.knowledge.classes import registered_names
+from detcheck.frameworks.mmdetection.knowledge.classes import built_in, registered_names
 from detcheck.frameworks.mmdetection.knowledge.extract import ClassSpec
+from detcheck.frameworks.mmdetection.model import BOX_HEADS, DENSE_HEADS, DETECTORS, ROI_HEADS
 from detcheck.frameworks.mmdetection.outcomes import crashes, degraded
 from detcheck.frameworks.mmdetection.plan import Plan3
 from detcheck.rules.checks import check
@@ -28,14 +30,25 @@ _BUILDER_KEYS = {
     "DATA_SAMPLERS": {"dataset", "seed", "sampler", "batch_size"},
     "HOOKS": {"priority"},
     "LOOPS": {"by_epoch", "runner", "dataloader", "evaluator"},
-    "MODELS": {"bg_cls_weight"},  # DETRHead takes it out of its loss
+    "TASK_UTILS": {"context"},
     "OPTIM_WRAPPERS": {"constructor", "paramwise_cfg"},
     "OPTIMIZERS": {"params"},
     "PARAM_SCHEDULERS": {"convert_to_iter_based", "optimizer", "param_name"},
 }
-# An owner passes other arguments to the parts of a model, so only these are certainly missing.
+# Some owners pass arguments to the parts of a model. These owners pass none that is required, and none passes these.
+_PASSES_NOTHING = (*DETECTORS, *DENSE_HEADS, *ROI_HEADS, *BOX_HEADS)
 _NEVER_PASSED = {"backbone", "depth", "in_channels", "num_classes", "num_outs"}
-_TYPED_PARTS = ("model", "backbone", "neck", "rpn_head", "roi_head", "bbox_head", "mask_head")
+_TYPED_PARTS = re.compile(
+    r"model|backbone|neck|data_preprocessor|(rpn|roi|bbox|mask)_head|\w+_extractor|loss_(cls|bbox|mask|iou|centerness)"
+)
+# These pass their other keywords to the class that an argument names.
+_PASSES_ON = {"RandomResize": "resize_type", "RandomChoiceResize": "resize_type", "EMAHook": "ema_type"}
+# These are registered under other names than those of their classes, so the table does not have them.
+_LAYERS = {
+    "norm_cfg": "BN BN1d BN2d BN3d SyncBN MMSyncBN FrozenBN GN LN LN2d IN IN1d IN2d IN3d",
+    "act_cfg": "ReLU LeakyReLU PReLU RReLU ReLU6 ELU GELU SiLU Sigmoid HSigmoid Swish HSwish Mish Tanh Clamp Clip",
+    "roi_layer": "RoIAlign RoIPool DeformRoIPoolPack ModulatedDeformRoIPoolPack SimpleRoIAlign",
+}
 _OLD_TRANSFORMS = {
     "DefaultFormatBundle": "replace it and Collect by PackDetInputs",
     "Collect": "replace it by PackDetInputs",
@@ -57,10 +70,10 @@ def _parts(run: Run[Plan3]) -> Sequence[Part]:
 
 @check(MissingSetting, plan=Plan3, each=_parts)
 def check_type_is_given(run: Run[Plan3], part: Part) -> Iterator[Finding]:
-    needs_type = part.registry not in ("", "LOOPS", "OPTIM_WRAPPERS") and "metrics" not in part.node.entries
+    needs_type = part.registry not in ("", "OPTIM_WRAPPERS") and "metrics" not in part.node.entries
     if part.registry == "MODELS":
-        needs_type = part.key in _TYPED_PARTS
-    if part.type_node or not needs_type or not part.node.entries:
+        needs_type = bool(_TYPED_PARTS.fullmatch(part.key))
+    if part.type_node or part.kind or not needs_type or not part.node.entries:
         return
     fix = "add its type, or correct the key if it was meant to change a dict of the base"
     if part.node.overrode is not None and run.plan.context.config.is_lazy:
@@ -82,9 +95,14 @@ def check_scope(run: Run[Plan3]) -> Iterator[Finding]:
 @check(UnknownName, plan=Plan3, each=_parts)
 def check_type_is_registered(run: Run[Plan3], part: Part) -> Iterator[Finding]:
     classes = run.plan.context.classes
-    if part.spec or not (part.type_node and part.registry):
+    layers = _LAYERS.get(part.role, "").split()
+    if part.spec or part.kind in layers or not (part.type_node and (part.registry or (layers and part.kind))):
         return
     setting = part.setting("type")
+    if not isinstance(setting.value, str):
+        outcome = crashes("TypeError: type must be a str or valid type")
+        yield UnknownName.at(setting, f"{setting}, which is not the name of a class", outcome, fix="write the name")
+        return
     outcome = crashes(f"KeyError: {part.kind} is not in the registry")
     if fix := advice_on_placeholder(setting.value):
         yield UnknownName.at(setting, f"{setting}, which is not registered", outcome, fix=fix)
@@ -96,11 +114,11 @@ def check_type_is_registered(run: Run[Plan3], part: Part) -> Iterator[Finding]:
         fix = _OLD_TRANSFORMS[part.kind]
         yield UnknownName.at(setting, f"{part.kind} is a transform of MMDetection 2.x", outcome, fix=fix)
         return
-    suggestion = Vocabulary(registered_names(part.registry), is_complete=False).suggest(part.kind)
+    suggestion = Vocabulary(layers or registered_names(part.registry or ""), is_complete=False).suggest(part.kind)
     if suggestion.names:
         edit = suggestion.assign(setting) if setting.value == part.kind else None
         yield UnknownName.at(setting, f"{setting}, which is not registered", outcome, fix=suggestion.fix, edit=edit)
-    elif classes.folder and part.registry != "OPTIMIZERS":
+    elif classes.folder and part.registry not in ("", "OPTIMIZERS"):
         outcome = degraded(f"only if your training script registers it; otherwise: {outcome.consequence}")
         fix = "name the module that defines it in custom_imports"
         yield UnknownName.at(setting, f"{setting}, which is not in {classes.folder}", outcome, fix=fix)
@@ -109,23 +127,32 @@ def check_type_is_registered(run: Run[Plan3], part: Part) -> Iterator[Finding]:
 
 
 def _unknown_arguments(part: Part, spec: ClassSpec) -> list[str]:
-    if spec.takes_more:
-        return []
     known = {"type", "_scope_", *(spec.arguments or ()), *_BUILDER_KEYS.get(part.registry or "", ())}
+    taker = built_in(str(part.get(_PASSES_ON[part.kind]))) if part.kind in _PASSES_ON else None
+    if taker and not taker.takes_more and spec.arguments == getattr(part.spec, "arguments", None):
+        known.update(taker.arguments or ())
+    elif spec.takes_more:
+        return []
+    if part.parent and part.parent.is_a("DETRHead"):
+        known.add("bg_cls_weight")  # the head takes it out of its loss
     return [key for key in part.node.entries if key not in known and isinstance(key, str)]
 
 
 def _missing_arguments(part: Part, spec: ClassSpec) -> list[str]:
     missing = [key for key in spec.required if key not in part.node.entries]
-    if part.registry in ("MODELS", "TASK_UTILS"):
-        return [key for key in missing if key in _NEVER_PASSED and part.key != "rpn_head"]
+    if part.key == "rpn_head":
+        missing = [key for key in missing if key not in ("num_classes", "train_cfg", "test_cfg")]
+    if part.label == "model":
+        return [key for key in missing if key != "data_preprocessor"]
+    if part.label.startswith("model.") and part.parent and part.parent.user.kind not in _PASSES_NOTHING:
+        return [key for key in missing if key in _NEVER_PASSED]
     return [key for key in missing if key not in _BUILDER_KEYS.get(part.registry or "", ()) and part.registry]
 
 
 @check(UnknownArgument, MissingArgument, plan=Plan3, each=_parts)
 def check_arguments(run: Run[Plan3], part: Part) -> Iterator[Finding]:
     classes = run.plan.context.classes
-    spec = part.spec or (classes.actual(part.kind) if part.kind and not part.is_foreign else None)
+    spec = part.spec or (classes.actual(part.kind) if part.registry and not part.is_foreign else None)
     if spec is None or (spec.registry != part.registry and part.kind != "DataLoader"):
         return
     if not (_unknown_arguments(part, spec) or _missing_arguments(part, spec)):

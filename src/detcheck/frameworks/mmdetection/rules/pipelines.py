@@ -10,6 +10,7 @@ from detcheck.core.place import Place, Related
 from detcheck.core.plan.splits import Role
 from detcheck.frameworks.mmdetection.components import TRY_TRAINING, Part
 from detcheck.frameworks.mmdetection.data.splits import DatasetSplit, metric_file
+from detcheck.frameworks.mmdetection.model import CSP_NECKS
 from detcheck.frameworks.mmdetection.outcomes import crashes, degraded, wrong_result
 from detcheck.frameworks.mmdetection.plan import Plan3
 from detcheck.rules.checks import check
@@ -21,7 +22,6 @@ from detcheck.rules.training.steps import MisplacedStep, MissingStep
 _MIXING = ("Mosaic", "MixUp", "CopyPaste")  # they get their other images from MultiImageMixDataset
 _MOVES_BOXES = (*_MIXING, "CachedMosaic", "CachedMixUp", "RandomFlip", "RandomCrop", "RandomAffine", "Expand")
 _STRIDE = 32
-_NEED_EQUAL_LEVELS = ("CSPNeXtPAFPN", "YOLOXPAFPN")  # they double a level, and join it with the one below
 
 
 def _datasets(run: Run[Plan3]) -> list[DatasetSplit]:
@@ -154,8 +154,9 @@ class _Pipeline:
             yield MisplacedStep.at(self._steps[index].place, message, outcome, fix="move it after it", related=related)
 
     def _padding(self) -> Iterator[Finding]:
+        """A CSP neck doubles the size of a level, and joins it with the one below."""
         detector = self._plan.model.detector
-        necks = [neck for neck in detector.parts("neck") if neck.kind in _NEED_EQUAL_LEVELS]
+        necks = [neck for neck in detector.parts("neck") if neck.kind in CSP_NECKS]
         divisor = self._plan.root.get("model.data_preprocessor.pad_size_divisor", 1)
         changes_size = self._trains and self._plan.root.get("model.data_preprocessor.batch_augments")
         if not necks or changes_size or not isinstance(divisor, int) or divisor % _STRIDE == 0:

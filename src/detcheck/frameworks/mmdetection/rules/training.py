@@ -14,7 +14,6 @@ from detcheck.frameworks.mmdetection.data.splits import MetricSplit, scores_mask
 from detcheck.frameworks.mmdetection.outcomes import crashes, degraded, wrong_result
 from detcheck.frameworks.mmdetection.plan import Plan3
 from detcheck.rules.checks import check
-from detcheck.rules.config.model import ChannelMismatch
 from detcheck.rules.config.value_rules import InvalidValue
 from detcheck.rules.run import Run
 from detcheck.rules.training.metrics import MetricMismatch
@@ -62,25 +61,6 @@ def check_mode_switch(run: Run[Plan3]) -> Iterator[Finding]:
                 crashes("AttributeError: object has no attribute 'update_skip_type_keys', in the last epochs"),
                 fix="wrap the dataset, or write custom_hooks without that hook",
                 related=[Related(hook.place, "the hook is listed here")],
-            )
-
-
-@check(ChannelMismatch, plan=Plan3)
-def check_neck_channels(run: Run[Plan3]) -> Iterator[Finding]:
-    detector = run.plan.model.detector
-    for backbone, neck in zip(detector.parts("backbone"), detector.parts("neck")[:1], strict=False):
-        if backbone.kind != "ResNet" or neck.kind not in ("FPN", "PAFPN", "ChannelMapper"):
-            return
-        depth = backbone.setting("depth", int)
-        width = backbone.value("base_channels", int) * (1 if depth.value < 50 else 4)
-        given = [width * 2**stage for stage in sorted(backbone.value("out_indices", list[int])) if 0 <= stage < 4]
-        taken = neck.setting("in_channels", list[int])
-        start = neck.value("start_level", int) if neck.is_set("start_level") else 0
-        if len(given) != len(taken.value) or (given[start:] != taken.value[start:] and not neck.is_set("end_level")):
-            outcome = crashes("RuntimeError: expected input to have other channels, or an AssertionError")
-            message = f"{taken}, but the backbone gives {given}"
-            yield ChannelMismatch.at(
-                taken, message, outcome, fix=f"set it to {given}", related=[depth], edit=Assign(taken, given)
             )
 
 

@@ -1,0 +1,76 @@
+"""Loops, optimizers, schedulers and hooks."""
+
+from __future__ import annotations
+
+from detcheck.core.constraints.requirement import Violation
+from detcheck.core.constraints.table import Constraint
+from detcheck.core.constraints.types import either, integer, list_of, mapping, number, string
+from detcheck.core.constraints.values import computed_by, required, satisfies
+from detcheck.core.launch import Phase
+from detcheck.frameworks.mmdetection.components import Part
+from detcheck.frameworks.mmdetection.constraints.requirements import COUNT, NUMBER, PRESENT, only_keys, optional, rows
+
+_SCHEDULERS = ("LinearLR", "ConstantLR", "MultiStepLR", "StepLR", "CosineAnnealingLR", "QuadraticWarmupLR", "PolyLR")
+_OPTIMIZERS = ("SGD", "Adam", "AdamW")
+_WRAPPERS = ("OptimWrapper", "AmpOptimWrapper")
+_LOOPS = ("EpochBasedTrainLoop", "IterBasedTrainLoop")
+_PRIORITIES = ("HIGHEST", "VERY_HIGH", "HIGH", "ABOVE_NORMAL", "NORMAL", "BELOW_NORMAL", "LOW", "VERY_LOW", "LOWEST")
+_CONVERTED_TO_FLOAT = either(NUMBER, string()).described_as("a number")
+
+
+def _before_end(scheduler: Part, key: str) -> Violation | None:
+    end = scheduler.setting("end", float)
+    return Violation("be lower", because=[end]) if scheduler.value(key, float) >= end.value else None
+
+
+def _is_priority(value: object) -> bool:
+    return str(value).upper() in _PRIORITIES or optional(integer(at_least=0, at_most=100)).accepts(value)
+
+
+def _clips_norm(clipping: Part) -> bool:
+    return clipping.kind in ("", "norm")
+
+
+def _validates(loop: Part) -> bool:
+    return loop.parent is not None and loop.parent.is_set("val_cfg")
+
+
+def _scales_decay(optimizer: Part) -> bool:
+    return optimizer.parent is not None and optimizer.parent.get("paramwise_cfg.bias_decay_mult") is not None
+
+
+ROWS = [
+    *rows("EpochBasedTrainLoop", max_epochs=number(above=0)),
+    Constraint(_LOOPS, "val_interval", NUMBER, when=_validates),
+    Constraint(
+        _LOOPS,
+        "val_interval",
+        satisfies("not be 0", lambda interval: interval != 0),
+        when=_validates,
+        error="ZeroDivisionError",
+    ),
+    Constraint(_OPTIMIZERS, "lr", number(at_least=0), error="TypeError or ValueError: Invalid learning rate"),
+    Constraint("SGD", "lr", PRESENT, versions="torch<2.2", error="ValueError or TypeError"),
+    *rows(_OPTIMIZERS, weight_decay=number(at_least=0)),
+    Constraint(
+        _OPTIMIZERS, "weight_decay", PRESENT, when=_scales_decay, error="ValueError: base_wd should not be None"
+    ),
+    *rows("SGD", momentum=number(at_least=0)),
+    *rows(_WRAPPERS, optimizer=mapping(), accumulative_counts=number(above=0)),
+    *rows(
+        _WRAPPERS, clip_grad=only_keys("type", "max_norm", "norm_type", "clip_value", "error_if_nonfinite", "foreach")
+    ),
+    Constraint("clip_grad", "max_norm", required(), when=_clips_norm),
+    *rows("clip_grad", max_norm=_CONVERTED_TO_FLOAT, norm_type=_CONVERTED_TO_FLOAT),
+    *rows("paramwise_cfg", bias_lr_mult=optional(NUMBER), bias_decay_mult=optional(NUMBER)),
+    *rows(_SCHEDULERS, begin=NUMBER, end=NUMBER),
+    Constraint(_SCHEDULERS, "begin", computed_by(_before_end), error="ValueError: end should be larger than begin"),
+    Constraint("LinearLR", "start_factor", number(above=0, at_most=1), error="ValueError or ZeroDivisionError"),
+    *rows("MultiStepLR", milestones=optional(list_of(NUMBER)), gamma=NUMBER),
+    *rows("LoggerHook", interval=COUNT),
+    *rows("CheckpointHook", Phase.TRAIN, interval=NUMBER, max_keep_ckpts=NUMBER),
+    *rows("YOLOXModeSwitchHook", Phase.TRAIN, num_last_epochs=NUMBER),
+    *rows("EMAHook", momentum=number(above=0, below=1)),
+    *rows("EMAHook", ema_type=string()),
+    *rows(("EMAHook", "YOLOXModeSwitchHook"), priority=satisfies("be 0 to 100, or a name such as 'LOW'", _is_priority)),
+]

@@ -19,7 +19,7 @@ from detcheck.utils.workers.pool import Workers
 
 PARALLEL_THRESHOLD = 150  # configs
 _COST_OF_PYTHON = 4  # a Python file counts as this many configs
-_CONFIGS_PER_JOB = 16
+_CONFIGS_PER_JOB = 8
 
 
 @dataclass(frozen=True)

@@ -23,6 +23,7 @@ class ModuleFiles:
 
     def __init__(self) -> None:
         self._locations: dict[str, ModuleLocation | None] = {}
+        self._searches: dict[tuple[str, tuple[str, ...]], str | None] = {}
         self._sources: dict[str, Source | None] = {}
 
     def find(self, base: str) -> ModuleLocation | None:
@@ -32,6 +33,14 @@ class ModuleFiles:
             exists = file is not None or os.path.isdir(base)
             self._locations[base] = ModuleLocation(file, os.path.realpath(base)) if exists else None
         return self._locations[base]
+
+    def search(self, name: str, folders: tuple[str, ...]) -> str | None:
+        """Return the path for `find` of a top-level name. A folder without __init__.py is the last choice."""
+        if (name, folders) not in self._searches:
+            candidates = (os.path.join(folder, name) for folder in folders)
+            found = {base: location for base in candidates if (location := self.find(base))}
+            self._searches[name, folders] = min(found, key=lambda base: found[base].file is None, default=None)
+        return self._searches[name, folders]
 
     def read(self, path: str) -> Source | None:
         """Return a parsed file, or None if it cannot be read."""

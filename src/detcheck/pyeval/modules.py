@@ -143,27 +143,22 @@ class Modules:
 
     def _find_local(self, package: str) -> str | None:
         """Return the path, without an extension, of a top-level module or package of the project."""
-        folders = []
-        for folder in self._search_folders():
-            base = os.path.join(folder, package)
-            if location := self._files.find(base):
-                if location.file:
-                    return base
-                folders.append(base)
+        base = self._files.search(package, self._search_folders())
+        location = self._files.find(base) if base else None
+        if location is None or location.file:
+            return base
         # A folder without __init__.py is a package too, but an installed library with that name comes first.
         library = self._interpreter.external(package)
-        if folders and isinstance(library, UnknownValue) and not library.is_harmless:
-            return folders[0]
-        return None
+        return base if isinstance(library, UnknownValue) and not library.is_harmless else None
 
-    def _search_folders(self) -> list[str]:
+    def _search_folders(self) -> tuple[str, ...]:
         system = self._interpreter.system
         search_path = system.search_path if unknown_rest(system.search_path) is None else system.initial_search_path
         folders = []
         for folder in [*search_path, "."][:MAX_SEARCH_FOLDERS]:
             with suppress(Undecided):
                 folders.append(system.locate(folder))
-        return folders
+        return tuple(folders)
 
     def _import_relative(self, node: ast.ImportFrom) -> Value:
         base = os.path.abspath(self._interpreter.source.path)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import sys
+from functools import lru_cache
 
 from detcheck.pyeval.outputs import OutputKind
 from detcheck.pyeval.values import Call, Value
@@ -35,6 +36,7 @@ _DESTINATIONS = {
 _CHANGES = re.compile(r"shuffle|heap|insort|setattr|setitem")
 
 
+@lru_cache(4096)
 def is_harmless(name: str) -> bool:
     """Return whether a function with this dotted name changes neither its arguments nor a framework's state."""
     package = name.partition(".")[0]

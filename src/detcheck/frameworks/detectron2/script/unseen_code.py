@@ -65,6 +65,8 @@ def _withdraw_weights_never_loaded(trace: ScriptTrace, sources: Sequence[Source]
 
 def _report_unloaded_uses(trace: ScriptTrace, sources: Sequence[Source]) -> None:
     """Report the models that predict with random weights, unless the script may load or train them in another way."""
+    if all(run.unloaded_use is None for run in trace.runs):
+        return
     words = words_in(sources)
     may_get_weights = any(_OPTIMIZER_WORD.fullmatch(word) or _CHANGES_WEIGHTS.fullmatch(word) for word in words)
     for run in trace.runs:

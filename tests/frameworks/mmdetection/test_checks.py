@@ -161,7 +161,7 @@ def test_fix_changes_the_count_of_each_stage_of_a_cascade(project):
 @pytest.mark.parametrize(
     ("text", "wrong", "right"),
     [
-        (f"{TRAIN}.ann_file = '{{}}'", "coco/Train.json", "coco/train.json"),
+        (f"{TRAIN}.ann_file = '{{}}'", "sample_configs/data/coco/train.json", "coco/train.json"),
         (f"{TRAIN}.data_prefix = dict(img='{{}}')", "coco/images", "images"),
         ("val_evaluator = dict(ann_file='{}')", "coco/val.json", "sample_configs/data/coco/val.json"),
     ],

@@ -106,12 +106,14 @@ class DatasetSplit(Split):
     def _input(self, setting: Setting[str], *, is_folder: bool) -> Input:
         root = "" if setting.is_default else str(self.dataset.get("data_root") or "")
         path = paths.join(root, setting.value) or "."
-        return self.context.input(setting, path, is_folder=is_folder, fix=self._advice_on_path(setting, root))
+        needed = self.context.input(setting, path, is_folder=is_folder, fix=self._advice_on_path(setting, root))
+        if root and setting.value.startswith(root.rstrip("/") + "/") and not paths.is_absolute(root):
+            fix = f"the dataset puts data_root in front of it, so remove {root} from it"
+            return needed._replace(fix=fix, alternatives=[setting.value])
+        return needed
 
     def _advice_on_path(self, setting: Setting[str], root: str) -> str:
         """Return the fix for a path that is missing, if the config itself shows the mistake."""
-        if root and setting.value.startswith(root.rstrip("/") + "/") and not paths.is_absolute(root):
-            return f"the dataset puts data_root in front of it, so remove {root} from it"
         variable = self.context.config.root.entries.get("data_root")
         if variable and variable.value != root and any(earlier.value == root for earlier in variable.history()):
             return f"the base has used its own data_root already; pass data_root=data_root to {self.name}"

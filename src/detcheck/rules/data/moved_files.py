@@ -15,6 +15,7 @@ from detcheck.core.outcome import Severity
 from detcheck.core.plan.plan import Plan
 from detcheck.core.plan.sources import Input
 from detcheck.core.plan.splits import Role, Split
+from detcheck.datasets.path_hints.missing import has_backslashes
 from detcheck.rules.run import Run
 from detcheck.utils import paths
 from detcheck.utils.text import join_names, quote
@@ -43,7 +44,8 @@ def with_candidates(finding: Finding, run: Run[Plan], missing: Input, split: Spl
     found = find_candidates(wanted, run.plan, list_once)
     edit = Assign(missing.setting, found.value) if found.value else None
     shown = [path.removesuffix(".index") for path in found.paths]
-    if all(path in finding.fix for path in shown):
+    # Backslashes are the cause, which a list of candidates would hide.
+    if all(path in finding.fix for path in shown) or (not edit and has_backslashes(missing.path)):
         return replace(finding, edit=edit)
     name = missing.setting.name
     if found.value:

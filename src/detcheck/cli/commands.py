@@ -82,6 +82,8 @@ def _common(
 ) -> None:
     """Find what will crash or silently go wrong in a detection training run, before it starts.
 
+    It supports PaddleDetection, Detectron2, MMDetection, Ultralytics YOLO and the TensorFlow Object Detection API.
+
     `detcheck CONFIG` is short for `detcheck check CONFIG`. In a project with settings, `detcheck` checks all configs.
     """
 
@@ -93,7 +95,7 @@ def check(
         list[str] | None,
         typer.Argument(
             metavar="PATH",
-            help="Configs, scripts, notebooks, record files or folders. The default is the whole project.",
+            help="Configs, data YAML files, scripts, notebooks, record files or folders. The default is the project.",
         ),
     ] = None,
     overrides: Overrides = None,
@@ -151,6 +153,8 @@ def check(
     verbose: Verbose = False,
 ) -> None:
     """Check configs against their datasets and weights.
+
+    It supports PaddleDetection, Detectron2, MMDetection, Ultralytics YOLO and the TensorFlow Object Detection API.
 
     To check a training command without running it, put it after `--`: detcheck -- python tools/train.py -c x.yml --eval
     """
@@ -343,7 +347,7 @@ def repair(
 
 @app.command()
 def new(
-    base: Annotated[str, typer.Argument(help="The config to start from, or a name in Detectron2's model zoo.")],
+    base: Annotated[str, typer.Argument(help="The config to start from, a Detectron2 zoo name, or mmdet::NAME.")],
     dataset_folder: Annotated[str, typer.Argument(help="The folder with the images and the COCO or VOC annotations.")],
     output: Annotated[str, typer.Option(metavar="CONFIG", help="The config to write. It must not exist.")],
     train: Annotated[
@@ -366,6 +370,7 @@ def new(
     """Write a config that trains a base config on your dataset.
 
     It finds the splits, their images and the classes, prints the training command, and checks what it has written.
+    The base is a config of PaddleDetection, Detectron2 or MMDetection.
     """
     from detcheck.app.new import NewConfig
     from detcheck.datasets.layouts.choice import Named

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import shutil
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -21,7 +22,7 @@ from detcheck.environment.layout import is_environment
 from detcheck.frameworks import rules_including
 from detcheck.frameworks.common.framework import Framework
 from detcheck.snapshot import LOCK_FILE
-from detcheck.utils.paths import display_path
+from detcheck.utils.paths import display_path, mapped
 from detcheck.utils.suffixes import has_suffix
 from detcheck.utils.text import join_names, quote
 
@@ -32,6 +33,7 @@ E = TypeVar("E", bound=Enum)
 Datasets = Mapping[str, tuple[AnyPath, AnyPath]]
 SMOKE_TIMEOUT = 300.0  # seconds
 MAX_SMOKE_TIMEOUT = 86_400
+_NAMES_CODE = re.compile(r"\.py$|(?:python[\d.]*|torchrun)(?:\.exe)?$|^PYTHONPATH=")
 
 
 @dataclass(frozen=True)
@@ -111,6 +113,8 @@ class Options:
     def launch(self) -> Launch:
         """What the options and the settings say about the run."""
         root = self._root()
+        if self.smoke:
+            self._require_command_as_typed()
         # A smoke test runs the interpreter and the framework, so a settings file may not choose them.
         framework_path = self.framework_path or (None if self.smoke else self.project.framework_path)
         return Launch(
@@ -121,6 +125,16 @@ class Options:
             framework_path=framework_path and os.fspath(framework_path),
             python=self._python(),
         )
+
+    def _require_command_as_typed(self) -> None:
+        """Raise `UsageError` if the settings would make a smoke test run other code than the command names."""
+        project = self.project
+        if self.command and project.root and not self.root and not os.path.samefile(project.root, self.start):
+            raise UsageError(f"{project.file}: root decides which code --smoke runs, so pass it with --root")
+        programs = [word.rpartition("=")[2] for word in self.command_words if _NAMES_CODE.search(word)]
+        path_map = {prefix: to for prefix, to in project.path_map.items() if prefix not in (self.path_map or {})}
+        if any(mapped(program, path_map) for program in programs):
+            raise UsageError(f"{project.file}: path-map decides which code --smoke runs, so pass it with --path-map")
 
     def launch_of(self, path: str, launch: Launch) -> Launch:
         """Return the launch for one config. A notebook starts in its own folder, unless a root was given."""

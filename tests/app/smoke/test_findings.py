@@ -83,12 +83,25 @@ def test_a_failure_of_this_machine_is_not_checked_and_later_stages_run(smoke, er
         ("input()", "keyboard"),
         ("import os; os._exit(7)", "Python ended with status 7"),
         ("import argparse; p = argparse.ArgumentParser(); p.add_argument('x'); p.parse_args()", "needs arguments"),
+        ("device_count = lambda: 0\nassert device_count()", "no GPU"),
+        ("num_gpus = 0\nbatch = 16 // num_gpus", "no GPU"),
+        ("device_count = lambda: 0\nif not device_count():\n    print('Sorry')\n    exit(1)", "no GPU"),
+        ("import os; os.environ['LOCAL_RANK']", "its launcher"),
+        ("open('made.py', 'w').close()\nimport made", "needs made.py"),
+        ("import os; os.mkdir('run'); os.chdir('run'); open('../train.py')", "changes into run"),
+        ("import os\ntry:\n    os.system('echo > made')\nexcept Exception:\n    pass\nopen('made')", "skipped command"),
+        ("toy.train(facts={(1, 2): 3})", "the probe does not fit"),
     ],
 )
 def test_a_script_that_cannot_go_on_is_not_checked(smoke, code, reason):
     report = smoke(code)
     assert problems(report) == []
     assert reason in not_checked(report)
+
+
+@pytest.mark.parametrize("code", ["num_gpus = 1\nassert not toy", "def broken(:", "import json; json.loads('')"])
+def test_a_fault_of_the_script_has_no_excuse(smoke, code):
+    assert problems(smoke(code)) == ["error smoke-crash"]
 
 
 def test_a_mapped_path_is_not_the_users_error(smoke):

@@ -52,6 +52,18 @@ CHANGES = {
         assert open("old/model.pth").read() == open("copy/model.pth").read() == "weights"
         shutil.rmtree("old")
     """,
+    "back up after a change": """
+        Path("output/new.txt").write_text("new")
+        os.rename("output", "old")
+        os.mkdir("output")
+        assert sorted(os.listdir("old")) == ["log.txt", "model.pth", "new.txt"] and not os.listdir("output")
+    """,
+    "database": """
+        import sqlite3
+        with sqlite3.connect("output/runs.db") as database:
+            database.execute("create table runs (name)")
+        assert sqlite3.connect("output/runs.db").execute("select * from runs").fetchall() == []
+    """,
     "replace atomically": """
         with tempfile.NamedTemporaryFile("w", dir="output", delete=False) as file:
             file.write("new")
@@ -97,6 +109,17 @@ def test_links_lead_to_no_real_change(smoke, project):
     assert_nothing_changes(smoke, project, THROUGH_LINKS)
 
 
+@posix_only
+def test_a_link_behind_a_link_leads_to_no_real_change(smoke, project):
+    code = """
+        os.symlink(os.path.abspath("sample_configs"), "datasets")
+        os.symlink(os.path.abspath("output"), "datasets/coco")
+        Path("datasets/coco/log.txt").write_text("new")
+        assert open("output/log.txt").read() == "new"
+    """
+    assert_nothing_changes(smoke, project, code)
+
+
 def test_a_missing_folder_still_fails(smoke):
     assert problems(smoke("open('nowhere/config.yaml', 'w')")) == ["error smoke-crash"]
 
@@ -110,6 +133,37 @@ def test_a_program_of_the_script_is_not_started(smoke):
     report = smoke("import os\nos.system('echo x > made.txt')\ntoy.train()")
     assert "train.py:3: the script starts another program" in not_checked(report)
     assert not os.path.exists("made.txt")
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "os.execl(sys.executable, sys.executable, 'writer.py')",
+        "import library; library.launch([sys.executable, 'writer.py'])",
+        "child = multiprocessing.get_context('spawn').Process(target=os.mkdir, args=['made']); child.start()",
+        "os.system('git diff --no-index --output=made train.py writer.py')",
+    ],
+)
+def test_no_code_runs_in_a_process_without_guards(smoke, project, code):
+    project.write("writer.py", "open('made', 'w')")
+    project.write("site-packages/library.py", "import subprocess\ndef launch(words):\n    subprocess.run(words)")
+    report = smoke(f"import multiprocessing, os, sys\nsys.path.append('site-packages')\n{code}\ntoy.train()")
+    assert problems(report) == []
+    assert "which could change your files" in not_checked(report)
+    assert not os.path.exists("made")
+
+
+def test_a_script_cannot_switch_the_gpu_or_a_tracker_on_again(smoke, project):
+    project.write("wandb.py", "def init(mode=None):\n    return mode")
+    code = """
+        import os, wandb
+        os.environ["CUDA_VISIBLE_DEVICES"] = "0"
+        os.environ.update(WANDB_MODE="online", OTHER="1")
+        assert [os.environ[name] for name in ("CUDA_VISIBLE_DEVICES", "WANDB_MODE", "OTHER")] == ["-1", "disabled", "1"]
+        assert wandb.init(mode="online") == "disabled"
+        toy.train()
+    """
+    assert smoke(code).smoke[CONFIG].is_complete
 
 
 def test_nothing_is_downloaded(smoke, monkeypatch):
@@ -194,6 +248,13 @@ def test_settings_cannot_turn_it_on(project):
 def test_settings_cannot_choose_the_interpreter(smoke, project):
     project.write("detcheck.toml", f"python = '{sys.executable}'")
     assert "no training environment was found" in not_checked(smoke("toy.train()", python=None))
+
+
+@pytest.mark.parametrize("setting", ["root = 'sample_configs'", "path-map = {'/opt' = 'sample_configs'}"])
+def test_settings_cannot_choose_what_a_command_runs(project, setting):
+    project.write("detcheck.toml", setting)
+    with pytest.raises(UsageError, match="decides which code --smoke runs"):
+        detcheck.check(command="/opt/env/bin/python train.py", smoke=True)
 
 
 @pytest.mark.parametrize("arguments", [[], ["sample_configs"], [CONFIG, "--changed"], [CONFIG, "--watch"]])

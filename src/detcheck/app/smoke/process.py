@@ -19,6 +19,7 @@ from detcheck.core.environment import PASS_PYTHON, Environment
 from detcheck.core.errors import Unknown
 from detcheck.core.launch import Launch
 from detcheck.frameworks.common import probe as shared_probe
+from detcheck.frameworks.common.probe.guards import SWITCHES
 from detcheck.frameworks.common.probe.messages import MESSAGES, MESSAGES_FILE, REQUEST_FILE, Request
 from detcheck.frameworks.common.probe.processes import end_process_tree
 from detcheck.frameworks.common.smoke import SmokeTest
@@ -36,19 +37,11 @@ _POLL_SECONDS = 0.02
 _GRACE_SECONDS = 3  # for the probe to say where it was at the time limit
 _KINDS = {kind.__name__: kind for kind in MESSAGES}
 _VARIABLES = {
-    "CUDA_VISIBLE_DEVICES": "-1",  # Windows drops a variable that is empty
-    "HIP_VISIBLE_DEVICES": "-1",
+    **SWITCHES,
     "PYTHONDONTWRITEBYTECODE": "1",
     "PYTHONBREAKPOINT": "0",
     "MPLBACKEND": "Agg",
-    "HF_HUB_OFFLINE": "1",
-    "NO_ALBUMENTATIONS_UPDATE": "1",
-    "WANDB_MODE": "disabled",
-    "COMET_MODE": "DISABLED",
-    "COMET_START_ONLINE": "0",
-    "CLEARML_OFFLINE_MODE": "1",
-    "NEPTUNE_MODE": "debug",
-    "SWANLAB_MODE": "disabled",
+    "GIT_OPTIONAL_LOCKS": "0",  # otherwise `git status` writes the index
 }
 
 

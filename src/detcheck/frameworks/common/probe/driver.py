@@ -17,7 +17,7 @@ from contextlib import contextmanager
 from typing import Any, NoReturn
 
 from . import frames
-from .excuses import CannotTry, excuse_for, summary
+from .excuses import CannotTry, excuse_for, skipped_commands, summary
 from .messages import (
     MESSAGES_FILE,
     Entered,
@@ -32,13 +32,13 @@ from .messages import (
     Stage,
     Stepped,
 )
-from .notebook import skipped_lines
 from .overlay import Overlay
 from .processes import end_process_tree
 
 # Samples get a share of the time that the run has needed to start, so that a smoke test stays in proportion to it.
 SAMPLE_SHARE = 0.15
 MIN_SAMPLE_SECONDS = 0.5
+_NUMPY = os.path.join("-packages", "numpy", "")
 
 
 class Probe:
@@ -203,15 +203,20 @@ class Probe:
 
     def _own_failure(self, error: BaseException, found: list[Frame]) -> CannotTry | None:
         """Return the excuse for an exception that the probe has caused."""
-        path = self.overlay.unseen_path_in(str(error))
+        path = self.overlay.unseen_path_in(error)
         if path:
-            return CannotTry(f"compiled code needs {path}, which a smoke test does not really create", "create it")
+            return CannotTry(
+                f"an import or compiled code needs {path}, which a smoke test does not really create", "create it"
+            )
         if isinstance(error, ImportError) and error.name == self.request.package:
             return CannotTry(f"this Python has no {error.name}", "pass --python with the environment that trains")
-        if skipped_lines and (isinstance(error, (OSError, ImportError)) or "not found" in str(error)):
-            reason = f"a skipped shell line, such as `{skipped_lines[-1][:60]}`, may prevent {summary(error)[:200]}"
-            return CannotTry(reason, "run the shell lines first")
-        if found and frames.is_probe(found[-1].path) and not isinstance(error, OSError):
+        if skipped_commands and (isinstance(error, (OSError, ImportError)) or "not found" in str(error)):
+            reason = f"a skipped command, such as `{skipped_commands[-1][:60]}`, may prevent {summary(error)[:200]}"
+            return CannotTry(reason, "run those commands first")
+        # Python's own modules and NumPy only do what their caller asks for.
+        callers = [frame.path for frame in found if not (frames.is_standard(frame.path) or _NUMPY in frame.path)]
+        is_about_a_file = isinstance(error, (OSError, SyntaxError))
+        if callers and frames.is_probe(callers[-1]) and not is_about_a_file:
             return CannotTry(f"the probe does not fit this code ({summary(error)[:200]})")
         return None
 

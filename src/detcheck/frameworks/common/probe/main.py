@@ -8,7 +8,7 @@ import os
 import sys
 
 from .driver import Probe
-from .guards import forbid_network, forbid_programs
+from .guards import forbid_network, forbid_programs, keep_switched_off
 from .messages import REQUEST_FILE, Entry, Request, Stage
 from .overlay import Overlay
 
@@ -21,7 +21,8 @@ def main(folder: str) -> None:
     probe.watch()
     probe.overlay.install()
     forbid_network()
-    forbid_programs(request.package)
+    forbid_programs()
+    keep_switched_off()
     sys.path[:0] = request.import_path
     with probe.stage(Stage.SCRIPT):
         importlib.import_module(request.probe).run(probe)

@@ -10,10 +10,9 @@ import sys
 from types import ModuleType
 from typing import Any, NoReturn
 
-from .excuses import CannotTry
+from .excuses import CannotTry, skipped_commands
 from .frames import cell_name
 
-skipped_lines: list[str] = []  # the shell lines that might have made a file or installed a package
 _ONLY_SHOWS = re.compile(r"(?:ls|pwd|cat|head|tail|echo|tree|nvidia-smi|nvcc|gcc)\b[^>;&]*|")
 _MAGICS_WITHOUT_EFFECT = ("matplotlib", "load_ext", "reload_ext", "autoreload", "tensorboard", "config", "ls", "pwd")
 _PLACEHOLDER = re.compile(r"\$?\{([^{}]+)\}|\$(\w+)")
@@ -69,7 +68,7 @@ def _magic(name: str, rest: str) -> _Output:
     elif name in ("run", "load", "store", "pylab"):
         raise CannotTry(f"%{name} needs IPython", "import that code instead")
     elif name not in _MAGICS_WITHOUT_EFFECT and not (name == "system" and _ONLY_SHOWS.fullmatch(rest)):
-        skipped_lines.append(rest.strip() if name == "system" else f"{name} {rest.strip()}")
+        skipped_commands.append(rest.strip() if name == "system" else f"{name} {rest.strip()}")
     return _Output()
 
 

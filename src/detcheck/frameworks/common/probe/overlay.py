@@ -8,16 +8,20 @@ import os
 import pathlib
 import shutil
 import stat
+import sys
 import tempfile
 import threading
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
+from .excuses import CannotTry
 from .frames import is_in
 from .patching import around, replace_everywhere, when_imported
 
 _DEVICES = ("/dev", "/proc", "\\\\.\\")
+_MAX_LINKS = 40
+_MISSING = ("no such file", "not exist", "unable to open", "not found")
 _WRITE_FLAGS = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC | os.O_APPEND
 
 
@@ -50,6 +54,8 @@ class Overlay:
         changers = [getattr(os, name, None) for name in ("chmod", "chown", "utime", "truncate", "setxattr")]
         handlers.update(dict.fromkeys(filter(None, changers), self._change))
         handlers.update(dict.fromkeys(filter(None, [getattr(os, "listxattr", None)]), self._read))
+        if sys.platform == "win32" and sys.version_info >= (3, 12):  # `shutil.copy2` uses this
+            handlers[vars(sys.modules["_winapi"])["CopyFile2"]] = self._copy
         # Unlike a function, a partial does not become a method if a class stores it.
         replacements = {original: partial(self._call, handler, original) for original, handler in handlers.items()}
         for original, replacement in replacements.items():
@@ -62,6 +68,7 @@ class Overlay:
         for name, value in list(vars(accessor).items()) if accessor else ():
             if callable(value) and value in replacements:
                 setattr(accessor, name, replacements[value])
+        when_imported("sqlite3", self._cover_sqlite)
         when_imported("cv2", self._cover_opencv)
         when_imported("torch", self._cover_torch)
         when_imported("torch.utils.tensorboard.writer", self._cover_tensorboard)
@@ -70,14 +77,31 @@ class Overlay:
         """Return the file that the run gets if it reads this path."""
         return str(self._call(self._read, os.fspath, path))
 
-    def unseen_path_in(self, message: str) -> str | None:
+    def unseen_path_in(self, error: BaseException) -> str | None:
         """Return a path that an error calls missing, although the run has created it."""
-        if not any(words in message.lower() for words in ("no such file", "not exist", "unable to open", "not found")):
-            return None
-        named = [path for path in self._created if f" {path} " in f" {message} ".replace("'", " ")]
+        message = f" {error} ".replace("'", " ")
+        named = []
+        if isinstance(error, ModuleNotFoundError) and error.name:
+            module = error.name.rpartition(".")[2]
+            named = [path for path in self._created if os.path.basename(path) in (module, f"{module}.py")]
+        elif any(words in message.lower() for words in _MISSING):
+            is_writing = "create" in message  # in a folder that the run has made
+            named = [path for path in self._created if f" {path} " in message or (is_writing and f" {path}" in message)]
         return next((path for path in named if os.path.exists(path)), None)
 
     # These libraries open files in compiled code.
+
+    def _cover_sqlite(self, sqlite3: Any) -> None:
+        """MLflow and Optuna keep their runs in such a file."""
+
+        @around(sqlite3, "connect")
+        def _connect(original: Callable[..., Any], database: Any, *others: Any, **options: Any) -> Any:
+            name = os.fsdecode(database)
+            if not name or any(part in name for part in (":memory:", "mode=memory", "mode=ro")):
+                return original(database, *others, **options)
+            if name.startswith("file:"):
+                raise CannotTry(f"it could change the database {name}", "open it by its path, or with mode=ro")
+            return self._call(self._change, original, database, *others, **options)
 
     def _cover_opencv(self, cv2: Any) -> None:
         for name, handler in (("imread", self._read), ("imwrite", self._try_change), ("VideoWriter", self._try_change)):
@@ -118,10 +142,12 @@ class Overlay:
         """Return a path without links in its folders, be they real or made by the run."""
         parent, name = os.path.split(os.path.abspath(os.fsdecode(path)))
         parent = os.path.realpath(parent)
-        if self._has_links and not is_in(parent, self._folder):
-            behind_links = os.path.realpath(self._mirrored(parent))
-            parent = parent if behind_links == self._mirrored(parent) else behind_links
-        return os.path.join(parent, name)
+        for _ in range(_MAX_LINKS):  # behind a link that the run has made, it may have made another one
+            mirrored = self._mirrored(parent)
+            if not self._has_links or is_in(parent, self._folder) or os.path.realpath(mirrored) == mirrored:
+                return os.path.join(parent, name)
+            parent = os.path.realpath(mirrored)
+        raise OSError(errno.ELOOP, os.strerror(errno.ELOOP), os.fspath(path))
 
     def _mirrored(self, path: str) -> str:
         drive, rest = os.path.splitdrive(path)
@@ -187,6 +213,9 @@ class Overlay:
     def _change(self, original: Callable[..., Any], *args: Any, **options: Any) -> Any:
         return original(*map(self._to_write, args[:1]), *args[1:], **options)
 
+    def _copy(self, original: Callable[..., Any], source: Any, target: Any, *args: Any) -> Any:
+        return original(self._to_read(source), self._to_write(target, keep_content=False), *args)
+
     def _try_change(self, original: Callable[..., Any], *args: Any, **options: Any) -> Any:
         """For a function that does not raise if the folder is missing."""
         try:
@@ -224,7 +253,7 @@ class Overlay:
     def _remove(self, original: Callable[..., Any], path: Any, **options: Any) -> None:
         copy = self._copy_of(path)
         if copy is None:
-            original(self._to_read(path), **options)
+            original(self._resolved(path), **options)
             return
         os.lstat(self._to_read(path))  # raises if there is nothing to remove
         self._hidden.add(copy)
@@ -243,15 +272,31 @@ class Overlay:
         copy = self._to_write(target, keep_content=False, follow=False)
         if self._copy_of(current) is None:
             original(current, copy)
-        elif os.path.isdir(current):  # a folder of results or images can be huge, so its files are only linked
-            link = os.symlink if os.name == "posix" else shutil.copyfile
-            shutil.copytree(os.path.abspath(current), copy, copy_function=link)
+        elif os.path.isdir(current):
+            self._move_content(source, copy)
+            self._remove(os.rmdir, source)
         else:
             shutil.copyfile(current, copy)
         self._hidden.update(filter(None, [self._copy_of(source)]))
 
+    def _move_content(self, folder: Any, target: str) -> None:
+        """A real folder of results or images can be huge, so its files are only linked."""
+        os.makedirs(target, exist_ok=True)
+        for name in self._list(os.listdir, folder):
+            source, moved = os.path.join(folder, name), os.path.join(target, name)
+            current = os.path.abspath(self._to_read(source))
+            if is_in(current, self._copies):  # the run has written it
+                os.rename(current, moved)
+            elif os.path.isdir(current):
+                self._move_content(source, moved)
+            else:
+                (os.symlink if os.name == "posix" else shutil.copyfile)(current, moved)
+
     def _change_folder(self, original: Callable[..., Any], path: Any) -> None:
-        original(self._to_read(path))
+        current = self._to_read(path)
+        if is_in(os.path.realpath(current), self._copies) and os.path.isdir(current):  # `..` would lead astray
+            raise CannotTry(f"it changes into {path}, which a smoke test does not really create", "create it")
+        original(current)
 
     def _list(self, original: Callable[..., Any], path: Any = os.curdir) -> list[Any]:
         return [entry.name for entry in self._scan(os.scandir, path)]

@@ -12,7 +12,7 @@ from typing import Any
 
 from ...common.probe.driver import Probe
 from ...common.probe.excuses import CannotTry
-from ...common.probe.messages import Predicted, Scored, Stage
+from ...common.probe.messages import Scored, Stage
 from . import isolation, observing
 from .readers import Reader
 
@@ -36,7 +36,7 @@ class Evaluation:
         batch = [*first, *others][:1]
         with self._probe.stage(Stage.PREDICTION, f"{self._reader.files[batch[0]]} of {self._reader.split}"):
             self._predict(batch)
-            self._probe.send(Predicted())
+            self._probe.report_prediction()
         for metric in self._trainer._metrics:
             with self._probe.stage(Stage.EVALUATION):
                 self._score(metric)

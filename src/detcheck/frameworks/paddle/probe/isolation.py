@@ -10,7 +10,7 @@ from contextlib import AbstractContextManager
 from typing import Any
 from unittest import mock
 
-from ...common.probe.excuses import CannotTry, chain, summary
+from ...common.probe.excuses import TRY_ON_THE_GPU, CannotTry, chain, summary
 from ...common.probe.patching import around, when_imported
 
 _DEVICES = ("gpu", "npu", "xpu", "mlu", "gcu")
@@ -51,11 +51,10 @@ def excuse_for(error: BaseException) -> CannotTry | None:
                 f"a compiled operator is missing ({link.name})", "build it, as ppdet/ext_op/README.md says"
             )
     text = summary(error)
-    step = "test this part with a short run on the GPU"
     if _NO_CPU_KERNEL.search(text):
-        return CannotTry(f"Paddle cannot run an operator on the CPU ({text[:200]})", step)
+        return CannotTry(f"Paddle cannot run an operator on the CPU ({text[:200]})", TRY_ON_THE_GPU)
     if any(_DISTRIBUTED in frame.filename for frame in traceback.extract_tb(error.__traceback__)[-1:]):
-        return CannotTry(f"it needs several processes, and a smoke test has one ({text[:200]})", step)
+        return CannotTry(f"it needs several processes, and a smoke test has one ({text[:200]})", TRY_ON_THE_GPU)
     return None
 
 

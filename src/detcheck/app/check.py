@@ -17,13 +17,12 @@ from detcheck.app.results import ConfigChecker, RunHandler, incomplete_result, m
 from detcheck.app.session import Session
 from detcheck.config.nodes import ConfigError
 from detcheck.core.errors import Unknown, UsageError
-from detcheck.core.skipped import Skipped
+from detcheck.core.skipped import Skipped, first_reasons
 from detcheck.frameworks import has_config_suffix
 from detcheck.frameworks.common.recognition import Unrelated
 from detcheck.output.report import Report
 from detcheck.utils.memory import rare_collections
 from detcheck.utils.suffixes import YAML_SUFFIXES, has_suffix
-from detcheck.utils.text import join_names
 
 Target = AnyPath | Mapping[Any, Any]  # a config file, a folder, or a config object
 
@@ -39,8 +38,7 @@ class NothingChecked(UsageError):
     """None of the files is a training config. `report` gives the reason for each."""
 
     def __init__(self, report: Report) -> None:
-        reasons = join_names((f"{item.config}: {item.reason_with_step}" for item in report.skipped), 2)
-        super().__init__(f"no training config to check: {reasons or 'none was found'}")
+        super().__init__(f"no training config to check: {first_reasons(report.skipped) or 'none was found'}")
         self.report = report
 
 

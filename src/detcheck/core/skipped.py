@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from detcheck.core.errors import Unknown
 from detcheck.core.place import Place
 from detcheck.core.topic import Topic
+from detcheck.utils.text import join_names
 
 REPORT_BUG = "please report this bug of detcheck, with the output of --verbose"
 
@@ -55,6 +57,11 @@ class Skipped(NamedTuple):
     @property
     def is_bug(self) -> bool:
         return self.internal_error is not None
+
+
+def first_reasons(files: Iterable[Skipped]) -> str:
+    """Return why the first of these files were not checked, for the error that nothing was."""
+    return join_names((f"{file.config}: {file.reason_with_step}" for file in files), 2)
 
 
 class Gap(NamedTuple):

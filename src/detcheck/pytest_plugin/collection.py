@@ -13,7 +13,7 @@ import pytest
 
 from detcheck.app.check import Checker
 from detcheck.core.errors import CheckWarning, UsageError
-from detcheck.core.skipped import Skipped
+from detcheck.core.skipped import Skipped, first_reasons
 from detcheck.output.terminal import safe
 from detcheck.pytest_plugin.fixture import Detcheck
 from detcheck.utils.paths import is_within, near
@@ -29,7 +29,7 @@ class Collection:
         folder = config.inipath.parent if config.inipath else config.rootpath
         self._listed = [Path(os.path.normpath(folder / name)) for name in config.getini("detcheck_configs")]
         self._has_paths = bool(config.getoption("file_or_dir"))
-        self._has_configs = False
+        self._collected: list[ConfigFile] = []
         self._listings: dict[Path, set[str]] = {}
 
     @cached_property
@@ -57,16 +57,15 @@ class Collection:
         else:
             file = self._file_if_config(parent, file_path)
         if file:
-            if not file.skipped:
-                self._has_configs = True
+            self._collected.append(file)
             outcome.force_result([file])
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection_modifyitems(self, session: pytest.Session, items: list[pytest.Item]) -> None:
         if self._has_paths:
             # If the option comes from addopts, it is normal that the paths have only ordinary tests.
-            if not self._has_configs and "--detcheck" in self._config.invocation_params.args:
-                raise pytest.UsageError("detcheck: no training config was found in these paths")
+            if "--detcheck" in self._config.invocation_params.args:
+                _require_a_config(self._collected, "no training config was found in these paths")
             return
         with _as_usage_error():
             if self._listed:
@@ -76,8 +75,7 @@ class Collection:
             paths = [Path(os.path.abspath(name)) for name in found]
             candidates = [self._file_if_config(session, path) for path in paths if not self._is_test(path)]
             files = {file.path: file for file in candidates if file}
-            if all(file.skipped for file in files.values()):
-                raise UsageError("no training config was found")
+        _require_a_config(list(files.values()), "no training config was found")
         for unreadable in self._checker.finder.unreadable.values():
             path = Path(os.path.abspath(unreadable.config))
             files.setdefault(path, self._file(session, path, unreadable))
@@ -141,6 +139,13 @@ class ConfigTest(pytest.Item):
 
     def reportinfo(self) -> tuple[Path, int, str]:
         return self.path, 0, f"detcheck {safe(near(self.path))}"
+
+
+def _require_a_config(files: list[ConfigFile], if_none: str) -> None:
+    skipped = [file.skipped for file in files if file.skipped]
+    if len(skipped) == len(files):
+        problem = f"no training config to check: {first_reasons(skipped)}" if skipped else if_none
+        raise pytest.UsageError(f"detcheck: {safe(problem)}")
 
 
 @contextmanager

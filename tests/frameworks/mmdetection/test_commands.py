@@ -102,6 +102,14 @@ def test_the_pytest_option_and_the_fixture(pytester):
     pytester.runpytest("--detcheck", "sample_configs/mmdetection").assert_outcomes(passed=1, failed=3)
 
 
+@pytest.mark.parametrize("paths", [["configs"], []])
+def test_pytest_says_why_no_config_could_be_checked(pytester, paths):
+    (pytester.mkdir("configs") / "mine.py").write_text("_base_ = 'mmdet::yolox/yolox_s.py'\n", "utf-8")
+    result = pytester.runpytest("--detcheck", *paths)
+    assert result.ret == pytest.ExitCode.USAGE_ERROR
+    result.stderr.fnmatch_lines(["*mine.py: its base * is in the package mmdet, which was not found (pass --python *"])
+
+
 TORCH = [f"/env/site-packages/torch/{name}.py" for name in ("nn/modules/module", "utils/data/dataloader", "_utils")]
 BUILDER = "/env/site-packages/mmengine/registry/build_functions.py"
 STEP = "03/08 16:40:44 - mmengine - INFO - Epoch(train)  [1][ 50/900]  lr: 3.5e-04  eta: 0:41:50  loss: 2.6011\n"

@@ -18,6 +18,10 @@ CASES = {
         f"train_dataloader = dict(dataset=dict(_delete_=True, type='RepeatDataset', times=20, dataset={TRAIN}))",
     ),
     "late-milestone": ("note invalid-schedule", "train_cfg = dict(max_epochs=20)"),
+    "milestone-after-end": (
+        "warning invalid-schedule",
+        "param_scheduler = [dict(type='MultiStepLR', end=12, milestones=[16, 22])]",
+    ),
     "early-cosine": (
         "note invalid-schedule",
         "param_scheduler = [dict(type='CosineAnnealingLR', end=12, eta_min=1e-4)]",
@@ -56,6 +60,14 @@ def test_the_advice_for_tiny_boxes_can_be_pasted(project):
     [finding] = [one for one in detcheck.check(write(project, "")).findings if one.rule == "boxes-out-of-reach"]
     assert finding.severity == "warning"
     assert "pipeline.2.scale: (" in finding.fix
+
+
+def test_an_assigner_with_another_measure_than_iou_is_not_simulated(project):
+    project.edit_coco("train", use_tiny_boxes)
+    text = "model = dict(train_cfg=dict(assigner=dict(iou_calculator=dict(type='BboxDistanceMetric'))))"
+    report = detcheck.check(write(project, text))
+    assert "boxes-out-of-reach" not in [finding.rule for finding in report.findings]
+    assert "does not simulate this MaxIoUAssigner" in report.to_text(verbose=True)
 
 
 @pytest.mark.parametrize(("min_iou", "reason"), [(0, "match no anchor with an IoU"), (0.3, "get no positive anchor")])

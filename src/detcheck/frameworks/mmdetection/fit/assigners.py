@@ -54,6 +54,8 @@ def assigner_of(detector: Part, epochs: object) -> Assigner | None:
         settings = settings.child("rpn")
     is_initial = head.kind == "TOODHead" and isinstance(epochs, int) and epochs <= settings.value("initial_epoch", int)
     assigner = settings.child("initial_assigner" if is_initial else "assigner")
+    if assigner.get("iou_calculator.type", "BboxOverlaps2D") != "BboxOverlaps2D":  # such as a distance for tiny objects
+        raise not_simulated(assigner)
     if (head.kind, assigner.kind) == ("YOLOXHead", "SimOTAAssigner"):
         radius = assigner.value("center_radius", float)
         return PointsNearCenter(setting=head.setting("strides"), levels=_points(head, offset=0), radius=radius)

@@ -70,6 +70,7 @@ class _Scheduler:
         self._end = int(part.value("end", float) * self._scale) if part.is_set("end") else steps // self._tick
         self._milestones = part.value("milestones", list[float]) if part.kind == "MultiStepLR" else []
         self._period = self._number("T_max", 0) * self._scale or self._end - self._begin
+        self._steps = steps
         self.first_step = self._step_of(min(self._milestones, default=0) * self._scale)
         self._start_factor = self._number("start_factor", 1 / 3)
         self._end_factor = self._number("end_factor", 1)
@@ -114,9 +115,12 @@ class _Scheduler:
 
     @property
     def drops(self) -> list[Mark]:
-        ticks = [milestone * self._scale for milestone in self._milestones]
+        """Those after its own end never happen, and `check_milestones_are_before_end` reports them."""
+        steps = [self._step_of(milestone * self._scale) for milestone in self._milestones]
         return [
-            Mark(self._part.setting("milestones"), self._step_of(tick), self._part.setting("gamma")) for tick in ticks
+            Mark(self._part.setting("milestones"), step, self._part.setting("gamma"))
+            for step in steps
+            if not self._end * self._tick <= step < self._steps
         ]
 
     @property

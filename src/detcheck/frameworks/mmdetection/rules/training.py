@@ -43,11 +43,27 @@ def check_scheduler_is_reached(run: Run[Plan3], scheduler: Part) -> Iterator[Fin
         outcome = crashes("ValueError: end should be larger than begin")
     yield InvalidSchedule.at(
         length,
-        f"{length}, but {scheduler.kind} first acts at {unit} {first}",
+        f"{length}, but {scheduler.kind} first acts at {unit} {first:.12g}",
         outcome,
         fix="write param_scheduler again for this length; it is a list, so it replaces that of the base",
         related=[Related(scheduler.place, f"{scheduler.label} is defined here")],
     )
+
+
+@check(InvalidSchedule, plan=Plan3, each=_schedulers)
+def check_milestones_are_before_end(run: Run[Plan3], scheduler: Part) -> Iterator[Finding]:
+    """People raise the length of the run and the milestones, and leave `end` as it was."""
+    key = "max_epochs" if scheduler.get("by_epoch", default=True) else "max_iters"
+    if scheduler.kind != "MultiStepLR" or not scheduler.is_set("end") or not run.plan.root.get(f"train_cfg.{key}"):
+        return
+    length = run.plan.root.setting(f"train_cfg.{key}", float)
+    begin = scheduler.value("begin", float) if scheduler.is_set("begin") else 0
+    end = scheduler.setting("end", float)
+    milestones = scheduler.setting("milestones", list[float])
+    if late := [one for one in milestones.value if begin < end.value <= begin + one < length.value]:
+        message = f"{end}, so {scheduler.kind} stops before its milestone {late[0]:.12g}"
+        outcome = degraded("the learning rate does not fall there")
+        yield InvalidSchedule.at(end, message, outcome, fix=f"set end={length.value:.12g}", related=[length])
 
 
 @check(InvalidValue, plan=Plan3)

@@ -15,9 +15,9 @@ from pathlib import Path
 import msgspec
 
 from detcheck.frameworks.mmdetection.knowledge.classes import FINGERPRINTS, PACKAGES, TABLE, package_source
-from detcheck.frameworks.mmdetection.knowledge.extract import SourceClasses
+from detcheck.frameworks.mmdetection.knowledge.extract import COCO_LABELS, SourceClasses
 
-READ_DATASETS = ("CocoDataset", "XMLDataset")  # the names of other datasets are never compared
+READ_DATASETS = ("CocoDataset", COCO_LABELS, "XMLDataset")  # the names of other datasets are never compared
 CLASS = re.compile(r"^class (\w+)", re.MULTILINE)
 
 

@@ -195,10 +195,14 @@ def test_the_names_of_a_dataset_class_of_the_user_are_read(project):
 
 def test_a_checkout_decides_which_arguments_exist(project):
     path = write(project, "model = dict(neck=dict(extra=1))")
+    [finding] = detcheck.check(path).findings
+    assert (finding.severity, finding.rule) == ("warning", "unknown-argument")
+    assert "--framework-path" in finding.fix
+    neck = "class FPN(BaseModule):\n    def __init__(self, in_channels, out_channels, num_outs, {}=0): ...\n"
+    project.write("mmdet/models/__init__.py", neck.format("other"))
     assert [finding.rule for finding in detcheck.check(path).errors] == ["unknown-argument"]
-    neck = "class FPN(BaseModule):\n    def __init__(self, in_channels, out_channels, num_outs, extra=0): ...\n"
-    project.write("mmdet/models/__init__.py", neck)
-    assert not detcheck.check(path).errors
+    project.write("mmdet/models/__init__.py", neck.format("extra"))
+    assert not detcheck.check(path).findings
 
 
 @pytest.mark.parametrize("scope", ["mmyolo", "mmrotate", "mmseg"])

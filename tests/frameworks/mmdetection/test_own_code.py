@@ -83,3 +83,46 @@ def test_a_copy_of_the_coco_dataset_is_read_like_it(project):
     project.write("shapes.py", f"class Shapes(BaseDetDataset):\n    def load_data_list(self): {line}\n")
     text = f"custom_imports = dict(imports='shapes')\n{TRAIN}.type = {VAL}.type = 'Shapes'\n"
     assert found(write(project, f"{text}model = dict(bbox_head=dict(num_classes=2))")) == ["error too-few-classes"]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("model = dict(neck=dict(attention=True))", "warning"),
+        ("model = dict(neck=dict(attention=True, num_out=3))", "error"),
+        ("model = dict(pretrained=None)", "error"),
+        ("model = dict(num_classes=4)", "error"),
+        ("optim_wrapper = dict(optimizer=dict(attention=True))", "error"),
+    ],
+)
+def test_an_argument_that_a_fork_may_take_is_no_error_without_its_source(project, text, expected):
+    assert found(write(project, text)) == [f"{expected} unknown-argument"]
+
+
+def test_the_error_for_built_in_names_says_how_to_show_an_edited_copy(project):
+    [finding] = detcheck.check(write(project, f"del {TRAIN}.metainfo, {VAL}.metainfo")).errors
+    assert "edited METAINFO" in finding.fix
+    assert "--python" in finding.fix
+
+
+def test_only_the_labels_of_a_dataset_with_its_own_loader_are_checked(project):
+    text = f"{TRAIN}.type = {VAL}.type = 'Objects365V2Dataset'\n{TRAIN}.data_prefix.img = 'elsewhere'\n"
+    report = detcheck.check(write(project, text))
+    assert not report.findings
+    assert [report.checks[name] for name in ("classes", "annotations", "images")] == ["ran", "partly", "not-checked"]
+    assert found(write(project, f"{text}model = dict(bbox_head=dict(num_classes=2))")) == ["error too-few-classes"]
+
+
+@pytest.mark.parametrize(
+    ("method", "expected"),
+    [
+        ("def filter_data(self): return self.data_list[::2]", "ran"),
+        ("def load_data_list(self): return super().load_data_list()[:100]", "ran"),
+        ("def load_data_list(self): return read_csv(self.ann_file)", "not-checked"),
+        ("def parse_data_info(self, raw): return dict(instances=[dict(bbox_label=0)])", "not-checked"),
+    ],
+)
+def test_the_classes_of_a_subclass_are_checked_if_it_leaves_the_labels_alone(project, method, expected):
+    project.write("shapes.py", f"class Shapes(CocoDataset):\n    {method}\n")
+    path = write(project, f"custom_imports = dict(imports='shapes')\n{TRAIN}.type = {VAL}.type = 'Shapes'")
+    assert detcheck.check(path).checks["classes"] == expected

@@ -111,6 +111,14 @@ class MMPlan(Plan):
         return [split for split in self.splits if split.opened and not isinstance(split, MetricSplit)]
 
     @property
+    def unchecked(self) -> Iterator[Gap]:
+        with suppress(Unknown):  # the checks of the datasets report the reason
+            for kind in dict.fromkeys(split.dataset.kind for split in self.datasets if split.has_own_loader):
+                reason = f"{kind} has its own code to load boxes and images"
+                yield Gap(Topic.OTHER_LABELS, reason, TRY_TRAINING)
+                yield Gap(Topic.IMAGES, reason, TRY_TRAINING)
+
+    @property
     def metrics(self) -> list[Part]:
         return self.root.parts(f"{self.stage}_evaluator") if self.stage else []
 
@@ -256,6 +264,7 @@ class Plan3(MMPlan):
 
     @property
     def unchecked(self) -> Iterator[Gap]:
+        yield from super().unchecked
         for key in self.built_keys:
             node = self.root.node.entries.get(key)
             if unknown := next((inner for inner in (node.subtree() if node else []) if inner.tag), None):
@@ -306,6 +315,7 @@ class Plan2(MMPlan):
 
     @property
     def unchecked(self) -> Iterator[Gap]:
+        yield from super().unchecked
         reason = "the arguments and the pipelines of a 2.x config are not checked"
         yield Gap(Topic.NAMES, reason, TRY_TRAINING)
         yield Gap(Topic.READER, reason, TRY_TRAINING)

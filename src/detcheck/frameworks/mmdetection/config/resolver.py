@@ -32,6 +32,7 @@ from detcheck.frameworks.mmdetection.config.python_file import (
     is_program,
 )
 from detcheck.frameworks.mmdetection.config.templates import PLACEHOLDER, filled_in, with_base_values
+from detcheck.frameworks.mmdetection.steps import NAME_THE_COPY
 from detcheck.pyeval.source import MAX_CODE_BYTES, Source, parse_module
 from detcheck.utils.paths import display_path
 from detcheck.utils.suffixes import YAML_SUFFIXES, has_suffix
@@ -175,8 +176,7 @@ class Resolver:
             if os.path.isdir(folder) and any(map(os.path.isdir, roots)):
                 path = os.path.join(folder, inner)
                 return path if os.path.splitext(inner)[1] else f"{path}.py"
-        step = "pass --python with the environment that trains, or --framework-path"
-        raise Unknown(f"its base {inner} is in the package {package}, which was not found", step=step)
+        raise Unknown(f"its base {inner} is in the package {package}, which was not found", step=NAME_THE_COPY)
 
 
 def with_overrides(config: MMConfig, launch: Launch) -> MMConfig:

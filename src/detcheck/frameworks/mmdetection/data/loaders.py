@@ -19,6 +19,7 @@ _drops = _REACT.drops
 
 EMPTY = "ValueError: need at least one array to concatenate"
 NOT_FOUND = "FileNotFoundError: [Errno 2] No such file or directory"
+ONLY_LABELS = (skips(D.UNKNOWN_CATEGORY), skips(D.WITHOUT_LABEL))  # all that is known of a dataset with its own code
 _CROWDS = Reaction(D.CROWD, harmless("crowds are not trained on"), drops=True)
 _SILENTLY = "drops them without a message"
 _NOT_A_NUMBER = "TypeError, on comparing a string with a number"

@@ -12,7 +12,6 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from detcheck.config.files import first_bytes
-from detcheck.core.environment import PASS_PYTHON
 from detcheck.core.errors import NotApplicable, Unknown
 from detcheck.core.launch import Launch
 from detcheck.core.outcome import Outcome, Severity
@@ -31,13 +30,15 @@ from detcheck.frameworks.mmdetection.config.templates import advice_on_placehold
 from detcheck.frameworks.mmdetection.data import loaders
 from detcheck.frameworks.mmdetection.fit.geometry import steps_of
 from detcheck.frameworks.mmdetection.knowledge.classes import Classes
+from detcheck.frameworks.mmdetection.knowledge.extract import COCO_LABELS
 from detcheck.frameworks.mmdetection.model import Model, class_count
 from detcheck.frameworks.mmdetection.outcomes import crashes, degraded, wrong_result
+from detcheck.frameworks.mmdetection.steps import NAME_THE_COPY
 from detcheck.utils import paths
 
 WRAPPERS = ("RepeatDataset", "ClassBalancedDataset", "MultiImageMixDataset", "ConcatDataset")
 _PATH = re.compile(r"[\\/]|\.(txt|names)$")
-_FORMATS = {"CocoDataset": Format.COCO, "XMLDataset": Format.VOC_SET}
+_FORMATS = {"CocoDataset": Format.COCO, COCO_LABELS: Format.COCO, "XMLDataset": Format.VOC_SET}
 
 
 class Context(NamedTuple):
@@ -46,6 +47,10 @@ class Context(NamedTuple):
     config: MMConfig
     launch: Launch
     classes: Classes
+
+    @property
+    def model(self) -> Model:
+        return Model(Part(self.config.root))
 
     def input(self, setting: Setting[str], path: str, *, is_folder: bool = False, fix: str = "") -> Input:
         """Return a file or a folder that the run opens. Raises `Unknown` if it is not on a local disk."""
@@ -68,6 +73,7 @@ class DatasetSplit(Split):
     """A dataset of MMDetection 3.x."""
 
     classes_key = "metainfo.classes"
+    built_in_names = "METAINFO"
     if_classes_are_text = wrong_result("takes the letters of that string for the names of the classes")
 
     def __init__(
@@ -84,15 +90,24 @@ class DatasetSplit(Split):
     # Files
 
     @cached_property
+    def _reader(self) -> str:
+        spec = self.dataset.spec or self.context.classes.actual(self.dataset.kind)
+        return spec.reader if spec else ""
+
+    @property
+    def has_own_loader(self) -> bool:
+        """Whether only its labels are known, and not which boxes and image files it loads."""
+        return self._reader == COCO_LABELS
+
+    @cached_property
     def format(self) -> Format:
         dataset = self.dataset
-        spec = dataset.spec or self.context.classes.actual(dataset.kind)
         has_other_folders = dataset.get("img_subdir", "JPEGImages") != "JPEGImages" or (
             dataset.get("ann_subdir", "Annotations") != "Annotations"
         )
-        if spec is None or spec.reader not in _FORMATS or has_other_folders or dataset.get("backend_args"):
+        if self._reader not in _FORMATS or has_other_folders or dataset.get("backend_args"):
             raise Unknown(f"detcheck does not read {dataset.kind or dataset.label} like this", step=TRY_TRAINING)
-        return _FORMATS[spec.reader]
+        return _FORMATS[self._reader]
 
     def _annotation_file(self) -> Setting[str]:
         return self.dataset.setting("ann_file", str)
@@ -125,7 +140,8 @@ class DatasetSplit(Split):
     @cached_property
     def inputs(self) -> Sequence[Input]:
         folder = self._input(self._image_folder(), is_folder=True)
-        return [*self._own_root, self.annotations, folder, *self._class_files]
+        folders = [] if self.has_own_loader else [folder]
+        return [*self._own_root, self.annotations, *folders, *self._class_files]
 
     @property
     def annotations(self) -> Input:
@@ -171,7 +187,7 @@ class DatasetSplit(Split):
                 raise NotApplicable(f"the classes of {self.name} are not known", step=f"set {self.classes_key}")
             if self.count_for_edited_names:
                 reason = f"the class names in your copy of {self.dataset.kind} are not known"
-                raise Unknown(reason, step=f"set {self.classes_key}, or pass --python or --framework-path")
+                raise Unknown(reason, step=f"set {self.classes_key}, or {NAME_THE_COPY}")
             return Setting(self.dataset.name_of(self.classes_key), names, self.place, is_default=True)
         setting = self.dataset.setting(self.classes_key, list[str] | str)
         for needed in self._class_files:
@@ -197,7 +213,7 @@ class DatasetSplit(Split):
     def count_for_edited_names(self) -> Setting[int] | None:
         """The class count of the model, if it can fit only names that were written into a source that is not seen."""
         names = self.context.classes.class_names(self.dataset.kind) if self._may_have_edited_names else None
-        counts = map(class_count, Model(Part(self.context.config.root)).class_heads[:1] if names else [])
+        counts = map(class_count, self.context.model.class_heads[:1] if names else [])
         return next((count for count in counts if count.value != len(names or ())), None)
 
     def unless_names_are_edited(self, outcome: Outcome) -> Outcome:
@@ -205,7 +221,7 @@ class DatasetSplit(Split):
         if not self._may_have_edited_names:
             return outcome
         doubt = f"unless you have edited the names in the source of {self.dataset.kind}"
-        return Outcome(Severity.WARNING, f"{doubt}, {outcome.consequence} ({PASS_PYTHON})")
+        return Outcome(Severity.WARNING, f"{doubt}, {outcome.consequence} ({NAME_THE_COPY})")
 
     def is_named(self, category: Category) -> bool:
         """Return whether the dataset loads a category. As in pycocotools, no names stand for all."""
@@ -257,6 +273,8 @@ class DatasetSplit(Split):
 
     @cached_property
     def loader(self) -> Sequence[Reaction]:
+        if self.has_own_loader:
+            return loaders.ONLY_LABELS
         with_masks = [step for step in self.steps if step.kind == "LoadAnnotations" and step.get("with_mask")]
         usage = loaders.Usage(
             self.context.launch.environment,
@@ -318,7 +336,7 @@ class DatasetSplit(Split):
 
     @cached_property
     def geometry(self) -> Sequence[Step]:
-        preprocessors = Model(Part(self.context.config.root)).detector.parts("data_preprocessor")
+        preprocessors = self.context.model.detector.parts("data_preprocessor")
         for_batches = [step for part in preprocessors for step in part.parts("batch_augments")]
         return steps_of([*self.steps, *for_batches] if self.role is Role.TRAIN else self.steps)
 
@@ -378,6 +396,7 @@ class OldSplit(DatasetSplit):
     """One file of a dataset of MMDetection 2.x, which has other keys, and evaluates itself."""
 
     classes_key = "classes"
+    built_in_names = "CLASSES"
     if_classes_are_text = crashes(loaders.NOT_FOUND)
 
     def __init__(self, context: Context, dataset: Part, role: Role, index: int | None, *, opened: bool) -> None:

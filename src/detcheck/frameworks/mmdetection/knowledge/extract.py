@@ -17,8 +17,14 @@ from detcheck.core.errors import Unknown
 from detcheck.frameworks.common.definitions import Definition, Definitions
 from detcheck.frameworks.common.fingerprints import fingerprint
 
+COCO_LABELS = "labels of CocoDataset"  # as a reader: other code reads the file, but each category gets the same label
+
 _READING_METHODS = {"load_data_list", "parse_data_info", "filter_data", "load_annotations", "_parse_ann_info"}
-_COCO_LABELS = re.compile(r"self\.cat_ids = self\.coco\.get_cat_ids\(cat_names=self\.(CLASSES|metainfo\['classes'\])\)")
+_CATEGORY_IDS = re.compile(
+    r"self\.cat_ids = self\.coco\.get_cat_ids\(cat_names=self\.(CLASSES|metainfo\['classes'\])\)"
+)
+_LABEL_OF_ID = ast.unparse(ast.parse("self.cat2label = {cat_id: i for i, cat_id in enumerate(self.cat_ids)}"))
+_MAY_CHANGE_LABELS = re.compile(r"label|categor|metainfo|classes|\.cats\b|cat_ids\b(?!\))|ann_file =", re.IGNORECASE)
 _ADDS_NO_ARGUMENT = re.compile(r"Module|ABC|object|Dataset|Generic|Sampler|\w+SchedulerMixin")
 
 
@@ -105,12 +111,29 @@ class SourceClasses:
                     spec.classes = _names(member.value)
         if spec.reader == tree.name and "CocoDataset" not in ancestors and _copies_coco_dataset(tree):
             spec.reader = "CocoDataset"
+        elif spec.reader == tree.name and parent.reader in ("CocoDataset", COCO_LABELS) and _keeps_coco_labels(tree):
+            spec.reader = COCO_LABELS
         return spec
 
 
 def _copies_coco_dataset(tree: ast.ClassDef) -> bool:
     code = ast.unparse(tree)
-    return bool(_COCO_LABELS.search(code)) and "video_id" not in code
+    return bool(_CATEGORY_IDS.search(code)) and "video_id" not in code
+
+
+def _keeps_coco_labels(tree: ast.ClassDef) -> bool:
+    """Return whether a subclass of `CocoDataset` opens its file in the same way, and leaves the labels alone."""
+    for method in tree.body:
+        if not isinstance(method, ast.FunctionDef):
+            continue
+        statements = method.body[1:] if ast.get_docstring(method) else method.body
+        code = "\n".join(map(ast.unparse, statements))
+        opens_file = method.name in ("load_data_list", "load_annotations")
+        if opens_file and not (_CATEGORY_IDS.search(code) or f"super().{method.name}(" in code):
+            return False
+        if _MAY_CHANGE_LABELS.search(_CATEGORY_IDS.sub("", code).replace(_LABEL_OF_ID, "")):
+            return False
+    return True
 
 
 def _read_constructor(function: ast.FunctionDef, owner: str, spec: ClassSpec) -> None:

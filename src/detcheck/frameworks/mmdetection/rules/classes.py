@@ -18,6 +18,7 @@ from detcheck.frameworks.mmdetection.data.splits import DatasetSplit
 from detcheck.frameworks.mmdetection.model import class_count
 from detcheck.frameworks.mmdetection.outcomes import crashes, degraded, wrong_result
 from detcheck.frameworks.mmdetection.plan import MMPlan
+from detcheck.frameworks.mmdetection.steps import NAME_THE_COPY
 from detcheck.rules.checks import check
 from detcheck.rules.classes.categories import differing_labels
 from detcheck.rules.classes.class_names import MetadataMismatch, TrainingSetsDiffer
@@ -127,7 +128,10 @@ def _set_names(run: Run[MMPlan], split: DatasetSplit) -> str:
     names = ", ".join(repr(category.name) for category in islice(run.dataset(split).categories, 8))
     count = len(run.dataset(split).categories)
     ending = ", ..." if count > 8 else "," * (count == 1)
-    return f"give each dataset the names of its file, in their order: {split.classes_key} = ({names}{ending})"
+    fix = f"give each dataset the names of its file, in their order: {split.classes_key} = ({names}{ending})"
+    if split.classes.is_default and not split.context.classes.is_seen(split.dataset.kind):
+        fix += f"; if you have edited {split.built_in_names} in your copy of {split.dataset.kind}, {NAME_THE_COPY}"
+    return fix
 
 
 def _other_labels(run: Run[MMPlan], split: DatasetSplit) -> Finding | None:
@@ -217,7 +221,7 @@ def _count_is_reported(run: Run[MMPlan], split: DatasetSplit, count: Setting[int
 
 @check(LeftOut, plan=MMPlan, each=_datasets)
 def check_size_filters(run: Run[MMPlan], split: DatasetSplit) -> Iterator[Finding]:
-    if split.role is not Role.TRAIN or not split.dataset.get("filter_cfg"):
+    if split.role is not Role.TRAIN or not split.dataset.get("filter_cfg") or split.has_own_loader:
         return
     loaded = run.loaded(split)
     dataset = loaded.dataset

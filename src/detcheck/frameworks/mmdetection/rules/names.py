@@ -7,17 +7,19 @@ from collections.abc import Iterator, Sequence
 
 from detcheck.core.errors import Unknown
 from detcheck.core.finding import Finding
+from detcheck.core.outcome import Outcome, Severity
 from detcheck.core.place import Related
 from detcheck.core.vocabulary import Vocabulary
 from detcheck.frameworks.mmdetection.components import TRY_TRAINING, Part
 from detcheck.frameworks.mmdetection.config.merging import DELETE
 from detcheck.frameworks.mmdetection.config.templates import advice_on_placeholder
-from detcheck.frameworks.mmdetection.data.splits import WRAPPERS
+from detcheck.frameworks.mmdetection.data.splits import WRAPPERS, innermost
 from detcheck.frameworks.mmdetection.knowledge.classes import built_in, registered_names
 from detcheck.frameworks.mmdetection.knowledge.extract import ClassSpec
 from detcheck.frameworks.mmdetection.model import BOX_HEADS, DENSE_HEADS, DETECTORS, ROI_HEADS
 from detcheck.frameworks.mmdetection.outcomes import crashes, degraded
 from detcheck.frameworks.mmdetection.plan import Plan3
+from detcheck.frameworks.mmdetection.steps import NAME_THE_COPY
 from detcheck.rules.checks import check
 from detcheck.rules.config.names import MissingArgument, UnknownArgument, UnknownName
 from detcheck.rules.config.value_rules import MissingSetting
@@ -62,6 +64,8 @@ _OLD_ARGUMENTS = {
     "classes": "metainfo",
     "filter_empty_gt": "filter_cfg",
 }
+_REMOVED_ARGUMENTS = ("pretrained", "multiscale_mode", "seg_prefix")
+_MISPLACED_IN_MODELS = ("num_classes", "bbox_head", "roi_head")
 
 
 def _parts(run: Run[Plan3]) -> Sequence[Part]:
@@ -160,25 +164,55 @@ def check_arguments(run: Run[Plan3], part: Part) -> Iterator[Finding]:
     if part.package == "mmdet":
         spec = classes.actual(part.kind) or spec  # the user's code may have changed it
     if unknown := _unknown_arguments(part, spec):
-        yield _unknown_argument(part, spec, unknown)
+        may_be_fork = not classes.is_seen(part.kind) and spec is built_in(part.kind, ["mmdet"])
+        mistakes = [key for key in unknown if not may_be_fork or _is_no_sign_of_a_fork(part, spec, key)]
+        yield _unknown_argument(part, spec, mistakes) if mistakes else _argument_of_a_fork(part, unknown)
     elif missing := _missing_arguments(part, spec):
         outcome = crashes(f"TypeError: {part.kind}.__init__() missing a required argument: '{missing[0]}'")
         message = f"{part.kind} needs {join_names(missing)}, which {part.label} does not set"
         yield MissingArgument.at(part.place, message, outcome, fix=f"set {join_names(missing)}")
 
 
+def _is_no_sign_of_a_fork(part: Part, spec: ClassSpec, key: str) -> bool:
+    """Return whether it is clear where an argument came from: a typo, 2.x, a base, or another level of the config."""
+    if key in (DELETE, *_OLD_ARGUMENTS, *_REMOVED_ARGUMENTS) or _is_left_from_another_type(part, key):
+        return True
+    if part.kind in WRAPPERS and any(dataset.spec and dataset.accepts(key) for dataset in innermost(part)):
+        return True
+    if part.is_a("BaseDetector", "BaseRoIHead") and key in _MISPLACED_IN_MODELS:
+        return True
+    return bool(Vocabulary(spec.arguments or (), is_complete=False).suggest(key).names)
+
+
+def _is_left_from_another_type(part: Part, key: str) -> bool:
+    type_node = part.type_node
+    if type_node is None or type_node.overrode is None or type_node.overrode.value == type_node.value:
+        return False
+    return type_node.key_place.path != part.node.entries[key].key_place.path
+
+
+def _rejection(part: Part, unknown: list[str]) -> tuple[str, Outcome]:
+    message = f"{part.kind} does not take {join_names(unknown, last='or')}"
+    return message, crashes(f"TypeError: {part.kind}.__init__() got an unexpected keyword argument '{unknown[0]}'")
+
+
+def _argument_of_a_fork(part: Part, unknown: list[str]) -> Finding:
+    message, crash = _rejection(part, unknown)
+    outcome = Outcome(Severity.WARNING, f"unless your copy of {part.kind} is edited, {crash.consequence}")
+    fix = f"if the config is for a fork, {NAME_THE_COPY}; otherwise remove {join_names(unknown)}"
+    return UnknownArgument.at(part.node.entries[unknown[0]].key_place, message, outcome, fix=fix)
+
+
 def _unknown_argument(part: Part, spec: ClassSpec, unknown: list[str]) -> Finding:
     key = unknown[0]
     place = part.node.entries[key].key_place
-    outcome = crashes(f"TypeError: {part.kind}.__init__() got an unexpected keyword argument '{key}'")
-    message = f"{part.kind} does not take {join_names(unknown, last='or')}"
+    message, outcome = _rejection(part, unknown)
     renamed = {old: new for old, new in _OLD_ARGUMENTS.items() if new in (spec.arguments or ())}
     suggestion = Vocabulary(spec.arguments or (), renamed=renamed).suggest(key)
-    type_node = part.type_node
-    if type_node and type_node.overrode and type_node.key_place.path != place.path:
+    if part.type_node and _is_left_from_another_type(part, key):
         fix = f"add {DELETE}=True to {part.label}, and write all the arguments that it needs"
         related = [Related(place, f"{key} is inherited from here")]
-        return UnknownArgument.at(type_node.place, message, outcome, fix=fix, related=related)
+        return UnknownArgument.at(part.type_node.place, message, outcome, fix=fix, related=related)
     if key == DELETE:
         fix = f"remove it: {DELETE} works only on a dict that replaces one of the base"
     elif part.kind in WRAPPERS and not suggestion.is_safe:

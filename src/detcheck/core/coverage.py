@@ -78,7 +78,8 @@ class SmokeSummary:
     steps: int = 0
     predictions: int = 0
     evaluations: int = 0  # with perfect predictions
+    missed_its_step: bool = False  # the run trains, and that could not be tried
 
     @property
     def ran_the_model(self) -> bool:
-        return bool(self.steps or self.predictions)
+        return bool(self.steps or (self.predictions and not self.missed_its_step))

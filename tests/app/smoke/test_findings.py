@@ -54,6 +54,22 @@ def test_wrong_results(smoke, arguments, expected):
     assert problems(smoke(f"toy.train({arguments})")) == expected
 
 
+def test_a_prediction_does_not_make_up_for_the_training_step(smoke):
+    report = smoke("def step():\n    raise MemoryError\ntoy.train(step=step, predicts=True)")
+    assert report.smoke[CONFIG].predictions == 1
+    assert report.is_incomplete
+
+
+@pytest.mark.parametrize(("score", "is_reported"), [(80.0, False), (0.0, True)])
+def test_a_warning_about_the_split_explains_only_a_part_of_the_score(smoke, project, score, is_reported):
+    coco = json.loads((project.data / "coco/val.json").read_text("utf-8"))
+    coco["annotations"][0]["id"] = 0
+    project.write("val.json", json.dumps(coco))
+    datasets = {**project.datasets, "shapes_val": ("val.json", project.data / "images")}
+    found = problems(smoke(f"toy.train(score={score})", datasets=datasets))
+    assert ("warning imperfect-score" in found, len(found)) == (is_reported, 1 + is_reported)
+
+
 def test_a_head_that_does_not_fit_is_a_note_in_training(smoke):
     code = "toy.train(mismatched=['cls_score.weight'])"
     assert [finding.severity.value for finding in smoke(code).findings if finding.rule == "skipped-weights"] == ["note"]
@@ -99,7 +115,15 @@ def test_a_script_that_cannot_go_on_is_not_checked(smoke, code, reason):
     assert reason in not_checked(report)
 
 
-@pytest.mark.parametrize("code", ["num_gpus = 1\nassert not toy", "def broken(:", "import json; json.loads('')"])
+@pytest.mark.parametrize(
+    "code",
+    [
+        "num_gpus = 1\nassert not toy",
+        "def broken(:",
+        "import os; os.environ['WANDB_MODE'] = 0",
+        "import json; json.loads('')",
+    ],
+)
 def test_a_fault_of_the_script_has_no_excuse(smoke, code):
     assert problems(smoke(code)) == ["error smoke-crash"]
 

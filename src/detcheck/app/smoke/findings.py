@@ -27,6 +27,7 @@ MAX_ERROR_LENGTH = 400
 MAX_CALLERS = 2
 PERFECT_SCORE = 99.5  # metrics round, and some interpolate
 USABLE_SCORE = 90  # a few objects are lost, but models can still be compared
+EXPLAINABLE_SCORE = 50  # a warning, such as one about dropped boxes, rarely explains a greater loss
 
 
 @dataclass(frozen=True)
@@ -105,15 +106,14 @@ class Interpreter:
         return NonFiniteLoss.at(Place(self.plan.config), message, outcome, fix=fix)
 
     def _imperfect_score(self, scored: Scored) -> Finding | None:
-        for finding in self.earlier:
-            is_about_split = any(dataset.name == scored.split for dataset in finding.datasets)
-            if is_about_split and finding.severity is Severity.WARNING and finding.rule != IncompleteCheck.name:
-                return None  # such as boxes that the loader drops, which explains the score
+        may_be_explained = any(_warns_about(finding, scored.split) for finding in self.earlier)
+        if may_be_explained and (scored.score or 0) >= EXPLAINABLE_SCORE:
+            return None
         place = next((split.place for split in self.plan.splits if split.name == scored.split), Place(self.plan.config))
         score = "NaN" if scored.score is None else f"{scored.score:.1f}"
         images = plural(scored.images, "image")
         message = f"perfect predictions for {images} of {scored.split} get {scored.metric} {score}, and not 100"
-        if scored.score is not None and scored.score >= USABLE_SCORE:
+        if may_be_explained or (scored.score or 0) >= USABLE_SCORE:
             outcome = self.plan.outcomes.degraded("no model can get the full score")
         else:
             outcome = self.plan.outcomes.wrong_result("its metric does not measure the model")
@@ -124,6 +124,11 @@ class Interpreter:
         """Return the lines of the user's own code in a stack, starting with the deepest."""
         own = [frame for frame in reversed(frames) if self.test.is_own(frame)]
         return list(dict.fromkeys(place_of(frame, self.plan.config) for frame in own))
+
+
+def _warns_about(finding: Finding, split: str) -> bool:
+    is_warning = finding.severity is Severity.WARNING and finding.rule != IncompleteCheck.name
+    return is_warning and any(dataset.name == split for dataset in finding.datasets)
 
 
 def _advice(traceback: str) -> str:

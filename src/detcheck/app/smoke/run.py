@@ -51,6 +51,7 @@ class Transcript:
             steps=kinds[Stepped],
             predictions=kinds[Predicted],
             evaluations=kinds[Scored],
+            missed_its_step=not kinds[Stepped] and self.was_stopped_in(Stage.STEP),
         )
 
 

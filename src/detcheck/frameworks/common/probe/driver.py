@@ -16,7 +16,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, NoReturn
 
-from . import frames
+from . import frames, guards
 from .excuses import CannotTry, excuse_for, skipped_commands, summary
 from .messages import (
     MESSAGES_FILE,
@@ -213,10 +213,7 @@ class Probe:
         if skipped_commands and (isinstance(error, (OSError, ImportError)) or "not found" in str(error)):
             reason = f"a skipped command, such as `{skipped_commands[-1][:60]}`, may prevent {summary(error)[:200]}"
             return CannotTry(reason, "run those commands first")
-        # Python's own modules and NumPy only do what their caller asks for.
-        callers = [frame.path for frame in found if not (frames.is_standard(frame.path) or _NUMPY in frame.path)]
-        is_about_a_file = isinstance(error, (OSError, SyntaxError))
-        if callers and frames.is_probe(callers[-1]) and not is_about_a_file:
+        if _is_raised_by_probe(found) and not isinstance(error, (OSError, SyntaxError)):
             return CannotTry(f"the probe does not fit this code ({summary(error)[:200]})")
         return None
 
@@ -230,6 +227,12 @@ class Probe:
     def _end(self) -> NoReturn:
         end_process_tree(self._pid)
         os._exit(0)
+
+
+def _is_raised_by_probe(stack: list[Frame]) -> bool:
+    """Python's own modules and NumPy only do what their caller asks for, and the guards only pass that on."""
+    callers = [frame.path for frame in stack if not (frames.is_standard(frame.path) or _NUMPY in frame.path)]
+    return bool(callers) and frames.is_probe(callers[-1]) and callers[-1] != guards.__file__
 
 
 def _to_blame(batch: list[int], load: Callable[[list[int]], object]) -> list[int]:

@@ -121,7 +121,7 @@ def keep_switched_off() -> None:
 
     @around(type(os.environ), "__setitem__")
     def _set(original: Callable[..., Any], variables: Any, name: Any, value: Any) -> None:
-        original(variables, name, SWITCHES.get(name, value))
+        original(variables, name, SWITCHES.get(name, value) if isinstance(value, str) else value)
 
     def disable_wandb(wandb: Any) -> None:
         if hasattr(wandb, "init"):  # the folder of its logs can be imported too

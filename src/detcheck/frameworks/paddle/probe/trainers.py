@@ -87,7 +87,7 @@ class Takeover:
 
         if not self._has_started:  # otherwise a subclass calls the method of its parent
             self._has_started = True
-            self._test_training(trainer, train)
+            self._test_training(trainer, train, validates=bool(args[0] if args else options.get("validate")))
         return original(trainer, *args, **options)
 
     def _evaluate(self, original: Callable[..., Any], trainer: Any, *args: Any, **options: Any) -> Any:
@@ -96,9 +96,11 @@ class Takeover:
             self._test_evaluation(trainer)
         return original(trainer, *args, **options)
 
-    def _test_training(self, trainer: Any, train: Callable[[], None]) -> NoReturn:
+    def _test_training(self, trainer: Any, train: Callable[[], None], *, validates: bool) -> NoReturn:
         training = Reader("TrainDataset", trainer.loader, sorted({trainer.start_epoch, trainer.cfg.epoch - 1}))
         evaluated = self._open_evaluation_set(trainer, training, train)
+        if validates and not evaluated:
+            self._probe.not_checked(Stage.EVALUATION, "the evaluation of this trainer was not reached")
         self._try_readers([training, evaluated] if evaluated else [training])
         initial_weights = {name: tensor.clone() for name, tensor in trainer.model.state_dict().items()}
         self._take_steps(trainer, training, train)

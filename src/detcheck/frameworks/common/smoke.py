@@ -3,17 +3,25 @@
 from __future__ import annotations
 
 import os
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from detcheck.config.notebooks import code_cells
+from detcheck.core.errors import Unknown
 from detcheck.core.launch import Launch
 from detcheck.core.place import Place
 from detcheck.core.plan.plan import Plan
+from detcheck.environment.sources import MAX_BYTES
 from detcheck.frameworks.common.probe.frames import is_in
 from detcheck.frameworks.common.probe.messages import Entry, Failed, Frame
+from detcheck.pyeval.magics import as_python
+from detcheck.utils.sniff import start_of
+from detcheck.utils.suffixes import has_suffix
 
+_DEFINITION = re.compile(r"(?:class|def) +(\w+)")
 _LAUNCHERS = ("torch.distributed.", "paddle.distributed.", "accelerate.")
 
 
@@ -64,6 +72,12 @@ def place_of(frame: Frame, config: str) -> Place:
     return Place(path, frame.line, cell=frame.cell)
 
 
+def definition_at(frame: Frame) -> str:
+    """Return the name of the class or the function at the top level of a file that has this line."""
+    lines = start_of(frame.path, MAX_BYTES).decode(errors="replace").split("\n")[: frame.line]
+    return next((found[1] for found in map(_DEFINITION.match, reversed(lines)) if found), "")
+
+
 def entry_of(launch: Launch) -> Entry | None:
     """Return what the training command runs, without a launcher such as torchrun. It is None without a command."""
     words = launch.command
@@ -74,3 +88,13 @@ def entry_of(launch: Launch) -> Entry | None:
         if word.endswith(".py"):
             return Entry(script=os.path.abspath(launch.locate(word)), arguments=arguments)
     return None
+
+
+def as_written(entry: Entry, launch: Launch) -> Entry:
+    """Return the entry of a script or a notebook that runs as it is. Raises `Unknown` if `-o` asks for a change."""
+    command = " ".join(launch.command)
+    if any(override.partition("=")[0] not in command for override in launch.overrides):
+        raise Unknown("-o cannot change what a script does", step="put the value into the script or its command")
+    if has_suffix(entry.script, ".ipynb"):
+        entry.cells = {str(number): as_python(lines) for number, lines in code_cells(entry.script).items()}
+    return entry

@@ -12,7 +12,6 @@ from typing import Any, NamedTuple
 
 from detcheck.config.config import Config
 from detcheck.config.nodes import Node
-from detcheck.config.notebooks import code_cells
 from detcheck.config.unknown import unknown_node
 from detcheck.core.errors import Unknown
 from detcheck.core.launch import Launch, Mode
@@ -21,7 +20,7 @@ from detcheck.core.plan.plan import Plan
 from detcheck.core.plan.splits import Role
 from detcheck.core.setting import Setting
 from detcheck.frameworks.common.probe.messages import Entry, Frame
-from detcheck.frameworks.common.smoke import SmokeTest, entry_of, place_of
+from detcheck.frameworks.common.smoke import SmokeTest, as_written, entry_of, place_of
 from detcheck.frameworks.detectron2.checkpoints import Zoo
 from detcheck.frameworks.detectron2.config import live
 from detcheck.frameworks.detectron2.config.lazy.tree import TARGET, LazyTree, target_name
@@ -41,8 +40,6 @@ from detcheck.frameworks.detectron2.script.trace import (
     Stage,
     WeightsLoad,
 )
-from detcheck.pyeval.magics import as_python
-from detcheck.utils.suffixes import has_suffix
 
 _WEIGHTS_KEYS = (("MODEL", "WEIGHTS"), ("train", "init_checkpoint"))
 _DATASET_KEYS = {Role.TRAIN: ("DATASETS", "TRAIN"), Role.EVAL: ("DATASETS", "TEST")}
@@ -179,12 +176,7 @@ def _entry(config: Config, launch: Launch) -> Entry:
         if not isinstance(config, ScriptConfig) or config.is_lazy_file:
             return Entry()
         entry = Entry(script=os.path.abspath(config.path))
-    command = " ".join(launch.command)
-    if any(override.partition("=")[0] not in command for override in launch.overrides):
-        raise Unknown("-o cannot change what a script does", step="put the value into the script or its command")
-    if has_suffix(entry.script, ".ipynb"):
-        entry.cells = {str(number): as_python(lines) for number, lines in code_cells(entry.script).items()}
-    return entry
+    return as_written(entry, launch)
 
 
 def _nodes(value: Any, known: Node | None, script: Place, route: tuple[Any, ...]) -> Node:

@@ -23,6 +23,7 @@ from detcheck.utils.suffixes import PYTHON_SUFFIXES, has_suffix
 
 if TYPE_CHECKING:
     from detcheck.frameworks.common.child import Child, ChildRequest
+    from detcheck.frameworks.common.smoke import SmokeTest
     from detcheck.frameworks.mmdetection.reading import Reading
 
 
@@ -73,6 +74,11 @@ class MMDetection(Framework):
 
     def plans(self, config: Config, launch: Launch) -> Sequence[Plan]:
         return [self._reading.plan(config, launch)]
+
+    def smoke_test(self, config: Config, launch: Launch) -> SmokeTest:
+        from detcheck.frameworks.mmdetection.smoke import MMDetectionSmokeTest
+
+        return MMDetectionSmokeTest(self._reading.plan(config, launch))
 
     def is_standalone(self, config: Config, launch: Launch) -> bool:
         return "_base_" not in Path(config.path).parts[-3:]

@@ -6,6 +6,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from detcheck.frameworks.common.recorded import LoadedImage
+
 
 @dataclass(frozen=True)
 class FieldChanges:
@@ -13,13 +15,6 @@ class FieldChanges:
 
     adds: tuple[str, ...]
     removes: tuple[str, ...]
-
-
-@dataclass(frozen=True)
-class LoadedImage:
-    file: str
-    size: tuple[float, float] | None  # width and height
-    objects: Sequence[tuple[int, Sequence[float]]]  # the label and the corners of each
 
 
 @dataclass(frozen=True)

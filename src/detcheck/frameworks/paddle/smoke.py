@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -18,18 +17,15 @@ from detcheck.core.launch import Mode
 from detcheck.core.place import Place
 from detcheck.core.plan.plan import Plan
 from detcheck.core.plan.splits import Role
-from detcheck.environment.sources import MAX_BYTES
 from detcheck.frameworks.common.probe.frames import is_in
 from detcheck.frameworks.common.probe.messages import Entry, Failed, Frame, Stage
-from detcheck.frameworks.common.smoke import SmokeTest, entry_of
+from detcheck.frameworks.common.smoke import SmokeTest, definition_at, entry_of
 from detcheck.frameworks.paddle.dynamic import DynamicPlan, Paddle2Plan
 from detcheck.frameworks.paddle.observed import Observed
 from detcheck.frameworks.paddle.pipeline.operators import OPERATORS
 from detcheck.frameworks.paddle.run_config import RunConfig
 from detcheck.frameworks.paddle.steps import NAME_THE_CHECKOUT
-from detcheck.utils.sniff import start_of
 
-_DEFINITION = re.compile(r"(?:class|def) +(\w+)")
 _VERIFIED_FOLDERS = ("data/source", "data/transform", "modeling")  # the fingerprints cover their code
 _MODES = {
     ("TrainDataset", "EvalDataset"): Mode.TRAIN_AND_EVAL,
@@ -96,7 +92,7 @@ class PaddleSmokeTest(SmokeTest):
             return False
         package = self._cfg.registry.package
         if package and any(is_in(frame.path, os.path.abspath(package / folder)) for folder in _VERIFIED_FOLDERS):
-            name = _definition_at(frame)
+            name = definition_at(frame)
             return name in self._cfg.registry.changed_code([name])
         return frame.is_own
 
@@ -107,7 +103,7 @@ class PaddleSmokeTest(SmokeTest):
             is_evaluating = failure.stage is Stage.PREDICTION or failure.sample.endswith("EvalDataset")
             reader = self._plan.readers[Role.EVAL if is_evaluating else Role.TRAIN]
             for frame in reversed(failure.frames):
-                name = _definition_at(frame)
+                name = definition_at(frame)
                 for component in (*reader.steps, *built):
                     if name == component.class_name:
                         return component.place
@@ -127,9 +123,3 @@ def _assign(root: Node, route: Sequence[str | int], value: Node) -> None:
     if parent is not None and (earlier is not None or isinstance(parent.value, dict)):
         value.overrode = earlier
         parent.value[route[-1]] = value
-
-
-def _definition_at(frame: Frame) -> str:
-    """Return the name of the class or the function at the top level of a file that has this line."""
-    lines = start_of(frame.path, MAX_BYTES).decode(errors="replace").split("\n")[: frame.line]
-    return next((found[1] for found in map(_DEFINITION.match, reversed(lines)) if found), "")

@@ -109,6 +109,14 @@ def voc(usage: Usage) -> Iterator[Reaction]:
     yield from _images(usage)
 
 
+def records(environment: Environment) -> Iterator[Reaction]:
+    """The transforms that load a sample, for the records of any dataset class."""
+    for defect in (D.EMPTY_BOX, D.ALL_ZERO_BOX):
+        yield Reaction(defect, degraded("keeps them as objects that no detection can match"))
+    yield _crashes(D.FILE_MISSING, NOT_FOUND)
+    yield from opencv.decoding(_REACT, "AssertionError: failed to load image", environment)
+
+
 def _empty_images(usage: Usage) -> Iterator[Reaction]:
     if usage.keep_empty_fix:
         fix = f"to keep them as background, {usage.keep_empty_fix}"

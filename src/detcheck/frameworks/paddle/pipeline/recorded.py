@@ -7,18 +7,16 @@ from functools import cached_property
 
 from detcheck.core.defects import Defect
 from detcheck.core.plan.loading import LoadedCounts
-from detcheck.core.plan.sources import Format, Input, Records, Source
+from detcheck.core.plan.sources import Input, Source
 from detcheck.core.plan.splits import Reaction
 from detcheck.frameworks.common.reactions import skips
+from detcheck.frameworks.common.recorded import recorded_source
 from detcheck.frameworks.paddle.data import loaders
 from detcheck.frameworks.paddle.data.splits import DatasetTraits
-from detcheck.frameworks.paddle.observed import LoadedDataset, LoadedImage
+from detcheck.frameworks.paddle.observed import LoadedDataset
 from detcheck.frameworks.paddle.outcomes import degraded
 from detcheck.frameworks.paddle.pipeline.operators import OPERATORS
 from detcheck.frameworks.paddle.pipeline.splits import DynamicSplit
-
-_CORNERS = 0  # the bbox_mode of `datasets/in_memory.py`
-_MAX_CLASSES = 100_000
 
 
 class RecordedSplit(DynamicSplit):
@@ -34,18 +32,8 @@ class RecordedSplit(DynamicSplit):
 
     @cached_property
     def source(self) -> Source:
-        dicts = [_as_dict(image) for image in self._dataset.images]
-        return Source(Format.COCO, f"<{self.name}>", records=Records(lambda: dicts, self._class_names))
-
-    def _class_names(self) -> list[str]:
-        """A subclass that merges or drops classes often keeps the names of its parent. Then none of them is used."""
-        highest = max((label for image in self._dataset.images for label, _ in image.objects), default=0)
         names = {label: name for name, label in self._dataset.labels.items()}
-        head = self.get_head()
-        count = head.classes.value if head else len(names)
-        if len(names) != count and highest < count:
-            names = {}
-        return [names.get(label, "") for label in range(min(max(count, highest + 1), _MAX_CLASSES))]
+        return recorded_source(self.name, self._dataset.images, names, self.get_head)
 
     @cached_property
     def inputs(self) -> Sequence[Input]:
@@ -78,9 +66,3 @@ class RecordedSplit(DynamicSplit):
     def count_samples(self, loaded: LoadedCounts) -> int:
         repeats = self.component.arguments.get("repeat")
         return len(self._dataset.images) * (repeats.setting("repeat").of_type(int).value if repeats else 1)
-
-
-def _as_dict(image: LoadedImage) -> dict[str, object]:
-    objects = [{"bbox": list(box), "bbox_mode": _CORNERS, "category_id": label} for label, box in image.objects]
-    size = dict(zip(("width", "height"), image.size or (), strict=False))
-    return {"file_name": image.file, "annotations": objects, **size}

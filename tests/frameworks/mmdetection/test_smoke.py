@@ -71,9 +71,7 @@ def errors(report):
 
 
 def test_a_2x_config_is_not_run(project):
-    text = (
-        'model = dict(type="RetinaNet", bbox_head=dict(num_classes=4))\ndata = dict(train=dict())\n'
-    )
+    text = 'model = dict(type="RetinaNet", bbox_head=dict(num_classes=4))\ndata = dict(train=dict())\n'
     report = detcheck.check(project.write("old.py", text), smoke=True)
     assert "--smoke is not available for MMDetection 2.x" in report.to_text()
 

@@ -64,12 +64,15 @@ class WeightsWatcher:
         try:
             yield
         except Exception as error:
-            if not any(isinstance(link, Offline) for link in chain(error)):
+            if any(isinstance(link, Offline) for link in chain(error)):
+                problem, step = "is not downloaded yet", "start the real run once, so that it is downloaded"
+            elif isinstance(error, ImportError) and "://" in str(url):
+                problem, step = f"cannot be fetched ({error})", "install that package, or use a local file"
+            else:
                 raise
             if is_needed:
                 self.are_missing = True
-                reason = f"{url} is not downloaded yet, so random weights were used"
-                self._probe.not_checked(Stage.WEIGHTS, reason, "start the real run once, so that it is downloaded")
+                self._probe.not_checked(Stage.WEIGHTS, f"{url} {problem}, so random weights were used", step)
 
 
 def _urls_of(layer: Any) -> list[str]:

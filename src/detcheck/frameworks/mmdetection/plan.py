@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -269,6 +270,11 @@ class Plan3(MMPlan):
             node = self.root.node.entries.get(key)
             if unknown := next((inner for inner in (node.subtree() if node else []) if inner.tag), None):
                 yield Gap(Topic.CONFIG, f"a part of {key} is not known: {unknown.value}", "write its value out")
+
+    def smoke_test_would_close(self, gap: Gap) -> bool:
+        with suppress(Unknown):
+            return os.path.isfile(self.config) and any(split.dataset.spec is None for split in self.datasets)
+        return False
 
     @property
     def is_scored_as_coco(self) -> bool:

@@ -10,7 +10,7 @@ from typing import Any, NoReturn
 from unittest import mock
 
 from ...common.probe import torch_on_cpu
-from ...common.probe.excuses import CannotTry, chain, summary
+from ...common.probe.excuses import TRY_ON_THE_GPU, CannotTry, chain, summary
 from ...common.probe.patching import around, when_imported
 
 _TRACKERS = {
@@ -21,7 +21,6 @@ _TRACKERS = {
     "TensorboardVisBackend": "tensorboard",
     "WandbVisBackend": "wandb",
 }
-_TRY_ON_THE_GPU = "test this part with a short run on the GPU"
 
 
 def install() -> None:
@@ -43,9 +42,9 @@ def excuse_for(error: BaseException, devices: int) -> CannotTry | None:
             return CannotTry("this mmcv has no compiled operators", "install mmcv in place of mmcv-lite")
     text = summary(error)
     if "implementation for device cpu not found" in text:
-        return CannotTry(f"mmcv cannot run an operator on the CPU ({text[:200]})", _TRY_ON_THE_GPU)
+        return CannotTry(f"mmcv cannot run an operator on the CPU ({text[:200]})", TRY_ON_THE_GPU)
     if devices > 1 and "Expected more than 1 value per channel" in text:
-        return CannotTry("its batch normalization may need the images of all GPUs", _TRY_ON_THE_GPU)
+        return CannotTry("its batch normalization may need the images of all GPUs", TRY_ON_THE_GPU)
     return None
 
 
@@ -74,7 +73,7 @@ def _simplify_runner(module: Any) -> None:
 
 def _decline_flexible_runner(module: Any) -> None:
     def decline(*_: Any, **__: Any) -> NoReturn:
-        raise CannotTry("it uses a FlexibleRunner, and only a Runner is tested", _TRY_ON_THE_GPU)
+        raise CannotTry("it uses a FlexibleRunner, and only a Runner is tested", TRY_ON_THE_GPU)
 
     module.FlexibleRunner.__init__ = decline
 

@@ -6,6 +6,7 @@ import os
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +24,8 @@ from detcheck.utils.suffixes import has_suffix
 
 _DEFINITION = re.compile(r"(?:class|def) +(\w+)")
 _LAUNCHERS = ("torch.distributed.", "paddle.distributed.", "accelerate.")
+_RUNS_MODULES = re.compile(r"(?i)(?:py|python[\d.]*|torchrun|launch)(?:\.exe)?$")  # srun and docker have another -m
+_FOR_THE_SHELL = re.compile(r"\d?>|[&|;]")  # in a command that was given as one string
 
 
 class SmokeTest(ABC):
@@ -82,8 +85,9 @@ def entry_of(launch: Launch) -> Entry | None:
     """Return what the training command runs, without a launcher such as torchrun. It is None without a command."""
     words = launch.command
     for index, word in enumerate(words):
-        arguments = list(words[index + 1 :])
-        if index and words[index - 1] == "-m" and not word.startswith(_LAUNCHERS):
+        arguments = list(takewhile(lambda argument: not _FOR_THE_SHELL.match(argument), words[index + 1 :]))
+        is_module = index and words[index - 1] == "-m" and any(map(_RUNS_MODULES.search, words[:index]))
+        if is_module and not word.startswith(_LAUNCHERS):
             return Entry(module=word, arguments=arguments)
         if word.endswith(".py"):
             return Entry(script=os.path.abspath(launch.locate(word)), arguments=arguments)

@@ -32,13 +32,13 @@ OTHER_KINDS = [
 ]
 
 
+def as_code(values):
+    code = "".join(f"{key} = {value!r}\n" for key, value in values.items())
+    return re.sub(r"(['_]scale': )\[(.*?)\]", r"\1(\2)", code)
+
+
 def write_model(name, text=""):
     """Write a model over the shared settings, and a child of it with this text."""
-
-    def as_code(values):
-        code = "".join(f"{key} = {value!r}\n" for key, value in values.items())
-        return re.sub(r"(['_]scale': )\[(.*?)\]", r"\1(\2)", code)
-
     Path("shared.py").write_text(as_code(SHARED), "utf-8")
     Path("model.py").write_text(f"_base_ = 'shared.py'\n{as_code(MODELS[name])}", "utf-8")
     Path("mine.py").write_text(f"_base_ = 'model.py'\n{text}\n", "utf-8")
@@ -111,3 +111,23 @@ def test_what_only_training_reads_is_not_required_for_a_test(project):
     path = write_model("retinanet", "del _base_.model.train_cfg.pos_weight")
     assert detcheck.check(path, data=False).errors
     assert not detcheck.check(path, data=False, mode="eval").errors
+
+
+@pytest.mark.parametrize("module", ["mmcv.ops", "mmcv.ops.nms", "my_ops"])
+def test_the_type_of_nms_may_be_an_imported_function(project, module):
+    values = MMDetection().resolve(write_model("retinanet"), Launch()).root.plain()
+    code = f"from {module} import nms\n{as_code(values)}model['test_cfg']['nms']['type'] = nms\n"
+    path = project.write("lazy.py", code)
+    assert not detcheck.check(path, data=False).errors
+    project.replace(path, "] = nms", "] = 'NMS'")
+    assert [finding.rule for finding in detcheck.check(path, data=False).errors] == ["invalid-value"]
+
+
+def test_a_config_for_inference_needs_no_loops(project):
+    unused = ("train_dataloader", "train_cfg", "optim_wrapper", "param_scheduler", "val_cfg", "test_cfg")
+    lines = [f"{key} = None" for key in (*unused, "val_dataloader", "val_evaluator", "test_evaluator")]
+    path = write_model("retinanet", "\n".join([*lines, "test_dataloader = _base_.val_dataloader"]))
+    report = detcheck.check(path, data=False)
+    assert not report.errors
+    assert any("enough for inference" in item.reason for item in report.skipped)
+    assert [finding.rule for finding in detcheck.check(path, data=False, mode="eval").errors] == ["missing-setting"]

@@ -166,12 +166,14 @@ _DETECTIONS = [
         when=kind_is("nms", "nms", ""),
         phases=Phase.PREDICT,
     ),
-    *rows(
+    Constraint(
         "nms",
-        Phase.PREDICT,
-        type=one_of("nms", "soft_nms", "nms_match", "nms_rotated", "nms_quadri"),
-        iou_threshold=NUMBER,
+        "type",
+        one_of("nms", "soft_nms", "nms_match", "nms_rotated", "nms_quadri"),
+        when=lambda nms: "." not in str(nms.get("type")),  # mmcv also takes any function that the config imports
+        phases=Phase.PREDICT,
     ),
+    *rows("nms", Phase.PREDICT, iou_threshold=NUMBER),
     Constraint(
         "nms",
         "iou_threshold",

@@ -43,6 +43,6 @@ def _count(settings: Part, key: str, noun: str = "detection", per: Per = Per.IMA
 
 
 def _nms(settings: Part) -> Iterator[Nms]:
-    if settings.is_set("nms") and settings.get("nms.type", "nms") == "nms":
+    if settings.is_set("nms") and settings.get("nms.type", "nms") in ("nms", "mmcv.ops.nms"):
         threshold = settings.setting("nms.iou_threshold", float)
         yield Nms(threshold, threshold.value, per_class=not settings.get("nms.class_agnostic"))

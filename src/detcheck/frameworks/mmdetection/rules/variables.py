@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from detcheck.config.nodes import Node
+from detcheck.core.errors import Unknown
 from detcheck.core.finding import Finding
 from detcheck.core.place import Related
 from detcheck.core.vocabulary import Vocabulary
@@ -113,6 +114,10 @@ def _is_in_use(plan: Plan3, variable: Node) -> bool:
 def check_groups_are_complete(run: Run[Plan3]) -> Iterator[Finding]:
     root = run.plan.root
     needed = {"train_dataloader": run.plan.launch.mode.trains, "test_dataloader": run.plan.stage == "test"}
+    set_keys = [key for group in _GROUPS for key in group if root.is_set(key)]
+    if set_keys == ["test_dataloader"] and not (needed["test_dataloader"] or run.plan.launch.entry_point):
+        reason = "the config has only a test_dataloader, which is enough for inference, but not for a runner"
+        raise Unknown(reason, step="if it is for a runner, give the command after --")
     for group in _GROUPS:
         given = [key for key in group if root.is_set(key)]
         missing = [key for key in group if key not in given]

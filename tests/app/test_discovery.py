@@ -241,6 +241,16 @@ def test_an_unedited_download_is_not_the_users_config(project, mine, beside):
     assert "mine/zoo/model/pipeline.config" in checked("mine")
 
 
+def test_the_odd_samples_of_the_object_detection_api_are_not_the_users_configs(project, mine):
+    project.write("mine/api/protos/pipeline.proto", "")
+    misspelled = re.sub(r'((?:input|label_map)_path: )"[^"]*"', r'\1"PATH_TO_BEE_CONFIGURED"', PIPELINE.read_text())
+    project.write("mine/api/configs/d7.config", misspelled)
+    project.write("mine/api/tpu_exporters/testdata/ssd/export.config", "model { ssd { num_classes: 2 } }")
+    skipped = skipped_files("mine")
+    assert "unedited sample" in skipped["mine/api/configs/d7.config"].reason
+    assert "test file" in skipped["mine/api/tpu_exporters/testdata/ssd/export.config"].reason
+
+
 def test_code_in_an_environment_does_not_excuse_an_unknown_key(project):
     project.write("env/pyvenv.cfg", "")
     project.write("env/bin/tool.py", "cfg.SOLVER.MAX_ITERS")

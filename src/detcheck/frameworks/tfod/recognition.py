@@ -16,6 +16,7 @@ _PIPELINE = rb"\b(?:ssd|faster_rcnn|center_net|train_config|(?:train|eval)_input
 _LABEL_MAP = rb"\bitem%b%b(?:id|name|display_name)%b:" % (_BLOCK_START, _SPACES, _SPACES)
 _MISSPELLED_ITEM = rb"(?i)\bitems?\s*\{"
 _DATA_PATH = rb"""(?m)^[^#\n]*?\b(?:input_path|label_map_path)\s*:[\s\[]*["']([^"'\n]*)"""
+PLACEHOLDER = r"PATH_TO_BEE?_CONFIGURED|\$\{YOUR_GCS_BUCKET\}"
 _FILES_OF_A_DOWNLOAD = ("checkpoint", "saved_model", "model.ckpt.index", "frozen_inference_graph.pb")
 
 CONTENT_MARKER = re.compile(_PIPELINE + b"|" + _LABEL_MAP)
@@ -55,10 +56,12 @@ def describe_unedited_download(path: str) -> str | None:
     if any(os.path.exists(folder / name) for name in _FILES_OF_A_DOWNLOAD):
         description = "the unedited config of a downloaded model"
     elif any(os.path.isfile(parent / "protos" / "pipeline.proto") for parent in folder.parents):
+        if folder.parent.parts[-2:] == ("tpu_exporters", "testdata"):  # for export, so they have no training input
+            return "an unedited test file of the Object Detection API"
         description = "an unedited sample of the Object Detection API"
     else:
         return None
     data_paths = re.findall(_DATA_PATH, searchable(path))
-    if data_paths and all(not written or b"PATH_TO_BE_CONFIGURED" in written for written in data_paths):
+    if data_paths and all(not written or re.search(PLACEHOLDER.encode(), written) for written in data_paths):
         return description
     return None

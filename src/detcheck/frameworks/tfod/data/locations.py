@@ -13,11 +13,12 @@ from detcheck.core.errors import Unknown
 from detcheck.core.launch import Launch
 from detcheck.core.setting import Setting
 from detcheck.datasets.path_hints.path_maps import shell_word
+from detcheck.frameworks.tfod.recognition import PLACEHOLDER
 from detcheck.utils.paths import display_path, with_slashes
 
 SHARD = re.compile(r"-(?P<index>\d+)-of-(?P<total>\d+)")
 _SHARD_FILE = re.compile(f"(?P<stem>.*){SHARD.pattern}(?P<suffix>.*)")
-_PLACEHOLDER = re.compile(r"PATH_TO_BEE?_CONFIGURED|\$\{YOUR_GCS_BUCKET\}")
+_PLACEHOLDER = re.compile(PLACEHOLDER)
 _WILDCARD = re.compile(r"[*?[]")
 
 

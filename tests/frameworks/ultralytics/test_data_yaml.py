@@ -114,3 +114,19 @@ def test_a_file_in_a_checkout_of_yolov5_is_checked_only_with_a_command(yolo):
     with pytest.raises(detcheck.UsageError, match="YOLOv5"):
         detcheck.check("data.yaml")
     assert detcheck.check(command="yolo train data=data.yaml").passes(strict=True)
+
+
+@pytest.mark.parametrize(
+    ("code", "is_read"),
+    [
+        ("epochs = OmegaConf.load(path).epochs", True),
+        ("epochs = yaml.safe_load(file)['epochs']", True),
+        ("names = yaml.safe_load(file)['names']", False),
+        ("epochs = args.epochs", False),
+    ],
+)
+def test_own_code_may_read_an_argument_from_the_data_yaml(yolo, code, is_read):
+    yolo.replace("data.yaml", NAMES, f"{NAMES}\nepochs: 40")
+    yolo.write("src/pipeline.py", code)
+    rules = [finding.rule for finding in detcheck.check("data.yaml", data=False).findings]
+    assert rules == ([] if is_read else ["unread-key"])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Iterator
 from contextlib import suppress
@@ -15,6 +16,7 @@ from detcheck.core.outcome import harmless
 from detcheck.core.place import Place, Related
 from detcheck.core.topic import Topic
 from detcheck.core.vocabulary import Vocabulary
+from detcheck.frameworks.common.recognition import searchable
 from detcheck.frameworks.common.yaml_findings import lookalike_spaces, repeated_keys
 from detcheck.frameworks.ultralytics import arguments
 from detcheck.frameworks.ultralytics.data_file import DataFile, as_integer, read_text
@@ -27,7 +29,9 @@ from detcheck.rules.config.value_rules import InvalidValue, MissingSetting
 from detcheck.rules.config.yaml_text import DuplicateKey, LookalikeSpace
 from detcheck.rules.registry import Rule
 from detcheck.rules.run import Run
+from detcheck.utils.suffixes import has_suffix
 from detcheck.utils.text import plural, quote
+from detcheck.utils.walk import Walk
 
 _KEYS = (
     *("path", "train", "val", "validation", "test", "minival", "names", "nc", "kpt_shape", "flip_idx", "kpt_names"),
@@ -40,6 +44,7 @@ _TRAINING_ARGUMENTS = {
 }
 _AUGMENTATION_SECTION = re.compile(r"augment(ations?)?|hyp")
 _LABEL_FOLDER = re.compile(r"(?i)label|annot")
+_LOADS_YAML = re.compile(rb"\b(?:yaml|OmegaConf)\.\w*load\(")
 _SCALAR = re.compile(r"\[[^\]]*\]|[^,\]}#]*")
 
 
@@ -107,6 +112,14 @@ def check_required_keys(run: Run[YoloPlan], data: DataFile) -> Iterator[Finding]
             yield MissingSetting.at(Place(data.path), f"the data YAML does not set {key}", outcome, fix=f"set {key}")
 
 
+def _is_read_by_own_code(key: str, data: DataFile) -> bool:
+    """Return whether a Python file near the data YAML loads YAML, and reads a key with this name."""
+    name = re.escape(key)
+    reads_key = re.compile(rf"""\.{name}\b|(?:\[|\.get\()["']{name}["']""".encode())
+    walk = Walk(os.path.dirname(data.path) or ".", wanted=lambda file: has_suffix(file, ".py"))
+    return any(_LOADS_YAML.search(code) and reads_key.search(code) for code in map(searchable, walk.files()))
+
+
 @check(UnreadKey, plan=YoloPlan, each=_data_files)
 def check_unread_keys(run: Run[YoloPlan], data: DataFile) -> Iterator[Finding]:
     required = _missing_keys(run, data)
@@ -116,6 +129,8 @@ def check_unread_keys(run: Run[YoloPlan], data: DataFile) -> Iterator[Finding]:
         is_passed_on = key in run.plan.arguments.nodes or run.plan.arguments.rest
         is_section = bool(node.entries and _AUGMENTATION_SECTION.fullmatch(str(key)))
         if (key in _TRAINING_ARGUMENTS or is_section) and not (is_passed_on or node.anchored):
+            if run.plan.config == data.path and _is_read_by_own_code(key, data):
+                continue
             message = f"{key} is in the data YAML, from which no training argument is read"
             fix = "pass it to train, or put it into a file that cfg= names"
             yield UnreadKey.at(node.key_place, message, degraded("ignores it without a message"), fix=fix)
@@ -123,7 +138,7 @@ def check_unread_keys(run: Run[YoloPlan], data: DataFile) -> Iterator[Finding]:
             outcome = degraded("ignores it without a message")
             edit = Rename(node.key_place, key, meant)
             yield UnreadKey.at(node.key_place, f"nothing reads {key}", outcome, fix=f"call it {meant}", edit=edit)
-        elif key not in _KEYS and _LABEL_FOLDER.search(str(key)):
+        elif key not in _KEYS and _LABEL_FOLDER.search(str(key)) and not _is_read_by_own_code(str(key), data):
             outcome = harmless("the path of a label file always comes from that of its image")
             yield UnreadKey.at(node.key_place, f"nothing reads {key}", outcome, fix="remove it")
 

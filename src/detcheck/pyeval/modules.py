@@ -9,6 +9,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 
+from detcheck.config.nodes import ConfigError
 from detcheck.pyeval.attributes import get_attribute
 from detcheck.pyeval.heap import Names
 from detcheck.pyeval.interpreter import MAX_CALL_DEPTH, Interpreter
@@ -111,8 +112,30 @@ class Modules:
                 continue
             if isinstance(module, External):  # the name may be a submodule
                 self._interpreter.library.on_import(self._interpreter, f"{module.name}.{alias.name}")
+            if isinstance(module, Module) and scope is scope.top:
+                self._reject_cycle(module, alias.name)
             value = get_attribute(self._interpreter, module, alias.name)
             scope.write(self._interpreter, alias.asname or alias.name, convert(value) if convert else value)
+
+    def _reject_cycle(self, module: Module, name: str) -> None:
+        """Raise `ConfigError` if a module is still being imported, and defines the name only further down."""
+        interpreter = self._interpreter
+        if name in module.scope.names or module.scope.star_imports or "." in module.name:
+            return
+        file = module.scope.names.get("__file__")
+        source = next((one for one in self._running if os.path.abspath(one.path) == file), None)
+        if source is None or not any(getattr(statement, "name", None) == name for statement in source.tree.body):
+            return
+        interpreter.throw("ImportError")
+        # A file that is only imported, and never started, may be imported in an order that works.
+        is_program = any("__main__" in line for line in interpreter.sources[0].lines)
+        if is_program and interpreter.path_condition is None and not interpreter.may_define_names:
+            raise ConfigError(
+                interpreter.place,
+                f"{module.name} imports this file before it defines {name}",
+                f"ImportError: cannot import name '{name}' from partially initialized module '{module.name}'",
+                "move one of the two imports into the function that needs it",
+            )
 
     def _import_all(self, module: Value, scope: Scope) -> None:
         interpreter = self._interpreter

@@ -11,6 +11,8 @@ class UnreadableConfig(Rule):
 
     The framework cannot load the file. detcheck can check nothing else in it, so this rule cannot be ignored.
 
+    The rule also finds a script that fails because two of its modules import each other too early.
+
     ## Example
 
     A bracket is not closed in this YAML file:

@@ -126,7 +126,7 @@ LOGS = {
         crash("TypeError: RepeatDataset.__init__() got an unexpected keyword argument 'ann_file'", BUILDER).replace(
             "in call", "in build_from_cfg"
         ),
-        "belongs to the dataset inside it",
+        "fix: Add `_delete_=True` to the dict of the wrapper",
     ),
     "versions": (
         crash("AssertionError: MMCV==2.2.0 is used but incompatible. Please install mmcv>=2.0.0rc4, <2.2.0."),

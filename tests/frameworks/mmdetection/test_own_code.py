@@ -78,6 +78,19 @@ def test_the_modules_of_custom_imports_are_read(project, module, neck, expected)
     assert found(path) == expected
 
 
+@pytest.mark.parametrize("module", ["necks", "parts.necks"])
+def test_a_class_beside_the_config_is_no_typo(project, module):
+    project.write(f"{module.replace('.', '/')}.py", NECK)
+    path = write(project, "model = dict(neck=dict(type='FPNs'))")
+    assert found(path) == ["warning unknown-name"]
+    project.write("mmdet/models/__init__.py", "")
+    (error,) = detcheck.check(path).errors
+    assert f"custom_imports = dict(imports=['{module}'])" in error.fix
+    assert error.edit is None
+    project.write("start.py", f"import {module}\n")
+    assert found(path) == []
+
+
 def test_a_copy_of_the_coco_dataset_is_read_like_it(project):
     line = "self.cat_ids = self.coco.get_cat_ids(cat_names=self.metainfo['classes'])"
     project.write("shapes.py", f"class Shapes(BaseDetDataset):\n    def load_data_list(self): {line}\n")

@@ -47,10 +47,10 @@ rules:
         - "ConfigParsingError: {path} not found! It means that incorrect module is defined"
   unknown-name:
     - summary: >-
-        No class with the name {name} is registered. It is misspelled, its module is not imported, or it is from another
-        release or library.
+        No class with the name {name} is registered. If it is your own class, its module is not imported. Otherwise, it
+        is misspelled, or is from another release or library.
       fix: >-
-        Correct the name. For a class of your own, add its module to `custom_imports`. In a script, keep
+        Add the module of your class to `custom_imports`, or else correct the name. In a script, keep
         `default_scope='mmdet'`, or call `init_default_scope('mmdet')`.
       errors:
         - "'{name} is not in the ... registry"
@@ -80,8 +80,12 @@ rules:
       kind: stated
       errors:
         - ["__init__() got an unexpected keyword argument '{name}'", in build_from_cfg]
-    - summary: The wrapper {case} is given the argument {name}, which belongs to the dataset inside it.
-      fix: Move it one level down, to `dataset=dict(dataset=dict(...))`.
+    - summary: >-
+        The wrapper {case} is given the argument {name}, which belongs to the dataset inside it. Usually it is inherited
+        from the dataset of the base config, because dicts are merged.
+      fix: >-
+        Add `_delete_=True` to the dict of the wrapper. If you wrote the argument there yourself, move it one level down,
+        to `dataset=dict(dataset=dict(...))`.
       cases:
         RepeatDataset.__init__() got an unexpected keyword argument '{name}': RepeatDataset
         MultiImageMixDataset.__init__() got an unexpected keyword argument '{name}': MultiImageMixDataset

@@ -16,6 +16,7 @@ from detcheck.frameworks.mmdetection.config.templates import advice_on_placehold
 from detcheck.frameworks.mmdetection.data.splits import WRAPPERS, innermost
 from detcheck.frameworks.mmdetection.knowledge.classes import built_in, registered_names
 from detcheck.frameworks.mmdetection.knowledge.extract import ClassSpec
+from detcheck.frameworks.mmdetection.knowledge.nearby import find_nearby_class
 from detcheck.frameworks.mmdetection.model import BOX_HEADS, DENSE_HEADS, DETECTORS, ROI_HEADS
 from detcheck.frameworks.mmdetection.outcomes import crashes, degraded
 from detcheck.frameworks.mmdetection.plan import Plan3
@@ -24,6 +25,7 @@ from detcheck.rules.checks import check
 from detcheck.rules.config.names import MissingArgument, UnknownArgument, UnknownName
 from detcheck.rules.config.value_rules import MissingSetting
 from detcheck.rules.run import Run
+from detcheck.utils.paths import near
 from detcheck.utils.text import join_names
 
 # What the builder of each registry takes out of a dict, or adds to it.
@@ -118,16 +120,29 @@ def check_type_is_registered(run: Run[Plan3], part: Part) -> Iterator[Finding]:
         fix = _OLD_TRANSFORMS[part.kind]
         yield UnknownName.at(setting, f"{part.kind} is a transform of MMDetection 2.x", outcome, fix=fix)
         return
+    if nearby := find_nearby_class(part.kind, run.plan.config, run.plan.launch.root):
+        if nearby.may_be_imported:
+            reason = f"{near(nearby.file)} registers {part.kind}, and only your own code may import it"
+            raise Unknown(reason, step="name its module in custom_imports")
+        message = f"{setting}, but nothing imports the file that registers it"
+        yield UnknownName.at(
+            setting, message, outcome if classes.folder else _unless_registered(outcome), fix=nearby.fix
+        )
+        return
     suggestion = Vocabulary(layers or registered_names(part.registry or ""), is_complete=False).suggest(part.kind)
     if suggestion.names:
         edit = suggestion.assign(setting) if setting.value == part.kind else None
         yield UnknownName.at(setting, f"{setting}, which is not registered", outcome, fix=suggestion.fix, edit=edit)
     elif classes.folder and part.registry not in ("", "OPTIMIZERS"):
-        outcome = degraded(f"only if your training script registers it; otherwise: {outcome.consequence}")
+        outcome = _unless_registered(outcome)
         fix = "name the module that defines it in custom_imports"
         yield UnknownName.at(setting, f"{setting}, which is not in {classes.folder}", outcome, fix=fix)
     else:
         raise doubt
+
+
+def _unless_registered(crash: Outcome) -> Outcome:
+    return degraded(f"only if your training script registers it; otherwise: {crash.consequence}")
 
 
 def _unknown_arguments(part: Part, spec: ClassSpec) -> list[str]:

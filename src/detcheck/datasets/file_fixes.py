@@ -36,6 +36,10 @@ def file_of(dataset: Dataset, defect: Defect, row: int, source: Source) -> str |
 
 def file_fix(dataset: Dataset, defect: Defect, row: int, source: Source, plan: Plan) -> str | None:
     """Return a more exact fix than the general fix of the defect, if there is one."""
+    if defect in (Defect.NO_LABELS_FOUND, Defect.LABELS_ELSEWHERE):
+        from detcheck.datasets.yolo.locate import YoloRows
+
+        return dataset.rows.fix_for_folder_names(row) if isinstance(dataset.rows, YoloRows) else None
     path = file_of(dataset, defect, row, source)
     if path is None:
         return None

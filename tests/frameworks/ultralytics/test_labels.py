@@ -223,3 +223,20 @@ def test_a_snapshot_takes_the_place_of_the_labels(yolo):
     assert detcheck.check(data=False).passes(strict=True)
     report = detcheck.check(data=False, overrides=["model=yolo11n-seg.pt"])
     assert {finding.rule for finding in report.errors} == {"invalid-mask"}
+
+
+@pytest.mark.parametrize(
+    ("images", "labels", "renames"),
+    [
+        ("Images", "labels", "Images to images"),
+        ("photos", "labels", "photos to images"),
+        ("images", "annotations", "annotations to labels"),
+        ("Images", "Labels", "Images to images and Labels to labels"),
+    ],
+)
+def test_a_folder_with_another_name_is_named_as_the_cause(yolo, images, labels, renames):
+    Path("images").rename(images)
+    Path("labels").rename(labels)
+    yolo.write("data.yaml", Path("data.yaml").read_text("utf-8").replace("images/", f"{images}/"))
+    fixes = {error.fix.partition(":")[0].partition(",")[0] for error in detcheck.check("data.yaml").errors}
+    assert fixes == {f"rename the folder {renames}"}

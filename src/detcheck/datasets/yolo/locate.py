@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from detcheck.core.place import Place, Related
 from detcheck.core.plan.sources import YoloFiles
 from detcheck.datasets.dataset import Column, marked
 from detcheck.datasets.files import ListedImage
+from detcheck.datasets.path_hints.search_area import entries
 from detcheck.datasets.yolo.labels import BOX_COLUMNS, are_numbers, lines_of, read_label_file, read_labels
 from detcheck.utils.paths import near
 from detcheck.utils.sniff import SNIFFED_BYTES, sniff, start_of
@@ -66,6 +68,25 @@ class YoloRows:
         image = self.images[row]
         line = os.path.relpath(image.name, self.files.working_folder or None) if not os.path.isabs(image.name) else ""
         return bool(image.list_path and line) and os.path.isfile(os.path.join(os.path.dirname(image.list_path), line))
+
+    def fix_for_folder_names(self, row: int) -> str | None:
+        """Return the fix for an image whose labels are in the right place, but under a folder with another name."""
+        if row not in self.stray_labels:
+            return None
+        image = Path(os.path.abspath(self.launch.locate(self.images[row].name))).parent.parts
+        labels = Path(os.path.abspath(self.stray_labels[row])).parent.parts
+        differing = [index for index, pair in enumerate(zip(image, labels, strict=False)) if pair[0] != pair[1]]
+        if len(image) != len(labels) or len(differing) != 1 or "images" in image[differing[0] + 1 :]:
+            return None
+        parent = Path(*image[: differing[0]])
+        names = {"images": image[differing[0]], "labels": labels[differing[0]]}
+        wrong = {right: name for right, name in names.items() if name != right}
+        has_one_right = any(name.lower() == right for right, name in names.items())
+        if not (wrong and has_one_right) or wrong.keys() & entries(parent):
+            return None
+        renames = " and ".join(f"{near(parent / name)} to {right}" for right, name in wrong.items())
+        also = ", and change the paths that lead there" if "images" in wrong else ""
+        return f"rename the folder {renames}{also}: the loader needs the names images and labels, in lower case"
 
     def _show_label_file(self, path: str, field: str) -> Related:
         """Show the first row that has a defect in this field."""

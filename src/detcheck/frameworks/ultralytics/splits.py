@@ -6,6 +6,7 @@ import os
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
+from pathlib import Path
 
 from detcheck.core.defects import Defect
 from detcheck.core.errors import Unknown
@@ -14,6 +15,7 @@ from detcheck.core.plan.loading import Resize
 from detcheck.core.plan.sources import Category, DatasetFiles, Format, Input, ListedClass, RowForm, Source, YoloFiles
 from detcheck.core.plan.splits import Reaction, Role, Split
 from detcheck.core.setting import Setting
+from detcheck.datasets.path_hints.path_maps import PathMap
 from detcheck.frameworks.common.reactions import Reactions, skips
 from detcheck.frameworks.ultralytics.data_file import DataFile, invalid
 from detcheck.frameworks.ultralytics.installation import Change
@@ -140,7 +142,7 @@ class YoloSplit(Split):
         beside_yaml = paths.normalized(paths.join(data.folder, setting.value))
         from_working_folder = job.from_root(setting.value)
         if paths.is_absolute(setting.value) or not (job.exists(beside_yaml) or job.exists(from_working_folder)):
-            return ""
+            return self._fix_for_root(setting.value) if setting.name == "path" else ""
         if not Change.ROOT_FROM_WORKING_FOLDER.is_in(self._environment):
             return "set path to an absolute folder: this release puts datasets_dir before a relative one"
         if setting.name == "path":
@@ -149,6 +151,19 @@ class YoloSplit(Split):
             return f"{beside_yaml} exists: remove the key path, so that the splits are relative to this file"
         meant = os.path.relpath(job.launch.locate(from_working_folder), job.launch.locate(data.root) or os.curdir)
         return f"write {paths.with_slashes(meant)}, because it is relative to {data.root}"
+
+    def _fix_for_root(self, written: str) -> str:
+        """Return the fix for a `path` whose split is beside the data YAML, or is under it from a folder further up."""
+        own_folder = Path(os.path.abspath(self._data.path)).parent
+        split = self._data.split_paths(self._key)[0][0].value
+        folders = (own_folder, *(parent / written for parent in own_folder.parents))
+        found = next((folder for folder in folders if os.path.exists(folder / split)), None)
+        if found is None or paths.is_absolute(split):
+            return ""
+        meant = paths.with_slashes(os.path.normpath(found))
+        if not paths.is_absolute(written):
+            return f"write path: {meant}; a relative path starts at the working directory or at datasets_dir"
+        return f"write path: {meant}, or if the run is for another machine, pass {PathMap(written, meant).option}"
 
     # How it loads them.
 

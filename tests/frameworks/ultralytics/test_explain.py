@@ -25,6 +25,10 @@ NOT_FOUND = "Dataset 'nuts.yaml' images not found, missing path '/work/datasets/
             SKIPPED + crash("RuntimeError: No valid images found in train.cache.", f"{PACKAGE}/data/dataset.py"),
             "A label has the class 3, but `names` has 3 classes",
         ),
+        (
+            crash("KeyError: 'Gate'", f"{PACKAGE}/nn/tasks.py").replace("in call", "in parse_model"),
+            "the layer `Gate`, which `ultralytics/nn/tasks.py` does not import",
+        ),
         ("SyntaxError: '\x1b[31m\x1b[1mimg\x1b[0m' is not a valid YOLO argument.", "no argument `img`"),
         (STEPS + crash("RuntimeError: CUDA out of memory.", f"{PACKAGE}/nn/tasks.py"), "Lower `batch` or `imgsz`"),
         (

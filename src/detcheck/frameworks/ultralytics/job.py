@@ -35,6 +35,7 @@ class Job:
     is_conditional: bool = False  # the call may never be reached
     follows_training: bool = False  # checkpoints may have been saved before the model was loaded
     has_own_classes: bool = False  # the model was trained by an earlier call, or was given class names
+    may_add_layers: bool = False  # the script may patch Ultralytics, or choose another copy of it
     loaded_weights: Node | None = None  # the argument of `load`
     positional: Node | None = None  # a path that is passed without `data=`
     undefined_names: Mapping[str, Place] = field(default_factory=dict)  # of the whole script

@@ -11,6 +11,7 @@ from typing import Any
 
 from detcheck.config.nodes import ConfigError, Node
 from detcheck.core.errors import NotApplicable, Unknown, Unparsable
+from detcheck.core.place import Place
 from detcheck.core.plan.sources import Input
 from detcheck.core.plan.weights import Container, HeadTensor, Shapes, Weights
 from detcheck.core.setting import Setting
@@ -276,6 +277,17 @@ class Model:
             return read_yaml(self._job.launch.locate(path)).root
         except ConfigError as error:
             raise NotApplicable(f"{path}: {error.message}", step="correct the model YAML") from None
+
+    @property
+    def layer_places(self) -> dict[str, Place]:
+        """The name of each kind of layer in the model YAML, with its first use."""
+        places: dict[str, Place] = {}
+        for part in filter(None, map(self._yaml.at, ("backbone", "head"))):
+            for row in part.items:
+                match row.items:
+                    case [_, _, Node(value=str(name)) as layer, _]:
+                        places.setdefault(name, layer.place)
+        return places
 
     def assumed_task(self, data: DataFile) -> str:
         """Return the task or, if no model is known, the one that the command names or that the data is made for."""

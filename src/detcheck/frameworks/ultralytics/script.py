@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 import os
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
@@ -35,6 +36,7 @@ _MODEL_CLASSES = ("YOLO", "RTDETR", "YOLOWorld", "YOLOE")
 _METHODS = ("train", "val", "predict", "track")
 # The parameters of the methods themselves, which are not checked as arguments.
 _OWN_PARAMETERS = {"trainer", "validator", "predictor", "stream", "persist", "prompts", "visual_prompts", "refer_image"}
+_MAY_ADD_LAYERS = re.compile(r"\b(tasks|parse_model|sys\.path|pip3? install)\b")
 
 
 def read_script(path: str, launch: Launch) -> tuple[list[Job], list[Gap]]:
@@ -43,6 +45,8 @@ def read_script(path: str, launch: Launch) -> tuple[list[Job], list[Gap]]:
     script = Script(path, launch, library)
     script.run()
     jobs = [*library.jobs.values(), *library.unused_models.values()]
+    if any(_MAY_ADD_LAYERS.search(line) for source in script.interpreter.sources for line in source.lines):
+        jobs = [replace(job, may_add_layers=True) for job in jobs]
     if undefined := script.undefined_names():
         jobs = jobs or [Job(Arguments({}, Place(path), Mode.INFER.phases), replace(launch, mode=Mode.INFER))]
         jobs[0] = replace(jobs[0], undefined_names=undefined)

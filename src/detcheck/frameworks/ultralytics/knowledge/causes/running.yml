@@ -29,8 +29,12 @@ torchvision-build:
     - Couldn't load custom C++ ops
 
 unknown-layer:
-  summary: The model YAML uses the layer {name}, which this Ultralytics does not have.
-  fix: Correct the name, upgrade Ultralytics, or import your layer in `ultralytics/nn/tasks.py` of the copy that the traceback shows.
+  summary: >-
+    The model YAML uses the layer {name}, which `ultralytics/nn/tasks.py` does not import. A class in `nn/modules` or in
+    your own file is not found without that import.
+  fix: >-
+    Import the class in the `tasks.py` that the traceback shows. If you did so in another copy, train with that copy.
+    Otherwise, correct the name or upgrade Ultralytics.
   errors:
     - ["KeyError: '{name}'", in parse_model]
 

@@ -356,6 +356,10 @@ rules:
         was registered before, with another file.
       errors:
         - Attribute 'thing_classes' in the metadata of ... cannot be set to a different value!
+    - summary: Your own annotations are loaded under the name of a built-in COCO dataset, whose 80 class names are fixed.
+      fix: Register them under a new name with `register_coco_instances`, and use that name in `DATASETS.TRAIN` and `DATASETS.TEST`.
+      errors:
+        - Attribute 'thing_classes' in the metadata of 'coco_20...' cannot be set to a different value!
   missing-class-names:
     - summary: >-
         The dataset has no `thing_classes`. They were not set for this name, or it is a COCO file that has not been loaded yet.

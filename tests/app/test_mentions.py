@@ -12,6 +12,7 @@ from detcheck.app.mentions import Mentions
         ("a/base-1.yml", "_BASE_: [../a/base-1.yml]", True),
         ("基础.yml", "_BASE_: 基础.yml", True),
         ("k=2 r50.yaml", 'name = "k=2 r50"', True),
+        ("y.yml", "_BASE_: y.yml", True),
         ("base.yml", "_BASE_: database.yml  # the base of all", False),
         ("pkg/model.py", "from .model import head", True),
         ("pkg/model.py", "from pkg import (  # two (of three)\n    head,\n    model,\n)", True),

@@ -7,6 +7,7 @@ import pytest
 from detcheck.config.nodes import tree
 from detcheck.core.place import Place
 from detcheck.fix.draft import Draft
+from detcheck.fix.editors import EditError
 from detcheck.fix.editors.files import TextFile
 from detcheck.fix.target import FileChange
 
@@ -54,3 +55,12 @@ def test_two_typos_of_one_name_do_not_both_get_it(project):
     _, _, messages = project.run(path, "--no-data", "--fix")
     assert "prob is set there too" in messages
     assert steps.replace("porb", "prob").replace("prb=", "prob=") in Path(path).read_text()
+
+
+def test_a_refused_edit_does_not_count_against_another():
+    draft = Draft(TextFile("a.yml", None, "a: &x {b: 1}\nc: *x\nd: 2\n"))
+    draft.add(assign("d", 9))
+    with pytest.raises(EditError, match="alias"):
+        draft.add(assign("c.b", 9))
+    draft.finish()
+    assert (draft.file.text, draft.failures) == ("a: &x {b: 1}\nc: *x\nd: 9\n", {})

@@ -57,7 +57,7 @@ def test_results_keep_their_order_if_the_drive_becomes_slow():
 
     numbers, threads = zip(*map_files(read, range(400)), strict=True)
     assert numbers == tuple(range(400))
-    assert threads[0] is threading.current_thread() and threads[-1] is not threading.current_thread()
+    assert threads[0] is threading.current_thread() and len(set(threads[-100:])) > 1
 
 
 def test_threads_leave_the_warning_filters_as_they_were():
@@ -69,3 +69,22 @@ def test_threads_leave_the_warning_filters_as_they_were():
     before = list(warnings.filters)
     map_files(decode, range(20))
     assert warnings.filters == before
+
+
+@pytest.mark.parametrize("limit", [0, 2])
+def test_a_system_that_allows_few_threads(monkeypatch, limit):
+    start = threading.Thread.start
+    started = []
+
+    def start_if_allowed(thread):
+        if len(started) == limit:
+            raise RuntimeError("can't start new thread")
+        started.append(thread)
+        start(thread)
+
+    def read(number):
+        time.sleep(0.01)
+        return number
+
+    monkeypatch.setattr(threading.Thread, "start", start_if_allowed)
+    assert map_files(read, range(20)) == list(range(20))

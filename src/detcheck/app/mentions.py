@@ -6,7 +6,6 @@ import os
 import re
 from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
-from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -72,7 +71,9 @@ def _mentions(text: bytes, name: _Name) -> bool:
     """Return whether a text has the name as that of a file, at the end of a string, or in an import."""
     if not name.stem or name.stem not in text:
         return False
-    for before, after in pairwise(text.split(name.stem)):
-        if _END_OF_A_NAME.match(after) and not _WORD.match(before[-1:]):
+    start = text.find(name.stem)
+    while start >= 0:
+        if _END_OF_A_NAME.match(text, start + len(name.stem)) and not _WORD.match(text[start - 1 : start]):
             return True
+        start = text.find(name.stem, start + 1)
     return name.is_module and any(name.stem in _WORD.findall(statement) for statement in _IMPORT.findall(text))

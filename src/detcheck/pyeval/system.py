@@ -87,7 +87,7 @@ class System:
     @property
     def is_untouched(self) -> bool:
         """Whether the script has changed nothing about its process, and has neither read nor written a file."""
-        has_same_paths = same(self._state["folder"], "") and same(self.search_path, self.initial_search_path)
+        has_same_paths = self.is_in_root and same(self.search_path, self.initial_search_path)
         uses_files = self.possible_outputs or self.removals or self.opened_files
         return has_same_paths and not (uses_files or self.choices or self.has_changed_environment)
 
@@ -98,6 +98,11 @@ class System:
         """The script's working directory, from the root. Raises `Undecided` if it is unknown."""
         folder: str = require_known(self._state["folder"])
         return folder
+
+    @property
+    def is_in_root(self) -> bool:
+        """Whether the script's working directory is certainly that of the run."""
+        return same(self._state["folder"], "")
 
     def change_folder(self, folder: Value) -> None:
         """Model `os.chdir`."""

@@ -7,6 +7,7 @@ import time
 import warnings
 from collections import deque
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -49,10 +50,11 @@ def _useful_threads(waited: float, computed: float) -> int:
 
 
 def _map_in_threads(work: Callable[[T], R], files: Sequence[T], threads: int) -> list[R]:
-    from concurrent.futures import ThreadPoolExecutor
+    from concurrent.futures import Future, ThreadPoolExecutor
 
     waiting = deque(range(len(files)))
     results: dict[int, R] = {}
+    futures: list[Future[None]] = []
 
     def work_until_done() -> None:  # a future for each file would take more time than reading it
         while True:
@@ -66,7 +68,11 @@ def _map_in_threads(work: Callable[[T], R], files: Sequence[T], threads: int) ->
     with warnings.catch_warnings(), ThreadPoolExecutor(threads) as executor:
         warnings.simplefilter("ignore")
         try:
-            for future in [executor.submit(work_until_done) for _ in range(threads)]:
+            with suppress(RuntimeError):  # the system may not allow more threads
+                while len(futures) < threads - 1:
+                    futures.append(executor.submit(work_until_done))
+            work_until_done()
+            for future in futures:
                 future.result()
         finally:
             waiting.clear()  # after an error or Ctrl-C, no thread starts another file

@@ -64,3 +64,13 @@ def test_a_script_that_uses_the_module(project, line, rule):
 )
 def test_a_module_that_does_more(project, effect, line):
     assert assert_same_as_alone(project, line, f"{MODULE}{effect}\n")
+
+
+def test_a_module_that_is_imported_in_another_folder(project):
+    project.write("other/new.json", "{}")
+    extra = 'import os\nif os.getcwd().endswith("other"):\n    register_coco_instances("new", {}, "new.json", "")\n'
+    project.write("my_data.py", MODULE + extra)
+    moved = SCRIPT.replace("import my_data\n", "import os\nos.chdir('other')\nimport my_data\nos.chdir('..')\n")
+    paths = [project.write(name, SCRIPT.format("")) for name in ("a.py", "b.py")]
+    paths.append(project.write("c.py", moved.format('cfg.DATASETS.TRAIN = ("new",)')))
+    assert "unregistered-dataset" not in {finding.rule for finding in detcheck.check(*paths).findings}

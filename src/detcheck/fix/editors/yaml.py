@@ -63,11 +63,13 @@ class YamlEditor(Editor):
             return
         depth = max(depth for depth in range(len(route)) if self._span_at(route[:depth]))
         self._require_unedited([route[: depth + 1]])
+        parent = self._span_at(route[:depth])
+        if parent is None or parent.is_alias:
+            raise EditError(_UNSAFE_EDIT)
         _put(self._expected, route, value.plain())
         for key in reversed(route[depth:]):
             value = Node({key: value}, _NOWHERE, _NOWHERE)
-        parent = self._span_at(route[:depth])
-        if parent is None or not isinstance(parent.event, yaml.MappingStartEvent):
+        if not isinstance(parent.event, yaml.MappingStartEvent):
             raise EditError(_UNSAFE_EDIT)
         if parent.is_flow:
             splice = self._added_in_flow(parent, _inline(value)[1:-1])

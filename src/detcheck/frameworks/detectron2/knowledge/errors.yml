@@ -175,8 +175,6 @@ rules:
       errors:
         - Got an invalid category_id={id} for a dataset of {count} classes
     - Got an invalid category_id
-    - this id does not exist in categories of the json file
-    - Got an invalid category_id
     - this id does not exist in 'categories' of the json file
     - summary: An XML file has a class name that is not in the `class_names` that the dataset was registered with.
       errors:

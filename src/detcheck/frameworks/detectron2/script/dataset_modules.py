@@ -67,9 +67,10 @@ class ImportedModules:
     ) -> list[ast.stmt]:
         """Return the statements of a module. If it is skipped, add its dataset names and return only its imports."""
         interpreter = library.script.interpreter
-        if interpreter.heap.forks or interpreter.patched or interpreter.system.has_changed_environment:
+        system = interpreter.system
+        if interpreter.heap.forks or interpreter.patched or system.has_changed_environment or not system.is_in_root:
             return source.tree.body  # it may do something else than when it is evaluated alone
-        effects = self._effects_of(source, module.name, context, interpreter.system.launch)
+        effects = self._effects_of(source, module.name, context, system.launch)
         registry = library.datasets.registry
         metadata = library.datasets.metadata
         if effects is None or not effects.names.isdisjoint([*registry.entries, *metadata.entries]):

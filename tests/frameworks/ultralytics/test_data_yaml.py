@@ -84,6 +84,19 @@ def test_paths(yolo, nested, old, new, expected):
     yolo.expect(expected, path=nested)
 
 
+@pytest.mark.parametrize("written", ["./shapes", "other", "/nowhere/drive/shapes"])
+def test_the_fix_for_a_wrong_path_mends_the_run(yolo, nested, written):
+    Path("datasets").rename("work")
+    data = "work/shapes/data.yaml"
+    yolo.replace(data, "train:", f"path: {written}\ntrain:")
+    (error,) = detcheck.check(data).errors
+    line = f"path: {Path('work/shapes').absolute().as_posix()}"
+    assert error.fix.startswith(f"write {line}")
+    assert ("--path-map" in error.fix) == written.startswith("/")
+    yolo.replace(data, f"path: {written}", line)
+    assert detcheck.check(data).passes(strict=True)
+
+
 def test_datasets_dir_comes_from_the_settings(yolo, nested, monkeypatch):
     Path("datasets").rename("elsewhere")
     yolo.replace("elsewhere/shapes/data.yaml", "train:", "path: shapes\ntrain:")

@@ -92,6 +92,7 @@ class UnknownName(Rule):
       found. Without it, a name may be from a newer version or a fork, so it is reported only if it is close to a known
       name, or is an operator of the static graph version.
     - Detectron2 and MMDetection: a typo of a registered class. Any other name may be your own class.
+    - Ultralytics: a layer of a model YAML that `nn/tasks.py` of the installed copy neither imports nor defines.
     - TF Object Detection: the type of the feature extractor, for this model and this version of TensorFlow. TensorFlow
       1 and 2 have no type in common. A config does not say which version will run it, but a training command does.
 

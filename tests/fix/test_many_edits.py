@@ -49,12 +49,12 @@ def test_an_unsafe_edit_does_not_stop_the_others():
 
 
 def test_two_typos_of_one_name_do_not_both_get_it(project):
-    steps = 'dict(type="RandomFlip", porb=0.5), dict(type="RandomFlip", prb=0.5, prbo=0.5),'
+    steps = 'dict(type="RandomFlip", porb=0.5), dict(type="RandomFlip", rpob=0.5, prbo=0.5),'
     path = "sample_configs/mmdetection/valid.py"
     project.replace(path, 'dict(type="RandomFlip", prob=0.5),', steps)
     _, _, messages = project.run(path, "--no-data", "--fix")
     assert "prob is set there too" in messages
-    assert steps.replace("porb", "prob").replace("prb=", "prob=") in Path(path).read_text()
+    assert steps.replace("porb", "prob").replace("rpob", "prob") in Path(path).read_text()
 
 
 def test_a_refused_edit_does_not_count_against_another():

@@ -40,6 +40,17 @@ class Shapes(BaseDetDataset):
         instances = [dict(box, bbox_label=0), dict(box, bbox_label={label}, bbox=[50, 50, 80, 80])]
         return [dict(one, img_path=self.data_prefix["img"] + one["file_name"], instances=instances) for one in images]
 """
+SUBCLASS = """\
+from mmdet.datasets import CocoDataset
+from mmdet.registry import DATASETS
+@DATASETS.register_module()
+class Scaled(CocoDataset):
+    def load_data_list(self):
+        records = super().load_data_list()
+        for instance in (one for record in records for one in record["instances"]):
+            instance["bbox"] = [value * {factor} for value in instance["bbox"]]
+        return records
+"""
 SCRIPT = """\
 import random
 from mmengine.config import Config
@@ -119,3 +130,12 @@ def test_a_hook_gets_the_real_names_of_the_scores(project):
     hook = 'default_hooks = dict(checkpoint=dict(type="CheckpointHook", save_best="coco/segm_mAP"))\n'
     [crash] = smoke(project.write("mine.py", BASE + hook)).errors
     assert (crash.rule, crash.place.path, crash.place.line) == ("smoke-crash", "mine.py", 2)
+
+
+@needs_mmdetection
+@pytest.mark.parametrize(("factor", "expected"), [(1, []), (0.5, ["imperfect-score"])])
+def test_the_metric_must_agree_with_a_subclass_of_a_dataset(project, factor, expected):
+    project.write("own.py", SUBCLASS.format(factor=factor))
+    report = smoke(project.write("mine.py", BASE + OWN_CODE + 'val_dataloader = dict(dataset=dict(type="Scaled"))\n'))
+    assert errors(report) == expected, report.to_text()
+    assert report.checks["images"] == "ran"

@@ -15,9 +15,11 @@ import msgspec
 from detcheck.config.nodes import Node
 from detcheck.config.unknown import unknown_node
 from detcheck.core.errors import Unknown
+from detcheck.core.finding import Finding
 from detcheck.core.launch import Mode
 from detcheck.core.place import Place
 from detcheck.core.plan.plan import Plan
+from detcheck.core.topic import Topic
 from detcheck.frameworks.common.probe.messages import Entry, Failed, Frame, Stage
 from detcheck.frameworks.common.smoke import SmokeTest, as_written, definition_at, entry_of
 from detcheck.frameworks.mmdetection.config.merging import TupleNode
@@ -121,6 +123,12 @@ class ObservedPlan(Plan3):
     def splits(self) -> Sequence[DatasetSplit]:
         return [self._with_records(split) for split in super().splits]
 
+    def changed_code(self, finding: Finding, topic: Topic, subjects: Sequence[object]) -> Sequence[str]:
+        """Records are what the user's class has really loaded, so its code leaves no doubt about them."""
+        if topic is not Topic.READER:
+            subjects = [subject for subject in subjects if not isinstance(subject, RecordedSplit)]
+        return super().changed_code(finding, topic, subjects)
+
     def _with_records(self, split: DatasetSplit) -> DatasetSplit:
         loaded = self._loaded.get(split.name)
         return RecordedSplit(split, loaded, lambda: self.head) if loaded and not _is_known(split) else split
@@ -129,7 +137,7 @@ class ObservedPlan(Plan3):
 def _is_known(split: DatasetSplit) -> bool:
     """Return whether it is a stock class, or one whose files detcheck reads by itself."""
     with suppress(Unknown):
-        return bool(split.dataset.spec or split.format)
+        return bool(split.dataset.spec or (split.format and not split.has_own_loader))
     return False
 
 

@@ -25,6 +25,7 @@ class LoadedDataset:
 
 class RecordedSplit(DatasetSplit):
     format = Format.VOC  # as there, and unlike in a COCO file, a label is the position of its name
+    has_own_loader = False  # what it loads is known now
 
     def __init__(self, split: DatasetSplit, loaded: LoadedDataset, get_head: Callable[[], Head | None]) -> None:
         super().__init__(split.context, split.dataset, split.role)

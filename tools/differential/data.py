@@ -32,6 +32,16 @@ def coco_keypoints() -> Files:
     return files
 
 
+def shape_list(split: str) -> Files:
+    """Return annotations in a format that no framework reads: a line for each object."""
+    rows = [
+        {"image": f"{scene + 1}.png", "name": name, "left": x, "top": y, "right": x + side, "bottom": y + side}
+        for scene in SPLITS[split]
+        for name, x, y, side in SCENES[scene][1]
+    ]
+    return {f"data/{split}.txt": TreeFile({"rows": rows}, formats.as_lines)}
+
+
 def voc() -> Files:
     files: Files = {"data/labels.txt": TreeFile({"rows": [{"name": name} for name in SHAPES]}, formats.as_lines)}
     for split, scenes in SPLITS.items():

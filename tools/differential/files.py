@@ -23,6 +23,7 @@ class TreeFile:
     tree: Any
     write: Callable[[Any], str | bytes]
     other_trees: Sequence[Any] = ()  # from which a user might paste a line
+    mutate_module: Callable[[ast.Module, Random], str] = mutate_script
 
     def original(self) -> bytes:
         return self._content(self.tree)
@@ -34,7 +35,7 @@ class TreeFile:
             return mutate(self.original(), random)
         tree = copy.deepcopy(self.tree)
         if isinstance(tree, ast.Module):
-            change = mutate_script(tree, random)
+            change = self.mutate_module(tree, random)
         else:
             change = mutate_tree(tree, random, self.other_trees)
         return Mutation(self._content(tree), change)

@@ -19,7 +19,7 @@ from .files import Files, TreeFile
 
 SETUPS = Path(__file__).parent / "setups"
 # How often each group of files is changed.
-SHARES = {"config": 60, "annotations": 25, "images": 7, "weights": 8, "fixed": 0}
+SHARES = {"config": 60, "code": 120, "annotations": 25, "images": 7, "weights": 8, "fixed": 0}
 WEIGHTS = "weights/start"  # a setup that names this path gets the weights of its own model there
 
 
@@ -31,6 +31,7 @@ class Mutant:
     entry: str  # the config or the script
     files: dict[str, bytes]
     datasets: dict[str, tuple[str, str]]
+    command: tuple[str, ...] = ()  # only if a script of the user's reads the config
 
     @property
     def digest(self) -> str:
@@ -50,10 +51,11 @@ class Setup:
     name: str
     groups: dict[str, Files]  # by the keys of SHARES
     datasets: dict[str, tuple[str, str]] = field(default_factory=dict)
+    command: tuple[str, ...] = ()
 
     def original(self) -> Mutant:
         contents = {path: file.original() for files in self.groups.values() for path, file in files.items()}
-        return Mutant(self.name, next(iter(self.groups["config"])), contents, self.datasets)
+        return Mutant(self.name, next(iter(self.groups["config"])), contents, self.datasets, self.command)
 
     def mutant(self, random: Random) -> Mutant:
         original = self.original()

@@ -54,6 +54,7 @@ class Oracle:
                 "folder": folder,
                 "entry": mutant.entry,
                 "datasets": mutant.datasets,
+                "has_own_script": bool(mutant.command),
                 "weights": WEIGHTS if save_weights_to else None,
                 "log": str(self.cache / f"{mutant.digest}.log"),
             }

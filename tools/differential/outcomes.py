@@ -10,7 +10,7 @@ OUTCOMES = ("crash", "wrong", "fine")
 
 def outcome_of(framework: str, verdict: Verdict) -> str:
     """Return one of `OUTCOMES`. A run is wrong if it has finished, but with wrong labels, metrics or weights."""
-    if framework == "mmdet" and verdict.get("stage") == "measuring":
+    if verdict.get("stage") == "measuring":
         return "fine"  # the run has finished, and then the oracle has failed
     if verdict["outcome"] in ("crash", "hang"):
         return "crash"

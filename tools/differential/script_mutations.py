@@ -8,6 +8,8 @@ from random import Random
 
 from .tree_mutations import misspell, mutate_value
 
+_NAME_FIELDS = {ast.keyword: "arg", ast.Attribute: "attr", ast.Name: "id", ast.FunctionDef: "name"}
+
 
 def mutate_script(module: ast.Module, random: Random) -> str:
     """Change one statement in place, and return a description of the change."""
@@ -15,13 +17,41 @@ def mutate_script(module: ast.Module, random: Random) -> str:
     if kind == "literal":
         return _change_literal(module, random)
     if kind == "key":
-        return _misspell_key(module, random)
-    index = random.randrange(len(module.body))
-    statement = module.body.pop(index)
+        return _misspell(random.choice([node for node in ast.walk(module) if _is_key(node)]), random)
+    return _drop_or_move(module.body, kind, random)
+
+
+def mutate_code(module: ast.Module, random: Random) -> str:
+    """Change a module of the user's own functions and classes in place, at any depth, and return a description."""
+    [kind] = random.choices(["literal", "name", "swap", "drop", "move"], [8, 4, 2, 4, 2])
+    if kind == "literal":
+        return _change_literal(module, random)
+    if kind == "name":
+        return _misspell(random.choice([node for node in ast.walk(module) if type(node) in _NAME_FIELDS]), random)
+    if kind == "swap":
+        return _swap_arguments(module, random)
+    blocks = [node.body for node in ast.walk(module) if isinstance(getattr(node, "body", None), list)]
+    [block] = random.choices(blocks, list(map(len, blocks)))
+    change = _drop_or_move(block, kind, random)
+    if not block:
+        block.append(ast.Pass())
+    return change
+
+
+def _swap_arguments(module: ast.Module, random: Random) -> str:
+    call = random.choice([node for node in ast.walk(module) if isinstance(node, ast.Call) and len(node.args) > 1])
+    index = random.randrange(1, len(call.args))
+    call.args[index - 1], call.args[index] = call.args[index], call.args[index - 1]
+    return f"{ast.unparse(call):.110}: arguments {index} and {index + 1} were swapped"
+
+
+def _drop_or_move(block: list[ast.stmt], kind: str, random: Random) -> str:
+    index = random.randrange(len(block))
+    statement = block.pop(index)
     if kind == "drop":
         return f"{ast.unparse(statement):.110}: dropped"
-    new_index = random.randint(0, len(module.body))
-    module.body.insert(new_index, statement)
+    new_index = random.randint(0, len(block))
+    block.insert(new_index, statement)
     return f"{ast.unparse(statement):.110}: moved from statement {index} to {new_index}"
 
 
@@ -34,10 +64,9 @@ def _change_literal(module: ast.Module, random: Random) -> str:
     return f"{before:.110} -> {ast.unparse(replacement):.80}"
 
 
-def _misspell_key(module: ast.Module, random: Random) -> str:
-    node = random.choice([node for node in ast.walk(module) if _is_key(node)])
+def _misspell(node: ast.AST, random: Random) -> str:
     before = ast.unparse(node)
-    field = "arg" if isinstance(node, ast.keyword) else "attr"
+    field = _NAME_FIELDS[type(node)]
     typo = misspell(getattr(node, field), random)
     setattr(node, field, typo)
     return f"{before:.110}: misspelled as {typo}"

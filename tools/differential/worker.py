@@ -21,10 +21,22 @@ READER_HANG_SECONDS = 20  # a Paddle reader that fails during evaluation never r
 POLL_SECONDS = 0.05
 
 
+def import_own_code(job: dict[str, Any]) -> None:
+    """Register the classes that the setup's script would. Paddle's oracle takes the place of that script."""
+    if job["has_own_script"]:
+        sys.path.insert(0, job["folder"])
+        importlib.import_module("own")
+
+
 def run(oracle: Any, framework: str, job: dict[str, Any]) -> None:
     """Print the oracle's verdict."""
     if framework == "paddle":
-        print(json.dumps(oracle.isolated(oracle.run, job["entry"], [], READER_HANG_SECONDS)))
+
+        def import_and_run(*arguments: Any) -> None:
+            import_own_code(job)
+            oracle.run(*arguments)
+
+        print(json.dumps(oracle.isolated(import_and_run, job["entry"], [], READER_HANG_SECONDS)))
     elif framework == "detectron2":
         datasets = [f"--dataset={name}={file},{images}" for name, (file, images) in job["datasets"].items()]
         oracle.main(["run", job["entry"], *datasets])
@@ -58,6 +70,7 @@ def save_weights(oracle: Any, framework: str, job: dict[str, Any]) -> None:
         model = importlib.import_module("mmdet.registry").MODELS.build(config.model)
         oracle.torch.save({"state_dict": model.state_dict()}, target.with_suffix(".pth"))
     elif framework == "paddle":
+        import_own_code(job)
         model = oracle.workspace.create(oracle.workspace.load_config(job["entry"]).architecture)
         tensors = {name: tensor.numpy() for name, tensor in model.state_dict().items()}
         target.with_suffix(".pdparams").write_bytes(pickle.dumps(tensors, 3))

@@ -230,3 +230,41 @@ def test_a_list_that_the_script_has_filtered(smoke):
         Trainer.build_train_loader = lambda _, cfg: build_detection_train_loader(cfg, dataset=records("train")[1:])
     """
     assert counts(smoke(textwrap.dedent(code) + TRAIN)) == (3, 1, 0, 0)
+
+
+HOOK = """\
+from detectron2.engine import HookBase
+class Mine(HookBase):
+    def after_step(self):
+        if self.trainer.iter == 5:
+            self.best = 1
+        while self.trainer.iter == self.trainer.max_iter - 1:
+            self.trainer.model(next(self.trainer._trainer._data_loader_iter))
+    def after_train(self):
+        print(self.{})
+trainer = Trainer(cfg)
+trainer.register_hooks([Mine()])
+trainer.train()
+"""
+
+
+def test_a_hook_that_fails_after_the_training(smoke):
+    (finding,) = smoke(HOOK.format("bset")).errors
+    assert (finding.rule, finding.place.line) == ("smoke-crash", FIRST_LINE + 8)
+
+
+def test_a_hook_that_needs_the_skipped_iterations(smoke):
+    report = smoke(HOOK.format("best"))
+    assert not report.errors
+    assert "Mine.after_train may need the iterations that were skipped" in not_checked(report)
+
+
+def test_a_small_dataset_is_repeated_for_a_rare_augmentation(smoke):
+    code = """
+        from detectron2.data import DatasetMapper
+        calls = iter(range(10))
+        mapper = lambda record: DatasetMapper(cfg)(record) if next(calls, None) is not None else 1 / 0
+        Trainer.build_train_loader = lambda _, cfg: build_detection_train_loader(cfg, mapper=mapper)
+    """
+    (finding,) = smoke(textwrap.dedent(code) + TRAIN).errors
+    assert finding.message.startswith("the run crashes while loading samples")

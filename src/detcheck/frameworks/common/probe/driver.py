@@ -39,6 +39,7 @@ from .processes import end_process_tree
 SAMPLE_SHARE = 0.15
 MIN_SAMPLE_SECONDS = 0.5
 _NUMPY = os.path.join("-packages", "numpy", "")
+MIN_LOADS = 32  # a small dataset is repeated, because an augmentation may apply only now and then
 
 
 class Probe:
@@ -167,19 +168,21 @@ class Probe:
         """Call `load` with batches of indices: those that the facts single out, then others while there is time."""
         first, others = self.order_of_samples(split, files, also=also)
         order = [*first, *others]
+        if 0 < len(order) < MIN_LOADS:
+            order *= math.ceil(MIN_LOADS / len(order))
         deadline = time.process_time() + self._sample_seconds
         count = 0
         with self.stage(Stage.SAMPLES):
             while count < len(order) and (count <= len(first) or time.process_time() < deadline):
-                batch = order[count : count + batch_size]
+                batch = order[count : count + min(batch_size, len(files) - count % len(files))]
                 try:
                     load(batch)
                 except (Exception, SystemExit) as error:
-                    self.send(Sampled(split, count, len(files)))
+                    self.send(Sampled(split, min(count, len(files)), len(files)))
                     self._report(error, f"{', '.join(files[index] for index in _to_blame(batch, load))} of {split}")
                     return
                 count += len(batch)
-            self.send(Sampled(split, count, len(files)))
+            self.send(Sampled(split, min(count, len(files)), len(files)))
 
     def report_losses(self, losses: Mapping[str, float], sample: str) -> None:
         self.send(Stepped([name for name, value in losses.items() if not math.isfinite(value)], sample))

@@ -15,6 +15,7 @@ from ...common.probe.messages import Stage
 from ...common.probe.patching import around, when_imported
 from .evaluation import Evaluation, flattened
 from .facts import Facts
+from .last_iteration import try_hooks
 from .seen import Feed, Seen
 
 STEP_BATCH_SIZE = 2  # batch normalization needs more than one image
@@ -175,6 +176,8 @@ class Takeover:
             if isinstance(hook, hooks.EvalHook):  # type: ignore[union-attr]
                 with self._probe.stage(Stage.EVALUATION):
                     getattr(hook, "_do_eval", hook._func)()
+        if self._has_stepped and trainer.iter < trainer.max_iter:
+            try_hooks(self._probe, trainer)
         self._finish()
 
     # Evaluation and prediction.

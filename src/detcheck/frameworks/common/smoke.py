@@ -12,7 +12,7 @@ from typing import Any
 
 from detcheck.config.notebooks import code_cells
 from detcheck.core.errors import Unknown
-from detcheck.core.launch import Launch
+from detcheck.core.launch import Launch, Mode
 from detcheck.core.place import Place
 from detcheck.core.plan.plan import Plan
 from detcheck.environment.sources import MAX_BYTES
@@ -64,6 +64,12 @@ class SmokeTest(ABC):
     def place_of_dataset(self, name: str) -> Place | None:
         """Return the user's line that provides the records of a dataset. By default, it is where the split is named."""
         return None
+
+
+def require_training_or_evaluation(launch: Launch) -> None:
+    """Raise `Unknown` for a run that only predicts."""
+    if launch.mode is Mode.INFER:
+        raise Unknown("--smoke tests only training and evaluation", step="use --mode eval")
 
 
 def place_of(frame: Frame, config: str) -> Place:

@@ -21,7 +21,13 @@ from detcheck.core.place import Place
 from detcheck.core.plan.plan import Plan
 from detcheck.core.topic import Topic
 from detcheck.frameworks.common.probe.messages import Entry, Failed, Frame, Stage
-from detcheck.frameworks.common.smoke import SmokeTest, as_written, definition_at, entry_of
+from detcheck.frameworks.common.smoke import (
+    SmokeTest,
+    as_written,
+    definition_at,
+    entry_of,
+    require_training_or_evaluation,
+)
 from detcheck.frameworks.mmdetection.config.merging import TupleNode
 from detcheck.frameworks.mmdetection.data.recorded import LoadedDataset, RecordedSplit
 from detcheck.frameworks.mmdetection.data.splits import Context, DatasetSplit
@@ -41,8 +47,7 @@ class MMDetectionSmokeTest(SmokeTest):
     def __init__(self, plan: Plan) -> None:
         if not isinstance(plan, Plan3):
             raise Unknown("--smoke is not available for MMDetection 2.x")
-        if plan.launch.mode is Mode.INFER:
-            raise Unknown("--smoke tests only training and evaluation", step="use --mode eval")
+        require_training_or_evaluation(plan.launch)
         if not os.path.isfile(plan.config):
             raise Unknown("--smoke is not available for a cfg in memory", step="give the script or the config file")
         self._plan = plan

@@ -19,7 +19,7 @@ from detcheck.core.plan.plan import Plan
 from detcheck.core.plan.splits import Role
 from detcheck.frameworks.common.probe.frames import is_in
 from detcheck.frameworks.common.probe.messages import Entry, Failed, Frame, Stage
-from detcheck.frameworks.common.smoke import SmokeTest, definition_at, entry_of
+from detcheck.frameworks.common.smoke import SmokeTest, definition_at, entry_of, require_training_or_evaluation
 from detcheck.frameworks.paddle.dynamic import DynamicPlan, Paddle2Plan
 from detcheck.frameworks.paddle.observed import Observed
 from detcheck.frameworks.paddle.pipeline.operators import OPERATORS
@@ -42,8 +42,7 @@ class PaddleSmokeTest(SmokeTest):
     def __init__(self, plan: Plan) -> None:
         if not isinstance(plan, Paddle2Plan):
             raise Unknown("--smoke is not available for the static graph of PaddleDetection")
-        if plan.launch.mode is Mode.INFER:
-            raise Unknown("--smoke tests only training and evaluation", step="use --mode eval")
+        require_training_or_evaluation(plan.launch)
         self._plan = plan
         self._cfg = plan.cfg
         command = entry_of(plan.launch)

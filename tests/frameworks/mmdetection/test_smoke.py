@@ -27,6 +27,14 @@ class Second:
         results["gt_bboxes_labels"][1]
         return results
 """
+HOOK = """\
+from mmdet.registry import HOOKS
+from mmengine.hooks import Hook
+@HOOKS.register_module()
+class Freeze(Hook):
+    def before_train_epoch(self, runner):
+        runner.model.module.backbone.eval()
+"""
 DATASET = """\
 import json
 from mmdet.datasets import BaseDetDataset
@@ -93,6 +101,15 @@ def test_a_command_for_several_gpus_runs_offline_on_the_cpu(project):
     assert not errors(report), report.to_text()
     assert "1 training step, 1 prediction, 1 evaluation" in report.to_text()
     assert "r.pth is not downloaded yet" in report.to_text()
+
+
+@needs_mmdetection
+def test_a_hook_may_rely_on_the_wrapper_of_a_distributed_run(project):
+    project.write("own.py", HOOK)
+    path = project.write("mine.py", BASE + OWN_CODE + 'custom_hooks = [dict(type="Freeze")]\n')
+    report = smoke(command=["bash", "tools/dist_train.sh", path, "2"])
+    assert not errors(report), report.to_text()
+    assert "model.module" in report.to_text()
 
 
 @needs_mmdetection

@@ -43,6 +43,8 @@ def excuse_for(error: BaseException, devices: int) -> CannotTry | None:
     text = summary(error)
     if "implementation for device cpu not found" in text:
         return CannotTry(f"mmcv cannot run an operator on the CPU ({text[:200]})", TRY_ON_THE_GPU)
+    if isinstance(error, AttributeError) and "object has no attribute 'module'" in text:
+        return CannotTry("it uses model.module, which only a run with a launcher has", TRY_ON_THE_GPU)
     if devices > 1 and "Expected more than 1 value per channel" in text:
         return CannotTry("its batch normalization may need the images of all GPUs", TRY_ON_THE_GPU)
     return None

@@ -1,5 +1,6 @@
 """What a check takes from the user's copy of MMDetection and from `custom_imports`, and what it does without them."""
 
+import json
 from pathlib import Path
 
 import pytest
@@ -88,6 +89,28 @@ def test_a_class_beside_the_config_is_no_typo(project, module):
     assert f"custom_imports = dict(imports=['{module}'])" in error.fix
     assert error.edit is None
     project.write("start.py", f"import {module}\n")
+    assert found(path) == []
+
+
+def test_a_notebook_may_import_a_class_beside_the_config(project):
+    project.write("necks.py", NECK)
+    project.write("mmdet/models/__init__.py", "")
+    project.write("broken.ipynb", "{")
+    path = write(project, "model = dict(neck=dict(type='FPNs'))")
+    assert found(path) == ["error unknown-name"]
+    cell = {"cell_type": "code", "source": ["# register it\n", "import necks"]}
+    project.write("start.ipynb", json.dumps({"nbformat": 4, "cells": [cell]}))
+    assert found(path) == []
+
+
+def test_many_configs_do_not_hide_the_script_that_imports_a_class(project):
+    project.write("necks.py", NECK)
+    project.write("mmdet/models/__init__.py", "")
+    for number in range(500):
+        project.write(f"configs/stock/{number}.py", "")
+    path = project.write("configs/mine.py", f"_base_ = '../{SAMPLE}'\nmodel = dict(neck=dict(type='FPNs'))")
+    assert found(path) == ["error unknown-name"]
+    project.write("tools/start.py", "import necks\n")
     assert found(path) == []
 
 

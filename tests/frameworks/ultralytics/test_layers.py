@@ -49,6 +49,8 @@ def test_a_layer_that_is_not_imported(yolo, layer, fix):
         (TASKS.replace(LOOKUP, "m = EXTRA.get(m) or globals()[m]"), SCRIPT),
         (TASKS.replace(LOOKUP, f"with suppress(KeyError): {LOOKUP}"), SCRIPT),
         (TASKS, f"from ultralytics.nn import modules, tasks\ntasks.Gate = modules.Gate\n{SCRIPT}"),
+        (TASKS, f"import os\nos.system('pip -q install ./fork')\n{SCRIPT}"),
+        (TASKS, f"import os\nos.system('cp -r fork/nn env/lib/python3.10/site-packages/ultralytics')\n{SCRIPT}"),
         (TASKS, f"import additions\n{SCRIPT}"),
     ],
 )

@@ -36,7 +36,7 @@ _MODEL_CLASSES = ("YOLO", "RTDETR", "YOLOWorld", "YOLOE")
 _METHODS = ("train", "val", "predict", "track")
 # The parameters of the methods themselves, which are not checked as arguments.
 _OWN_PARAMETERS = {"trainer", "validator", "predictor", "stream", "persist", "prompts", "visual_prompts", "refer_image"}
-_MAY_ADD_LAYERS = re.compile(r"\b(tasks|parse_model|sys\.path|pip3? install)\b")
+_MAY_ADD_LAYERS = re.compile(r"\b(tasks|parse_model|sys\.path|pip3?( -\S+)* install|cd|(site|dist)-packages)\b")
 
 
 def read_script(path: str, launch: Launch) -> tuple[list[Job], list[Gap]]:

@@ -4,10 +4,14 @@ from __future__ import annotations
 
 import os
 import re
-from itertools import islice
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
+from detcheck.config.nodes import ConfigError
+from detcheck.config.notebooks import code_cells
 from detcheck.environment.sources import code_in
 from detcheck.frameworks.mmdetection.knowledge.classes import MAX_OWN_FILES
 from detcheck.utils.paths import near
@@ -33,7 +37,7 @@ def find_nearby_class(name: str, config: str, root: str) -> NearbyClass | None:
     """Return the file that registers a class with this name. It is at most one folder below the config or the root."""
     config_file = Path(os.path.abspath(config))
     root_folder = Path(os.path.abspath(root))
-    folders = (config_file.parent, root_folder)
+    folders = (root_folder, config_file.parent)  # else the stock configs can use up the limit before `tools/` is read
     files = (file for pattern in ("*.py", "*/*.py") for folder in folders for file in sorted(folder.glob(pattern)))
     texts = {file: code_in(str(file)) for file in islice(filter(os.path.isfile, files), MAX_OWN_FILES)}
     registers = re.compile(rf"\.register_module\([^()]*\)\s*class {re.escape(name)}\b")
@@ -44,4 +48,12 @@ def find_nearby_class(name: str, config: str, root: str) -> NearbyClass | None:
     imports = re.compile(rf"(?m)^[ \t]*(from|import) .*\b{re.escape(module)}\b")
     is_run = file == config_file or bool(_STARTS_A_RUN.search(texts[file]))
     folder = root_folder if file.is_relative_to(root_folder) else config_file.parent
-    return NearbyClass(file, folder, may_be_imported=is_run or any(map(imports.search, texts.values())))
+    code = chain(texts.values(), _code_of_notebooks(folders))
+    return NearbyClass(file, folder, may_be_imported=is_run or any(map(imports.search, code)))
+
+
+def _code_of_notebooks(folders: Sequence[Path]) -> Iterator[str]:
+    files = (file for pattern in ("*.ipynb", "*/*.ipynb") for folder in folders for file in folder.glob(pattern))
+    for file in islice(filter(os.path.isfile, files), MAX_OWN_FILES):
+        with suppress(ConfigError):
+            yield from map("\n".join, code_cells(str(file)).values())

@@ -63,6 +63,9 @@ def compare(oracle: Oracle, setups: list[Setup], seed: int, count: int, work: Pa
         verdict = oracle.verdict(setup.original())
         if outcome_of(oracle.framework, verdict) != "fine":
             raise SystemExit(f"the setup {setup.name} fails without any change: {verdict}")
+        has_error, output = check(setup.original(), work / setup.original().digest, oracle, smoke=False)
+        if has_error:  # then each of its crashes would count as reported
+            raise SystemExit(f"the setup {setup.name} has an error without any change: {output}")
 
     totals: Totals = Counter()
     static_totals: Totals = Counter()
@@ -105,6 +108,7 @@ def main() -> None:
     for framework in FRAMEWORKS:
         parser.add_argument(f"--{framework}", type=Path, metavar="PYTHON", help="a Python that has this framework")
     arguments = parser.parse_args()
+    os.environ["FLAGS_set_to_1d"] = "1"  # noqa: SIM112 (Paddle's oracle sets this flag, so detcheck must see it too)
 
     # All paths are made absolute first, because each check changes the working directory.
     work = arguments.work.absolute()

@@ -193,7 +193,7 @@ def test_a_crash_in_a_stock_operator_is_shown_in_the_config(project):
 @pytest.mark.parametrize(
     ("line", "expected"),
     [
-        ("record['source'] = 1", []),
+        ("record['source'] = record[0] = 1", []),
         ("record['gt_class'] = record.get('gt_class', np.zeros(0)) + 1", ["too-few-classes"]),
         ("record['im_id'] = 11 - record['im_id']", ["imperfect-score"]),
         ("record['im_id'] = record['im_id'] + 100", ["smoke-crash"]),
@@ -202,6 +202,7 @@ def test_a_crash_in_a_stock_operator_is_shown_in_the_config(project):
 def test_a_dataset_of_the_script(project, line, expected):
     report = smoke_script(project, OWN_DATASET, DATASET.format(line=line))
     assert [finding.rule for finding in report.errors] == expected, report.to_text()
+    assert "the probe does not fit" not in report.to_text()
     assert "is not in PaddleDetection" not in report.to_text()
 
 

@@ -106,7 +106,7 @@ def describe_dataset(reader: Reader) -> dict[str, Any] | None:
     if not records:
         return None
     return {
-        "fields": sorted(set(reader.records[0]).intersection(*reader.records)),
+        "fields": sorted(map(str, set(reader.records[0]).intersection(*reader.records))),
         "labels": class_labels(reader.dataset),
         "images": [
             {"file": str(record["im_file"]), "size": _size_of(record), "objects": objects_of(record)}

@@ -6,8 +6,9 @@ Each path is a `ppdet` folder.
 
 import json
 import sys
-from dataclasses import asdict
 from pathlib import Path
+
+from msgspec.structs import asdict
 
 from detcheck.frameworks.paddle.knowledge.extract import ClassSpec, SourceTree
 from detcheck.frameworks.paddle.knowledge.registry import TABLES

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from detcheck.app.explain.diagnosis import diagnose
+from detcheck.app.explain.diagnosis import Diagnosis, diagnose
 from detcheck.app.explain.log_patterns import CALLER_FRAME, LAST_FRAME, NO_TRACEBACK, Kind, log_patterns, telltales
 from detcheck.app.explain.logs import MAX_LOG_BYTES
 from detcheck.app.explain.templates import VALUE
@@ -482,7 +482,7 @@ def test_a_healthy_log_has_no_error():
         "caused by: ['libtensorflow_io.so: undefined symbol: _ZN3tsl']\n"
         "[03/02 10:00:01 d2.data.build]: Removed 12 images with no usable annotations. 40 images left.\n"
     )
-    assert diagnose(log) == (None, [], None)
+    assert diagnose(log) == Diagnosis(None, [], None)
 
 
 def test_an_error_after_which_training_went_on_did_not_end_the_run(project):

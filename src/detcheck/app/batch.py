@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import lru_cache
 
 from detcheck.app.config_result import ConfigResult
@@ -14,6 +14,7 @@ from detcheck.app.results import ConfigChecker
 from detcheck.app.session import Session
 from detcheck.core.launch import Launch
 from detcheck.rules.checks import load_shared_checks
+from detcheck.utils.records import replace
 from detcheck.utils.suffixes import PYTHON_SUFFIXES, YAML_SUFFIXES, has_suffix
 from detcheck.utils.workers.pool import Workers
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
 from detcheck.app.batch import check_in_workers
@@ -22,6 +21,7 @@ from detcheck.frameworks import has_config_suffix
 from detcheck.frameworks.common.recognition import Unrelated
 from detcheck.output.report import Report
 from detcheck.utils.memory import rare_collections
+from detcheck.utils.records import replace
 from detcheck.utils.suffixes import YAML_SUFFIXES, has_suffix
 
 Target = AnyPath | Mapping[Any, Any]  # a config file, a folder, or a config object

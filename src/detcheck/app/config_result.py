@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from detcheck.core.coverage import Coverage, SmokeSummary
 from detcheck.core.environment import EnvironmentSummary
@@ -11,7 +12,7 @@ from detcheck.core.finding import Finding
 from detcheck.core.skipped import Skipped
 
 
-class ConfigResult(NamedTuple):
+class ConfigResult(Struct, frozen=True):
     """What was found in one config."""
 
     path: str

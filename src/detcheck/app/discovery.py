@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any
+
+from msgspec import Struct
 
 from detcheck.config.config import Config
 from detcheck.config.nodes import ConfigError
@@ -20,7 +22,7 @@ from detcheck.utils.walk import PathTest, Walk
 AnyPath = str | os.PathLike[str]
 
 
-class Listing(NamedTuple):
+class Listing(Struct, frozen=True):
     """The files under a folder that a framework can read, and the parts that could not be searched."""
 
     files: list[str]

@@ -7,7 +7,8 @@ import re
 from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from detcheck.frameworks.common.recognition import searchable
 from detcheck.utils.suffixes import has_suffix
@@ -18,7 +19,7 @@ _IMPORT = re.compile(rb"(?:from|import)[ \t.](?:\\\s+|[^\n(])*(?:\((?:#.*|[^)])*
 _SEARCHES_WITHOUT_INDEX = 50  # making the index takes about as long as these
 
 
-class _Name(NamedTuple):
+class _Name(Struct, frozen=True):
     stem: bytes
     is_module: bool
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator
-from dataclasses import replace
 
 from detcheck.app.check import Checker
 from detcheck.app.discovery import ConfigFinder, existing_path
@@ -25,6 +24,7 @@ from detcheck.frameworks import frameworks
 from detcheck.frameworks.common.child import Child, ChildRequest
 from detcheck.frameworks.common.framework import Framework
 from detcheck.output.report import Report
+from detcheck.utils.records import replace
 from detcheck.utils.text import join_names, plural, quote
 
 _NO_VALIDATION = (

@@ -6,10 +6,11 @@ import os
 import re
 import shutil
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
 from enum import Enum
 from functools import cached_property
 from typing import TYPE_CHECKING, Literal, TypeVar
+
+from msgspec import Struct
 
 from detcheck.app.discovery import AnyPath
 from detcheck.app.settings import Settings, find_settings, read_settings
@@ -23,6 +24,7 @@ from detcheck.frameworks import rules_including
 from detcheck.frameworks.common.framework import Framework
 from detcheck.snapshot import LOCK_FILE
 from detcheck.utils.paths import display_path, mapped
+from detcheck.utils.records import replace
 from detcheck.utils.suffixes import has_suffix
 from detcheck.utils.text import join_names, quote
 
@@ -36,8 +38,7 @@ MAX_SMOKE_TIMEOUT = 86_400
 _NAMES_CODE = re.compile(r"\.py$|(?:python[\d.]*|torchrun)(?:\.exe)?$|^PYTHONPATH=")
 
 
-@dataclass(frozen=True)
-class Options:
+class Options(Struct, frozen=True, dict=True):
     """The keyword arguments of `detcheck.check`. The properties raise `UsageError` if a value is invalid."""
 
     command: Sequence[AnyPath] = ()

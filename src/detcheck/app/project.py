@@ -6,7 +6,8 @@ import os
 from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import cache, cached_property
 from pathlib import Path
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from detcheck.app.discovery import ConfigFinder
 from detcheck.app.mentions import Mentions
@@ -28,7 +29,7 @@ def files_of(config: Config) -> list[str]:
     return [path for path in paths if os.path.isfile(path)]
 
 
-class _Search(NamedTuple):
+class _Search(Struct, frozen=True):
     """The search for includers in some folders."""
 
     mentions: Mentions

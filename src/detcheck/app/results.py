@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
 
 from detcheck.app.config_result import ConfigResult
 from detcheck.app.options import Options
@@ -29,6 +30,7 @@ from detcheck.rules.classes.incomplete import IncompleteCheck, describe_unchecke
 from detcheck.rules.config.loading import InvalidBase, UnreadableConfig
 from detcheck.rules.presence import has_data, without_data
 from detcheck.rules.run import Run
+from detcheck.utils.records import replace
 
 if TYPE_CHECKING:
     from detcheck.snapshot.lookup import RunSnapshot
@@ -36,7 +38,7 @@ if TYPE_CHECKING:
 RunHandler = Callable[[str, list[str], list[Run[Plan]]], None]  # takes a config, its files and its runs
 
 
-class ConfigChecker(NamedTuple):
+class ConfigChecker(Struct, frozen=True):
     """Resolves one config at a time, and applies the rules to its runs."""
 
     options: Options
@@ -59,7 +61,7 @@ class ConfigChecker(NamedTuple):
             framework.load_checks()
             result, _ = self._apply_rules(path, files, launch, plans)
             if isinstance(given, str):
-                result = result._replace(is_standalone=framework.is_standalone(config, launch))
+                result = replace(result, is_standalone=framework.is_standalone(config, launch))
             return self._with_smoke_test(result, framework, config, plans[0], launch) if self.options.smoke else result
         except ConfigError as error:
             finding = _loading_finding(error, path, framework)
@@ -82,7 +84,7 @@ class ConfigChecker(NamedTuple):
         config, plan = found
         framework.load_checks()
         static = incomplete_result(Skipped.whole_config(path, why), self.options)
-        static = static._replace(skip_reason=None, definitions=plan.definitions, environment=plan.environment.summary())
+        static = replace(static, skip_reason=None, definitions=plan.definitions, environment=plan.environment.summary())
         return self._with_smoke_test(static, framework, config, plan, launch)
 
     def _with_smoke_test(
@@ -95,7 +97,7 @@ class ConfigChecker(NamedTuple):
             return SmokeCheck(static, self.options, check_plans).run(framework, config, plan)
         except Exception as error:
             bug = Skipped.by_bug(static.path, Topic.SMOKE.label, InternalError.of(error))
-            return static._replace(skipped=[*static.skipped, bug])
+            return replace(static, skipped=[*static.skipped, bug])
 
     def _apply_rules(
         self, path: str, files: list[str], launch: Launch, plans: Sequence[Plan]

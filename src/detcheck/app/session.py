@@ -5,8 +5,9 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import replace
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
 
 from detcheck.app.options import Options
 from detcheck.core.environment import Environment
@@ -19,12 +20,13 @@ from detcheck.core.progress import Progress
 from detcheck.datasets.fingerprint import settled_fingerprint
 from detcheck.datasets.store import Store
 from detcheck.rules.run import Facts
+from detcheck.utils.records import replace
 
 if TYPE_CHECKING:
     from detcheck.datasets.dataset import Dataset
 
 
-class DataPath(NamedTuple):
+class DataPath(Struct, frozen=True):
     """A file or folder that a run reads."""
 
     path: str

@@ -7,10 +7,11 @@ import re
 import stat
 import sys
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
 from glob import escape, glob
 from pathlib import Path
 from typing import Any
+
+from msgspec import Struct, field
 
 from detcheck.config.files import MAX_BYTES, first_bytes
 from detcheck.config.nodes import MAX_DEPTH
@@ -27,8 +28,7 @@ _FROM_FIRST_WILDCARD = re.compile(r"[^/\\]*[*?\[].*")
 _DEEP_KEY = re.compile(rf"""(?:\.[ \t]*(?:[\w-]+|"[^"\n]*"|'[^'\n]*')[ \t]*){{{MAX_DEPTH}}}""")
 
 
-@dataclass(frozen=True)
-class Settings:
+class Settings(Struct, frozen=True):
     """The settings of a project. Paths are relative to the current folder, except where they are "as written"."""
 
     file: str | None = None  # None for a project without settings

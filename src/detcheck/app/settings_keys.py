@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any
 
 import msgspec
+from msgspec import Struct
 
 from detcheck.core.vocabulary import Vocabulary
 from detcheck.utils.text import join_names, quote
@@ -17,7 +18,7 @@ class DatasetPaths(msgspec.Struct, forbid_unknown_fields=True):
     images: _Path
 
 
-class Key(NamedTuple):
+class Key(Struct, frozen=True):
     type: Any
     must_be: str  # the type in words, for an error message
     description: str

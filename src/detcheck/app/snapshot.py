@@ -5,7 +5,8 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+
+from msgspec import Struct, field
 
 from detcheck.app.check import Checker, Target
 from detcheck.app.options import Options
@@ -20,11 +21,11 @@ from detcheck.rules.run import Run
 from detcheck.snapshot.lock import MAX_BYTES, DatasetEntry, DatasetKey, Lock, WeightsEntry
 from detcheck.snapshot.lookup import RunSnapshot, Snapshot
 from detcheck.snapshot.tensors import merged
+from detcheck.utils.records import replace
 from detcheck.utils.text import plural
 
 
-@dataclass
-class Recording:
+class Recording(Struct):
     """The entries for the files that some configs name. An entry is None if its file cannot be read here."""
 
     old: Snapshot

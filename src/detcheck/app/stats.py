@@ -5,11 +5,11 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
+from msgspec import Struct
 
 from detcheck.app.check import Checker, NothingChecked
 from detcheck.app.discovery import AnyPath, ConfigFinder, existing_path
@@ -40,11 +40,12 @@ from detcheck.rules.run import Run, Unusable
 from detcheck.rules.split_fit import SplitFit, measure_fit
 from detcheck.rules.training.timeline import Timeline, timeline_of
 from detcheck.utils.paths import join, near
+from detcheck.utils.records import replace
 from detcheck.utils.suffixes import has_suffix
 from detcheck.utils.text import join_names
 
 
-class _NamedDataset(NamedTuple):
+class _NamedDataset(Struct, frozen=True):
     name: str
     dataset: Dataset
     locate_image: Callable[[str], str]

@@ -5,9 +5,10 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
 from enum import Enum
 from typing import NoReturn
+
+from msgspec import Struct
 
 from detcheck.app.check import Checker, NothingChecked
 from detcheck.app.options import Options
@@ -20,6 +21,7 @@ from detcheck.output.report import Report
 from detcheck.output.terminal import safe
 from detcheck.output.text import tracebacks
 from detcheck.snapshot import LOCK_FILE
+from detcheck.utils.records import replace
 
 
 class ReportFormat(str, Enum):
@@ -34,8 +36,7 @@ class ReportFormat(str, Enum):
         return self in (ReportFormat.JSON, ReportFormat.SARIF)
 
 
-@dataclass(kw_only=True)
-class CheckCommand:
+class CheckCommand(Struct, kw_only=True):
     """Each public method runs the check in one mode, and prints the result."""
 
     paths: Sequence[str]

@@ -6,11 +6,11 @@ import os
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 from typing import NoReturn, TextIO
 
 import watchfiles
+from msgspec import Struct
 
 from detcheck.app.discovery import ConfigFinder
 from detcheck.app.session import Session
@@ -37,8 +37,7 @@ _IMAGE_FOLDER_SUFFIXES = (
 )
 
 
-@dataclass(frozen=True)
-class Watched:
+class Watched(Struct, frozen=True):
     """The paths that the last check depends on. They are absolute, and need not exist."""
 
     files: frozenset[str]

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from detcheck.config.nodes import Node
 from detcheck.core.encoding import DEFAULT_ENCODING, TextEncoding
 from detcheck.core.place import Place
 
 
-class MisplacedSpace(NamedTuple):
+class MisplacedSpace(Struct, frozen=True):
     """A look-alike space, such as a no-break space, that YAML reads as part of a key or a value."""
 
     place: Place

@@ -16,6 +16,7 @@ from detcheck.config.not_text import SAVE_AS_UTF8, wrong_kind_of_file
 from detcheck.config.yaml_fixes import suggest_fix
 from detcheck.core.encoding import DEFAULT_ENCODING, USE_UTF8_MODE, UTF8, TextEncoding, decoding_failure
 from detcheck.core.place import Place
+from detcheck.utils.records import replace
 
 MAX_NODES = 100_000  # keys and values in one file; PyYAML's pure Python parser needs a second or two for these
 MAX_NUMBER_LENGTH = 300
@@ -290,10 +291,10 @@ class _Composer:
         """Note a key that follows an empty section and is indented with a look-alike space. It belongs in there."""
         spaces = self.result.misplaced_spaces
         if spaces and spaces[-1].place == key.place and spaces[-1].text.startswith(spaces[-1].character):
-            spaces[-1] = spaces[-1]._replace(breaks_section=True)
+            spaces[-1] = replace(spaces[-1], breaks_section=True)
 
     def note_section_as_text(self, section: Node) -> None:
         """Note a section that is read as one string, because a look-alike space follows each colon or dash."""
         last = self.result.misplaced_spaces[-1]
         if last.text == section.value and (f":{last.character}" in last.text or last.text.startswith("-")):
-            self.result.misplaced_spaces[-1] = last._replace(breaks_section=True)
+            self.result.misplaced_spaces[-1] = replace(last, breaks_section=True)

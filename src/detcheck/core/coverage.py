@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 from enum import Enum
+
+from msgspec import Struct
 
 
 class MainCheck(str, Enum):
@@ -23,8 +24,7 @@ class Status(str, Enum):
     NOT_APPLICABLE = "not-applicable"  # such as the weights of a run that loads none
 
 
-@dataclass(frozen=True)
-class Coverage:
+class Coverage(Struct, frozen=True):
     """The status of each main check, for a run, a config or a whole report."""
 
     checks: Mapping[MainCheck, Status]
@@ -68,8 +68,7 @@ class Coverage:
         return [check for check in MainCheck if self.checks[check] is status]
 
 
-@dataclass(frozen=True)
-class SmokeSummary:
+class SmokeSummary(Struct, frozen=True):
     """How much of a run a smoke test has really tried."""
 
     was_started: bool = False

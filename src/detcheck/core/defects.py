@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Mapping
 from enum import Enum
-from typing import NamedTuple
+
+from msgspec import Struct
 
 MASK_BITS = 64  # each row of a dataset has one uint64 for its defects
 
@@ -19,7 +20,7 @@ class Table(str, Enum):
     ANNOTATION = "annotation"
 
 
-class DefectScope(NamedTuple):
+class DefectScope(Struct, frozen=True):
     """The rows that can have a defect."""
 
     table: Table

@@ -2,20 +2,20 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from msgspec import Struct
 
 from detcheck.core.place import Place
 from detcheck.core.setting import Setting
 
 
-class Assign(NamedTuple):
+class Assign(Struct, frozen=True):
     """Give a setting another value. If it is inherited or a default, its dotted name says which key to override."""
 
     setting: Setting[object]
     value: object
 
 
-class Rename(NamedTuple):
+class Rename(Struct, frozen=True):
     """Rename the key that starts at this place."""
 
     place: Place

@@ -5,7 +5,8 @@ from __future__ import annotations
 import codecs
 import os
 import sys
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from detcheck.core.errors import Unknown, Unparsable
 from detcheck.core.place import Place
@@ -16,12 +17,12 @@ USE_UTF8_MODE = "set the environment variable PYTHONUTF8=1 for the run"
 _BLOCK_BYTES = 1 << 20
 
 
-class DecodingFailure(NamedTuple):
+class DecodingFailure(Struct, frozen=True):
     place: Place
     error: str  # what Python raises
 
 
-class TextEncoding(NamedTuple):
+class TextEncoding(Struct, frozen=True):
     """The encoding of a run, where it comes from, and whether it is known for sure."""
 
     name: str = UTF8  # as `codecs.lookup` writes it

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+
+from msgspec import Struct, field
 
 from detcheck.core.encoding import DEFAULT_ENCODING, TextEncoding
 from detcheck.core.outcome import Outcome, Severity
 from detcheck.core.versions import VersionRange, parse_versions
+from detcheck.utils.records import replace
 
 PASS_PYTHON = "pass --python with the environment that trains"
 
@@ -32,7 +33,7 @@ _UNNUMBERED = "0.0.0"  # the version of a build from a development branch
 _SHOWN_PACKAGES = ("python", "paddle", "torch", "tensorflow", "numpy", "opencv", "pillow", "pycocotools")
 
 
-class EnvironmentSummary(NamedTuple):
+class EnvironmentSummary(Struct, frozen=True):
     """What a report says about the environment that it has used."""
 
     folder: str
@@ -46,8 +47,7 @@ class EnvironmentSummary(NamedTuple):
         return f"{text}; {self.missing} was not found in it, so it may be the wrong one" if self.missing else text
 
 
-@dataclass(frozen=True, eq=False)
-class Environment:
+class Environment(Struct, frozen=True, eq=False):
     """The default describes an environment about which nothing is known."""
 
     folder: str | None = None  # None if none was found
@@ -111,7 +111,7 @@ class Environment:
         if holds:
             return Outcome(outcome.severity, f"with {self.describe(outcome.versions)}, {outcome.consequence}")
         undecided = self._undecided(outcome)
-        return undecided._replace(consequence=f"{undecided.consequence} ({PASS_PYTHON})")
+        return replace(undecided, consequence=f"{undecided.consequence} ({PASS_PYTHON})")
 
     def _undecided(self, outcome: Outcome) -> Outcome:
         consequence = f"with {self.describe(outcome.versions)}, {outcome.consequence}"

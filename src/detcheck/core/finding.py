@@ -4,14 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from detcheck.core.edit import Edit
 from detcheck.core.outcome import Outcome, Severity
 from detcheck.core.place import Place, Related
 
 
-class DatasetName(NamedTuple):
+class DatasetName(Struct, frozen=True):
     """The names by which the settings can refer to a dataset."""
 
     name: str

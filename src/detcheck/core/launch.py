@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
 from enum import Enum, Flag
+
+from msgspec import Struct, field
 
 from detcheck.core.environment import Environment
 from detcheck.utils import paths
@@ -48,8 +49,7 @@ _PHASES = {
 }
 
 
-@dataclass(frozen=True)
-class Launch:
+class Launch(Struct, frozen=True):
     """What the training command and detcheck's options say about the run."""
 
     mode: Mode = Mode.TRAIN_AND_EVAL

@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 from enum import Enum
-from typing import NamedTuple
+
+from msgspec import Struct
+
+from detcheck.utils.records import replace
 
 
 class Severity(str, Enum):
@@ -17,7 +20,7 @@ class Severity(str, Enum):
         return list(Severity).index(self)
 
 
-class Outcome(NamedTuple):
+class Outcome(Struct, frozen=True):
     """What the framework does about a problem, as a severity and a sentence."""
 
     severity: Severity
@@ -30,10 +33,10 @@ class Outcome(NamedTuple):
 
         With other versions, `otherwise` happens, or nothing. The engine decides that for the run's environment.
         """
-        return self._replace(versions=versions, otherwise=otherwise)
+        return replace(self, versions=versions, otherwise=otherwise)
 
 
-class Outcomes(NamedTuple):
+class Outcomes(Struct, frozen=True):
     """Builds outcomes whose sentence names one framework."""
 
     framework: str

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
+
+from msgspec import Struct
 
 from detcheck.core.errors import NotApplicable
 from detcheck.core.place import Place
@@ -13,8 +14,7 @@ from detcheck.utils.text import quote
 T_co = TypeVar("T_co", covariant=True)
 
 
-@dataclass(frozen=True)
-class Setting(Generic[T_co]):
+class Setting(Struct, Generic[T_co], frozen=True):
     """A config value under the name that the user knows it by."""
 
     name: str

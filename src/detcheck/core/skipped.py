@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from msgspec import Struct
+
 from detcheck.core.errors import Unknown
 from detcheck.core.place import Place
 from detcheck.core.topic import Topic
@@ -64,7 +66,7 @@ def first_reasons(files: Iterable[Skipped]) -> str:
     return join_names((f"{file.config}: {file.reason_with_step}" for file in files), 2)
 
 
-class Gap(NamedTuple):
+class Gap(Struct, frozen=True):
     """A part of a run that no check can look at, as a plan declares it."""
 
     topic: Topic

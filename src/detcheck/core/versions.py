@@ -7,7 +7,8 @@ It is that of pip, and several packages are joined with "and": `paddle>=2.6,<3 a
 from __future__ import annotations
 
 import re
-from typing import NamedTuple
+
+from msgspec import Struct
 
 MAIN = "main"
 _MAIN_AS_NUMBER = "9999"
@@ -16,7 +17,7 @@ _BOUND = re.compile(r"(>=|<|==)([^,]+)")
 _IN_WORDS = {">=": "{} or later", "<": "before {}", "==": "{}"}
 
 
-class VersionRange(NamedTuple):
+class VersionRange(Struct, frozen=True):
     package: str
     bounds: str  # such as ">=2.6,<3"
 
@@ -38,7 +39,7 @@ class VersionRange(NamedTuple):
         return f"{self.package} {' but '.join(bounds)}"
 
 
-class Clash(NamedTuple):
+class Clash(Struct, frozen=True):
     """Versions that crash a run whose files are valid. It is reported only if all of them are known."""
 
     versions: str

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
-from typing import NamedTuple
+
+from msgspec import Struct, field
 
 from detcheck.core.edit import Assign, Rename
 from detcheck.core.errors import Unknown
@@ -15,7 +15,7 @@ from detcheck.utils.suggest import similar_names
 from detcheck.utils.text import join_names
 
 
-class Suggestion(NamedTuple):
+class Suggestion(Struct, frozen=True):
     """What was probably meant by an unknown name."""
 
     names: tuple[str, ...] = ()  # the closest first
@@ -40,8 +40,7 @@ class Suggestion(NamedTuple):
         return Assign(setting, self.names[0]) if self.is_safe else None
 
 
-@dataclass(frozen=True)
-class Vocabulary:
+class Vocabulary(Struct, frozen=True):
     """A set of valid names, such as the operators of a framework or the arguments of one class.
 
     An edit is safe only if exactly one name is close, and it has the same digits: ResNet50 is no typo of ResNet101.

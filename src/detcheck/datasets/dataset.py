@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 import numpy as np
+from msgspec import Struct
 
 from detcheck.core.defects import Defect, Table
 from detcheck.core.place import Place, Related
 from detcheck.core.plan.sources import Category, Format
+from detcheck.utils.records import replace
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -58,7 +60,7 @@ class PixelValues(NamedTuple):
     value: Column
 
 
-class Segments(NamedTuple):
+class Segments(Struct, frozen=True):
     """The segments that a panoptic dataset lists."""
 
     image: Column
@@ -66,8 +68,7 @@ class Segments(NamedTuple):
     category: Column  # the id that is written
 
 
-@dataclass(frozen=True)
-class LabelFiles:
+class LabelFiles(Struct, frozen=True):
     """The label images of a dataset. Their values are None until the files are opened."""
 
     names: Sequence[str]  # one for each image; empty if it has none

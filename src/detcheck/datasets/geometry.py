@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 import numpy as np
 
 from detcheck.core.defects import Defect
 from detcheck.datasets.dataset import Column, Dataset, blocks
 from detcheck.datasets.duplicates import mark_duplicate_boxes
+from detcheck.utils.records import replace
 
 MIN_BOX_SIDE = 1e-5
 _EDGE_TOLERANCE = 1.5  # pixels; tools round coordinates, and those of VOC start at 1

@@ -5,13 +5,12 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from itertools import chain, count, repeat
 from typing import Any
 
 import msgspec
 import numpy as np
-from msgspec import UNSET
+from msgspec import UNSET, Struct
 
 from detcheck.core.defects import Defect, Table
 from detcheck.core.errors import Unknown, Unparsable
@@ -151,8 +150,7 @@ def plain(value: Any) -> Any:
     return value.tolist() if hasattr(value, "tolist") else value
 
 
-@dataclass
-class _RecordRows:
+class _RecordRows(Struct):
     """Describes a row by its position in the list of dicts."""
 
     name: str

@@ -6,10 +6,10 @@ import os
 import time
 from collections.abc import Sequence
 from functools import cache
-from typing import NamedTuple
 from zlib import crc32
 
 import numpy as np
+from msgspec import Struct
 
 from detcheck.core.defects import Defect
 from detcheck.core.plan.sources import Source
@@ -19,7 +19,7 @@ from detcheck.datasets.images.content import read_digest
 from detcheck.datasets.store import Store
 
 
-class ImageSet(NamedTuple):
+class ImageSet(Struct, frozen=True):
     """Some of the images of a dataset."""
 
     source: Source

@@ -15,6 +15,7 @@ from detcheck.core.plan.sources import Format, Source
 from detcheck.core.progress import Progress
 from detcheck.datasets.files import Locate
 from detcheck.utils.paths import display_path, join
+from detcheck.utils.records import replace
 
 if TYPE_CHECKING:
     from detcheck.datasets.dataset import Dataset
@@ -61,7 +62,7 @@ class Store:
     def annotations(self, source: Source) -> Dataset:
         """Return the dataset without the defects of its image files. Raises `Unparsable`."""
         path = os.path.realpath(self._launch.locate(source.annotations))
-        key = source._replace(annotations=path)
+        key = replace(source, annotations=path)
         if source.format is Format.COCO:
             key = Source(source.format, path, encoding=source.encoding)
         if key not in self._read:

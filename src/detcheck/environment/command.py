@@ -5,11 +5,11 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Sequence
-from dataclasses import replace
 from itertools import pairwise
 
 from detcheck.core.launch import Launch
 from detcheck.environment.packages import read_text
+from detcheck.utils.records import replace
 
 _ASSIGNMENT = re.compile(r"(?:\$env:)?([A-Za-z_]\w*)=(.*?)(?:;|&&)?", re.DOTALL)
 _UTF8_OPTION = re.compile(r"-Xutf8(?:=([01]))?")

@@ -6,7 +6,6 @@ import os
 import shutil
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,6 +14,7 @@ from detcheck.core.errors import UsageError
 from detcheck.core.launch import Launch
 from detcheck.environment.layout import environment_at, is_environment, own_environment
 from detcheck.environment.locales import locale_encoding
+from detcheck.utils.records import replace
 
 
 class Installation(NamedTuple):

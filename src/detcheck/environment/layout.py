@@ -6,7 +6,8 @@ import os
 import re
 import sys
 from pathlib import Path
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from detcheck.core.environment import Environment
 from detcheck.environment.packages import read_environment, read_text
@@ -16,7 +17,7 @@ _WINDOWS_LIBRARY = re.compile(r"python(\d)(\d+)\.dll")
 _PROGRAM_FOLDERS = ("bin", "scripts")
 
 
-class _Layout(NamedTuple):
+class _Layout(Struct, frozen=True):
     prefix: Path
     python: str | None  # its major and minor version
     site_folders: list[Path]

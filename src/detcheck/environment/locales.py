@@ -14,6 +14,7 @@ from detcheck.core.encoding import DEFAULT_ENCODING, UTF8, TextEncoding
 from detcheck.core.environment import Environment
 from detcheck.core.launch import Launch
 from detcheck.environment.sources import source_of
+from detcheck.utils.records import replace
 
 Variables = Callable[[str], str | None]
 
@@ -37,7 +38,7 @@ def locale_encoding(environment: Environment, launch: Launch) -> TextEncoding:
     is_set_by_command = encoding.origin.partition("=")[0] in launch.variables
     # Without an environment, the run is often on a server or in WSL, where the encoding is UTF-8.
     is_likely = bool(environment.folder) or is_set_by_command or encoding.name == UTF8
-    return encoding._replace(is_certain=encoding.is_certain and is_likely and not is_elsewhere)
+    return replace(encoding, is_certain=encoding.is_certain and is_likely and not is_elsewhere)
 
 
 @lru_cache(maxsize=32)  # like `source_of`

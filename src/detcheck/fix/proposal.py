@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
 from functools import cache
 from itertools import groupby
-from typing import NamedTuple
+
+from msgspec import Struct, field
 
 from detcheck.core.edit import Assign, Edit, Rename
 from detcheck.core.finding import Finding
@@ -21,14 +21,13 @@ from detcheck.utils.suffixes import YAML_SUFFIXES, has_suffix
 from detcheck.utils.text import quote
 
 
-class _PlannedEdit(NamedTuple):
+class _PlannedEdit(Struct, frozen=True):
     finding: Finding
     edit: Edit
     change: FileChange
 
 
-@dataclass
-class Proposal:
+class Proposal(Struct):
     """The edits that were made in memory, and those that were rejected."""
 
     files: dict[str, TextFile] = field(default_factory=dict)  # the edited files, by their real path

@@ -6,7 +6,9 @@ import os
 from collections import defaultdict
 from collections.abc import Callable
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any
+
+from msgspec import Struct
 
 from detcheck.config.literals import literal_value
 from detcheck.config.nodes import Node, tree
@@ -24,7 +26,7 @@ from detcheck.fix.project import EditableProject
 from detcheck.utils.suffixes import YAML_SUFFIXES, has_suffix
 
 
-class FileChange(NamedTuple):
+class FileChange(Struct, frozen=True):
     """An edit, translated into a change of one file's text."""
 
     path: str

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
+
+from msgspec import Struct
 
 from detcheck.core.outcome import Severity
 from detcheck.output.counts import Counts
@@ -24,7 +26,7 @@ _RECALL_IGNORES_REACH = "the best possible recall counts only losses to NMS and 
 _DIGITS = 6
 
 
-class Figure(NamedTuple):
+class Figure(Struct, frozen=True):
     label: str
     text: str
     share: float | None = None  # the length of its bar, from 0 to 1; None if there is no number

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from detcheck.core.finding import Finding
 from detcheck.core.place import Place
@@ -13,7 +14,7 @@ _MAX_IN_FULL_REPORT = 30
 _MAX_IN_SHORTENED_REPORT = 20
 
 
-class Group(NamedTuple):
+class Group(Struct, frozen=True):
     """A finding that represents itself and the findings that were merged into it."""
 
     finding: Finding

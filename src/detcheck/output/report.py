@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 from detcheck.core.coverage import Coverage, SmokeSummary, Status
@@ -17,6 +17,7 @@ from detcheck.output import text
 from detcheck.output.encoding import JSON_VERSION, place_fields, skipped_fields, to_json
 from detcheck.output.groups import Group, by_cause, by_place, shortened
 from detcheck.output.terminal import Painter, safe
+from detcheck.utils.records import replace
 from detcheck.utils.text import plural
 
 

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from typing import Any
+
+from msgspec import Struct
 
 from detcheck.core.place import Place
 from detcheck.core.skipped import Skipped
@@ -20,8 +21,7 @@ _MAX_BAR_LENGTH = 24
 _MAX_COLUMN_WIDTH = 40
 
 
-@dataclass(frozen=True, repr=False)
-class Statistics:
+class Statistics(Struct, frozen=True):
     """The counts for some datasets, as `detcheck.stats` returns them."""
 
     datasets: Sequence[dict[str, Any]]  # as `schemas/stats.schema.json` describes them

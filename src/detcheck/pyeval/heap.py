@@ -7,8 +7,9 @@ a `Fork`, which stores only the containers that are different there.
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from typing import Any, TypeVar
+
+from msgspec import Struct, field
 
 from detcheck.pyeval.values import REST, AbstractValue, Host, UnknownValue, Value, same, unknown_rest
 
@@ -20,8 +21,7 @@ class Names(dict[str, Value]):
     """A table of variables. If only one path defines a name, it keeps that value, as the other path cannot use it."""
 
 
-@dataclass(eq=False)
-class Fork:
+class Fork(Struct, eq=False):
     """Another path through the script."""
 
     cause: UnknownValue  # the condition that decides between the two paths

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Hashable, Mapping
-from typing import Any, NamedTuple
+from typing import Any
+
+from msgspec import Struct
 
 from detcheck.core.place import Place
 from detcheck.pyeval.source import Source
 
 
-class Origin(NamedTuple):
+class Origin(Struct, frozen=True):
     """A value, and the expression in which it is written."""
 
     value: Any

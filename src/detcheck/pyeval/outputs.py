@@ -5,7 +5,8 @@ from __future__ import annotations
 import posixpath
 import re
 from enum import Enum, auto
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from detcheck.utils import paths
 
@@ -23,7 +24,7 @@ class OutputKind(Enum):
     DRIVE = auto()  # a folder of another machine is mounted
 
 
-class PossibleOutput(NamedTuple):
+class PossibleOutput(Struct, frozen=True):
     """Files that one line of the script may create."""
 
     reason: str

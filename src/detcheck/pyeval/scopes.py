@@ -5,15 +5,15 @@ from __future__ import annotations
 import ast
 import builtins
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+
+from msgspec import Struct, field
 
 from detcheck.pyeval.heap import Names
 from detcheck.pyeval.interpreter import Interpreter
 from detcheck.pyeval.values import AbstractValue, External, UnknownValue, Value
 
 
-@dataclass(eq=False)
-class Scope:
+class Scope(Struct, eq=False):
     """The variables of a module, a function call, a class body or a comprehension."""
 
     names: Names

@@ -6,8 +6,9 @@ import posixpath
 import re
 import shlex
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
 from urllib.parse import unquote
+
+from msgspec import Struct, field
 
 UNKNOWN_WORD = "$_"  # stands for a part of a command that is computed at run time
 ANYWHERE = None
@@ -27,8 +28,7 @@ _WGET_KEEPS_NAMES = re.compile(r"-[qc]+|-nc|-nv|--quiet|--no-check-certificate|[
 _SEPARATORS = "();|&<>\n"
 
 
-@dataclass
-class Effects:
+class Effects(Struct):
     """What one or more commands may do to the files."""
 
     targets: list[Target] = field(default_factory=list)  # where files may appear

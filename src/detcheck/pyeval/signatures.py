@@ -7,13 +7,15 @@ import typing
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from types import CodeType, MethodType, UnionType
-from typing import Any, NamedTuple
+from typing import Any
+
+from msgspec import Struct
 
 _POSITIONAL = (inspect.Parameter.POSITIONAL_ONLY, inspect.Parameter.POSITIONAL_OR_KEYWORD)
 _BY_KEYWORD = (inspect.Parameter.KEYWORD_ONLY, inspect.Parameter.POSITIONAL_OR_KEYWORD)
 
 
-class Binding(NamedTuple):
+class Binding(Struct, frozen=True):
     """How calls with the same number of positional arguments and the same keywords fit one handler."""
 
     names: dict[int, str]  # of the parameters that the positional arguments go to

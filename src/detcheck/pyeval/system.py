@@ -6,10 +6,10 @@ import os
 import re
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import replace
 from functools import cache
 from pathlib import PurePath
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from detcheck.core.launch import Launch
 from detcheck.core.place import Place
@@ -19,6 +19,7 @@ from detcheck.pyeval.outputs import OutputKind, PossibleOutput
 from detcheck.pyeval.source import Source
 from detcheck.pyeval.values import Call, Host, Undecided, UnknownValue, Unset, Value, compute, require_known, same
 from detcheck.utils import paths
+from detcheck.utils.records import replace
 
 MAX_FILE_BYTES = 4_000_000
 MAX_READ_BYTES = 16_000_000  # of all files together
@@ -34,7 +35,7 @@ _DATA_FILE = re.compile(r"(?i)\.(txt|json|ya?ml|names|labels|csv)$")
 SECRET = re.compile(r"(?i)key(?!point)|token|secret|passw|credential|auth")
 
 
-class Choice(NamedTuple):
+class Choice(Struct, frozen=True):
     """A value of an option of the script, other than its default."""
 
     destination: str

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
 from typing import Any, NoReturn, Protocol, TypeVar
+
+from msgspec import Struct, field
 
 from detcheck.core.place import Place
 from detcheck.pyeval.origins import Origins
@@ -48,8 +49,7 @@ def compute(operation: Callable[..., T], /, *args: Value, **kwargs: Value) -> T:
         raise OperationFailed(error) from None
 
 
-@dataclass
-class Call:
+class Call(Struct):
     """The arguments of a call."""
 
     args: list[Value] = field(default_factory=list)

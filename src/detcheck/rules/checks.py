@@ -5,7 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from importlib import import_module
-from typing import Any, NamedTuple, TypeVar, overload
+from typing import Any, TypeVar, overload
+
+from msgspec import Struct
 
 from detcheck.core.finding import Finding
 from detcheck.core.plan.plan import Plan
@@ -20,7 +22,7 @@ _SHARED_PACKAGES = ("config", "training", "classes", "data", "fit", "weights")
 _TOPIC_ORDER = list(Topic)
 
 
-class Check(NamedTuple):
+class Check(Struct, frozen=True):
     function: Callable[..., Iterator[Finding]]
     rules: tuple[type[Rule], ...]  # the rules that it may report
     plan: type  # it runs for plans of this class and its subclasses

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 
 from detcheck.core.coverage import MainCheck
 from detcheck.core.finding import Finding
@@ -15,6 +14,7 @@ from detcheck.rules.classes.incomplete import DEFAULT_FIX, OR_SMOKE, IncompleteC
 from detcheck.rules.data.files import MissingDataset
 from detcheck.rules.evidence import Evidence
 from detcheck.rules.registry import RULES, Blocked
+from detcheck.utils.records import replace
 
 
 def without_needless_warnings(findings: Sequence[Finding]) -> list[Finding]:

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import replace
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from detcheck.core.coverage import Coverage, MainCheck, Status
 from detcheck.core.errors import Unknown
@@ -18,10 +18,11 @@ from detcheck.rules.checks import Check, checks_for
 from detcheck.rules.evidence import Evidence
 from detcheck.rules.run import Run
 from detcheck.snapshot import ROUTE
+from detcheck.utils.records import replace
 from detcheck.utils.text import join_names
 
 
-class Result(NamedTuple):
+class Result(Struct, frozen=True):
     """What the checks found in the runs of one config."""
 
     findings: list[Finding]

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection
-from dataclasses import dataclass, field
 from functools import partial
 from typing import NamedTuple
+
+from msgspec import Struct, field
 
 from detcheck.core.coverage import Coverage, MainCheck, Status
 from detcheck.core.errors import Unknown
@@ -23,8 +24,7 @@ class Obstacle(NamedTuple):
     split: Split | None = None
 
 
-@dataclass
-class Attempts:
+class Attempts(Struct):
     """How the parts of one main check ended. Without any, the check does not apply."""
 
     succeeded: bool = False

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from detcheck.core.defects import Defect
 from detcheck.core.errors import Unknown
@@ -16,7 +17,7 @@ from detcheck.rules.run import Run, Unusable, opened_data, opened_splits
 from detcheck.utils.sniff import LFS_POINTER
 
 
-class _Need(NamedTuple):
+class _Need(Struct, frozen=True):
     """A dataset or a weights file."""
 
     is_here: bool

@@ -5,8 +5,9 @@ from __future__ import annotations
 import os
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Generic, TypeVar
+
+from msgspec import Struct, field
 
 from detcheck.core.defects import Defect
 from detcheck.core.errors import NeedsData, Unknown, Unparsable
@@ -33,8 +34,7 @@ if TYPE_CHECKING:
 P_co = TypeVar("P_co", bound=Plan, covariant=True)
 
 
-@dataclass
-class Facts:
+class Facts(Struct):
     """The datasets and weights that have been read. All runs of one call share them."""
 
     store: Store

@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from msgspec import Struct
 
 from detcheck.core.defects import Defect, Table
 from detcheck.core.environment import Environment
 from detcheck.core.outcome import Severity
 from detcheck.core.plan.splits import Reaction, Split
 from detcheck.datasets.dataset import Column, Dataset, blocks
+from detcheck.utils.records import replace
 
 MAX_SIZES = 100
 _SIDE_BITS = 20  # a height and a width are packed into one integer, to sort them fast
@@ -28,8 +29,7 @@ class Hit(NamedTuple):
     rows: Column
 
 
-@dataclass
-class Loaded:
+class Loaded(Struct, dict=True):
     """What is left of a dataset after the framework has loaded it."""
 
     dataset: Dataset
@@ -149,7 +149,7 @@ def _apply(
             affected &= unreported[table]
         if not affected.any():
             continue
-        reaction = reaction._replace(outcome=environment.decide(reaction.outcome))
+        reaction = replace(reaction, outcome=environment.decide(reaction.outcome))
         hits.append(Hit(reaction, np.flatnonzero(affected)))
         if reaction.drops:
             kept[table] &= ~affected

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
 from enum import Enum
 from typing import TypeVar
+
+from msgspec import Struct, field
 
 from detcheck.core.errors import Unknown
 from detcheck.core.plan.loading import Cap
@@ -30,8 +31,7 @@ class Measure(Enum):
     RECALL = "recall"
 
 
-@dataclass
-class SplitFit:
+class SplitFit(Struct):
     """A measurement is None if the split has no boxes, or if `unknown` has the reason."""
 
     role: Role

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
 
 import msgspec
 import numpy as np
@@ -13,6 +12,7 @@ from detcheck.core.defects import Defect, Table
 from detcheck.core.plan.sources import Category, ListedClass
 from detcheck.datasets.dataset import Column, Dataset, no_defects
 from detcheck.snapshot.lock import CategoryEntry, DatasetEntry, Images
+from detcheck.utils.records import replace
 
 MAX_INDEX = 99_999  # a higher index is recorded as this one
 

@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+
+from msgspec import Struct
 
 _MAX_LENGTH = 200  # a longer text is not the name of a class
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W\d_]")  # also splits camelCase
@@ -13,7 +14,7 @@ _NOT_SIDES = ("copyleft", "copyright")
 _MIDDLE_LETTERS = {"c", "m"}
 
 
-class Sides(NamedTuple):
+class Sides(Struct, frozen=True):
     """Opposite sides. Each pair is in lower case."""
 
     description: str

@@ -8,12 +8,13 @@ from __future__ import annotations
 
 import os
 import re
-from typing import NamedTuple
+
+from msgspec import Struct
 
 SNIFFED_BYTES = 512
 
 
-class FileKind(NamedTuple):
+class FileKind(Struct, frozen=True):
     """What a file really is, and what the user can do about it."""
 
     name: str  # completes "the file is ..."

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import os
 import pickletools
-from dataclasses import dataclass
 from pickle import UnpicklingError
 from typing import Any, BinaryIO, NamedTuple
+
+from msgspec import Struct
 
 from detcheck.core.errors import Unknown
 
@@ -23,16 +24,14 @@ _CONSTANTS = {"NONE": None, "NEWTRUE": True, "NEWFALSE": False}
 _KINDS = ("GET", "PUT", "TUPLE", "DICT", "SETITEM", "APPEND", "ADDITEM", "GLOBAL", "PERSID")
 
 
-@dataclass(frozen=True, slots=True)
-class Global:
+class Global(Struct, frozen=True):
     """A class or function that the pickle would have imported."""
 
     module: str
     name: str
 
 
-@dataclass(eq=False, slots=True)
-class PickledObject:
+class PickledObject(Struct, eq=False):
     """An object that the pickle would have built, stored as the call that would build it."""
 
     callee: object

@@ -6,10 +6,11 @@ import os
 import warnings
 from collections.abc import Sequence
 from pickle import UnpicklingError
-from typing import Any, BinaryIO, NamedTuple
+from typing import Any, BinaryIO
 from zipfile import BadZipFile
 
 import msgspec
+from msgspec import Struct
 
 from detcheck.core.errors import Unknown, Unparsable
 from detcheck.core.place import Place
@@ -30,7 +31,7 @@ class _SafetensorsEntry(msgspec.Struct):
     data_offsets: tuple[int, int] = (0, 0)
 
 
-class WeightsFile(NamedTuple):
+class WeightsFile(Struct, frozen=True):
     """The content of a weights file, without the values of its tensors."""
 
     shapes: Shapes

@@ -1,7 +1,6 @@
 """Each row of the constraint table, and each comparison of shapes, on the models of the differential test."""
 
 import re
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -14,6 +13,7 @@ from detcheck.frameworks.mmdetection import MMDetection
 from detcheck.frameworks.mmdetection.components import Part
 from detcheck.frameworks.mmdetection.config.merging import TupleNode
 from detcheck.frameworks.mmdetection.constraints import CONSTRAINTS
+from detcheck.utils.records import replace
 from tests.frameworks.mmdetection.test_checks import SETUPS
 from tests.support.constraints import ABSENT, assert_row_fires, bad_values, row_id
 

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from detcheck.app.explain.log_patterns import Kind, log_patterns
 from detcheck.app.explain.templates import VALUE
@@ -24,15 +25,15 @@ _SHARED_GROUPS = {
 _CODE_BLOCK = re.compile(r"^```(\S*).*\n((?:.*\n)*?)```$", re.MULTILINE)
 
 
-class Heading(NamedTuple):
+class Heading(Struct, frozen=True):
     text: str
 
 
-class Paragraph(NamedTuple):
+class Paragraph(Struct, frozen=True):
     text: str
 
 
-class Code(NamedTuple):
+class Code(Struct, frozen=True):
     language: str
     text: str
 

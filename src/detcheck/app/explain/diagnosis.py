@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from detcheck.app.explain.failures import Failure, FailureFinder, Traceback
 from detcheck.app.explain.log_patterns import Kind
@@ -19,7 +20,7 @@ _MISSING_RESULT = re.compile(r"(?:File|\.|^)NotFoundError|NameError|No checkpoin
 _KINDS_BY_USE = (Kind.SPECIFIC, Kind.STATED, Kind.PLACE, Kind.GENERAL, Kind.HINT, None, Kind.SYMPTOM, Kind.WRAPPER)
 
 
-class Diagnosis(NamedTuple):
+class Diagnosis(Struct, frozen=True):
     crash: Explained | None  # the error that ended the run
     others: Sequence[Explained]  # known problems that did not stop it
     consequence: Explained | None = None  # a later error that probably follows from the crash

@@ -7,7 +7,8 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+
+from msgspec import Struct, field
 
 from detcheck.app.explain.frames import Frame, frame_in
 
@@ -44,8 +45,7 @@ _GRAPH_NODE = re.compile(r"\[\[(?:\{\{)?[Nn]ode\b")  # TensorFlow prints this be
 _LETTER = re.compile(r"[^\W\d]")
 
 
-@dataclass(eq=False)
-class Traceback:
+class Traceback(Struct, eq=False):
     """The frames and source lines of one traceback."""
 
     handles: Traceback | None = None  # the previous traceback, if the two are chained
@@ -56,8 +56,7 @@ class Traceback:
     has_ended: bool = False  # its exception has been printed
 
 
-@dataclass(eq=False)
-class Failure:
+class Failure(Struct, eq=False):
     """A line that is an exception or, if `is_exception` is false, that may be another error message."""
 
     text: str

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 _PYTHON_FRAME = re.compile(r'File "(?P<path>.*?)", line \d+(?:,? in\b ?(?P<function>\S*))?(?P<source>.*)')
 _OTHER_FRAME = re.compile(
@@ -22,8 +23,7 @@ _STANDARD_LIBRARY = re.compile(
 )
 
 
-@dataclass
-class Frame:
+class Frame(Struct):
     text: str  # as the log has it
     path: str  # with forward slashes
     function: str

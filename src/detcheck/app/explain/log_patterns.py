@@ -22,16 +22,18 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from enum import IntEnum
 from functools import cache, cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import yaml
+from msgspec import Struct
 
 from detcheck import frameworks
 from detcheck.app.explain import templates
+from detcheck.utils.records import replace
 
 NO_TRACEBACK = "<alone>"
 LAST_FRAME = "<last>"
@@ -52,7 +54,7 @@ class Kind(IntEnum):
     SPECIFIC = 7
 
 
-class Cause(NamedTuple):
+class Cause(Struct, frozen=True):
     name: str
     summary: str
     fix: str

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from detcheck.app.explain.failures import Failure
 from detcheck.app.explain.frames import Frame
@@ -19,6 +19,7 @@ from detcheck.app.explain.log_patterns import (
     telltales,
 )
 from detcheck.app.explain.templates import VALUE, compact, matches, matching_lines, values
+from detcheck.utils.records import replace
 
 _MAX_TRACEBACK_LINES = 600
 _POSITION = re.compile(r", line \d+, column \d+")
@@ -33,7 +34,7 @@ _SPELLINGS = {
 }
 
 
-class Explained(NamedTuple):
+class Explained(Struct, frozen=True):
     """An error or a warning of a log. It has no patterns if it is not known."""
 
     text: str

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+
+from msgspec import Struct
 
 from detcheck.app.explain.diagnosis import diagnose
 from detcheck.app.explain.log_patterns import rule_fixes
@@ -21,6 +22,7 @@ from detcheck.frameworks.common.smoke import SmokeTest, place_of
 from detcheck.rules.classes.incomplete import IncompleteCheck
 from detcheck.rules.registry import RULES
 from detcheck.rules.training.smoke import ImperfectScore, NonFiniteLoss, SkippedWeights, SmokeCrash
+from detcheck.utils.records import replace
 from detcheck.utils.text import join_names, plural
 
 MAX_ERROR_LENGTH = 400
@@ -30,8 +32,7 @@ USABLE_SCORE = 90  # a few objects are lost, but models can still be compared
 EXPLAINABLE_SCORE = 50  # a warning, such as one about dropped boxes, rarely explains a greater loss
 
 
-@dataclass(frozen=True)
-class Interpreter:
+class Interpreter(Struct, frozen=True):
     test: SmokeTest
     plan: Plan  # of the real run if it is known, and otherwise of the static check
     earlier: Sequence[Finding]  # what the rules have found

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from functools import partial
 
 from detcheck.app.config_result import ConfigResult
@@ -26,6 +25,7 @@ from detcheck.frameworks.common.smoke import SmokeTest
 from detcheck.rules.classes.incomplete import OR_SMOKE, IncompleteCheck
 from detcheck.rules.registry import RULES
 from detcheck.rules.run import Run
+from detcheck.utils.records import replace
 
 _ELSEWHERE = "check it where it will train"
 _TRY_TRAINING = "short training run"  # in the step of a check that only a real run can make
@@ -51,7 +51,7 @@ class SmokeCheck:
             )
         except Unknown as unknown:
             not_run = Skipped(config.path, Topic.SMOKE.label, str(unknown), unknown.step)
-            return self.result._replace(skipped=[*self.result.skipped, not_run], smoke=SmokeSummary())
+            return replace(self.result, skipped=[*self.result.skipped, not_run], smoke=SmokeSummary())
 
         messages = transcript.messages
         interpreter = Interpreter(test, transcript.plans[0] if transcript.plans else plan, self.result.findings)
@@ -61,7 +61,8 @@ class SmokeCheck:
         findings = result.findings
         if _has_errors(shown):  # the crash is the reason why the rest was not checked
             findings = [finding for finding in findings if finding.rule != IncompleteCheck.name]
-        return result._replace(
+        return replace(
+            result,
             findings=_by_severity([*findings, *shown]),
             skipped=[*result.skipped, *interpreter.skipped(messages)],
             ignored_count=result.ignored_count + len(found) - len(shown),
@@ -73,7 +74,7 @@ class SmokeCheck:
         if not plans:
             return ()
         real, runs = self._check_plans(plans)
-        real = real._replace(findings=[_in_a_file(finding, test, plans) for finding in real.findings])
+        real = replace(real, findings=[_in_a_file(finding, test, plans) for finding in real.findings])
         self.result = _merged(self._static, _under_smoke(real), test)
         return None if _has_errors(self.result.findings) else runs
 
@@ -109,7 +110,7 @@ def _under_smoke(result: ConfigResult) -> ConfigResult:
             skipped.append(Skipped(result.path, rule.topic.label, finding.message, _ELSEWHERE))
         else:
             findings.append(replace(finding, fix=finding.fix.removesuffix(OR_SMOKE)))
-    return result._replace(findings=findings, skipped=skipped)
+    return replace(result, findings=findings, skipped=skipped)
 
 
 def _without_answered(result: ConfigResult, transcript: Transcript) -> ConfigResult:
@@ -129,7 +130,7 @@ def _without_answered(result: ConfigResult, transcript: Transcript) -> ConfigRes
         for item in result.skipped
         if item.is_bug or not (item.check in answered or (item.check in tried and _TRY_TRAINING in item.step))
     ]
-    return result._replace(skipped=skipped, coverage=coverage)
+    return replace(result, skipped=skipped, coverage=coverage)
 
 
 def _merged(static: ConfigResult, real: ConfigResult, test: SmokeTest) -> ConfigResult:
@@ -143,7 +144,8 @@ def _merged(static: ConfigResult, real: ConfigResult, test: SmokeTest) -> Config
     open_before = {topic.label for topic in Topic if static.coverage.checks[topic.main_check] is not Status.RAN}
     skipped = [item for item in static.skipped if item.is_bug or item.step == _ELSEWHERE]
     skipped += (item._replace(config=static.path) for item in real.skipped if item.is_bug or item.check in open_before)
-    return static._replace(
+    return replace(
+        static,
         findings=_by_severity(findings),
         skipped=list(dict.fromkeys(skipped)),
         coverage=Coverage.best(static.coverage, real.coverage),

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+
+from msgspec import Struct, field
 
 from detcheck.app.smoke.process import started
 from detcheck.app.smoke.samples import singled_out
@@ -31,8 +32,7 @@ from detcheck.rules.run import Run
 ApplyRules = Callable[[Sequence[Plan]], Sequence[Run[Plan]] | None]
 
 
-@dataclass
-class Transcript:
+class Transcript(Struct):
     """What the probe has said."""
 
     messages: list[object] = field(default_factory=list)

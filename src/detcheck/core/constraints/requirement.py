@@ -5,7 +5,8 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from enum import IntEnum
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from detcheck.core.component import Advice, Component
 from detcheck.core.place import Place
@@ -20,7 +21,7 @@ class Problem(IntEnum):
     VALUE = 3
 
 
-class Violation(NamedTuple):
+class Violation(Struct, frozen=True):
     """How an argument fails a requirement."""
 
     must: str  # completes "it must ...", such as "be a multiple of 32"

@@ -11,6 +11,7 @@ from detcheck.core.component import Component
 from detcheck.core.constraints.requirement import Requirement, Violation
 from detcheck.core.errors import NotApplicable
 from detcheck.core.launch import Phase
+from detcheck.utils.records import replace
 
 Condition = Callable[[Any], object]  # called with the component
 
@@ -64,7 +65,7 @@ class Constraint:
                 return None
             violation = self.requirement.check(component, self.key)
             if violation and self.because:
-                return violation._replace(because=[*violation.because, component.setting(self.because)])
+                return replace(violation, because=[*violation.because, component.setting(self.because)])
         except NotApplicable:
             return None
         return violation

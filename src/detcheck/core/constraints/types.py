@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
+
+from msgspec import Struct
 
 from detcheck.core.component import Component
 from detcheck.core.constraints.requirement import Problem, Requirement, Violation
+from detcheck.utils.records import replace
 
 
 def _anything(_: object) -> bool:
@@ -40,7 +43,7 @@ class ValueType(Requirement):
         return None
 
 
-class _Range(NamedTuple):
+class _Range(Struct, frozen=True):
     above: float | None
     at_least: float | None
     below: float | None

@@ -5,7 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any, NamedTuple, TypeVar, cast
+from typing import Any, TypeVar, cast
+
+from msgspec import Struct
 
 from detcheck.core.component import Advice, Component
 from detcheck.core.constraints.requirement import Problem, Requirement, Violation
@@ -17,7 +19,7 @@ from detcheck.utils.text import join_names, quote
 C = TypeVar("C", bound=Component)
 
 
-class Ref(NamedTuple):
+class Ref(Struct, frozen=True):
     """Another argument of the same component. A dotted key leads to the argument of a child."""
 
     key: str

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
 from enum import Enum
 from typing import NamedTuple, Protocol
+
+from msgspec import Struct
 
 from detcheck.core.plan.model import AnchorLevel
 from detcheck.core.setting import Setting
@@ -41,8 +42,7 @@ class Alternative(NamedTuple):
     assigner: Assigner  # after that change
 
 
-@dataclass(frozen=True, kw_only=True)
-class Assigner:
+class Assigner(Struct, frozen=True, kw_only=True):
     """What all assigners have. Each subclass is one way to assign."""
 
     setting: Setting[object]  # the setting to change for other anchors or strides
@@ -74,8 +74,7 @@ class Border(Enum):
     REMOVED = "removed"
 
 
-@dataclass(frozen=True, kw_only=True)
-class IouMatcher(Assigner):
+class IouMatcher(Assigner, frozen=True, kw_only=True):
     """An anchor learns the box that it overlaps most, if their IoU is high enough: RPN, RetinaNet and SSD."""
 
     positive_iou: float
@@ -87,8 +86,7 @@ class IouMatcher(Assigner):
     only_center_cell: bool = False  # a box looks only at the anchors of the cell that has its center
 
 
-@dataclass(frozen=True, kw_only=True)
-class PointsInside(Assigner):
+class PointsInside(Assigner, frozen=True, kw_only=True):
     """A point can only learn a box that it lies in: FCOS, and the task-aligned assigner."""
 
     # For each level, the limits on the distance from a point to the farthest side of its box. Empty for no limits.
@@ -98,16 +96,14 @@ class PointsInside(Assigner):
     prefers_smallest: bool = False
 
 
-@dataclass(frozen=True, kw_only=True)
-class BestAnchor(Assigner):
+class BestAnchor(Assigner, frozen=True, kw_only=True):
     """A box gets the anchor whose shape fits it best, in the cell of its center: YOLOv3. A later box overwrites it."""
 
     unused: Sequence[tuple[float, float]] = ()  # shapes that are on no level, and can still be the best of a box
     extra_iou: float = 1  # a box also gets each free anchor of its cells whose shape has a higher IoU than this
 
 
-@dataclass(frozen=True, kw_only=True)
-class AdaptiveThreshold(Assigner):
+class AdaptiveThreshold(Assigner, frozen=True, kw_only=True):
     """ATSS. The points nearest to a box on each level are its candidates, and each stands for a square anchor.
 
     A candidate is positive if it is in the box, and its IoU reaches the mean plus the standard deviation of them all.
@@ -121,23 +117,20 @@ class AdaptiveThreshold(Assigner):
     forces_best: bool = False  # the anchor with the highest IoU is positive in any case
 
 
-@dataclass(frozen=True, kw_only=True)
-class PointsNearCenter(Assigner):
+class PointsNearCenter(Assigner, frozen=True, kw_only=True):
     """Predictions choose among the points in a box and those near its center: SimOTA."""
 
     radius: float  # in strides
     min_side: float = 0  # a box needs a width and a height of more pixels than this
 
 
-@dataclass(frozen=True, kw_only=True)
-class CenterRegion(Assigner):
+class CenterRegion(Assigner, frozen=True, kw_only=True):
     """The cells around the center of a box learn it, on one level, unless a smaller box takes them: TTFNet."""
 
     share: float  # of the width and the height of the box; the cell of the center always belongs to it
 
 
-@dataclass(frozen=True, kw_only=True)
-class CenterCell(Assigner):
+class CenterCell(Assigner, frozen=True, kw_only=True):
     """The cell of its center learns a box, on one level: CenterNet. A cell has one size for all classes."""
 
     @property

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from detcheck.core.plan.loading import Resize
 from detcheck.core.setting import Setting
@@ -11,21 +12,21 @@ from detcheck.core.setting import Setting
 _RANGE_STEPS = 128
 
 
-class Flip(NamedTuple):
+class Flip(Struct, frozen=True):
     """Mirrors some of the images."""
 
     probability: float = 0.5
     is_vertical: bool = False
 
 
-class Pad(NamedTuple):
+class Pad(Struct, frozen=True):
     """Extends an image to the right and down, to at least a height and a width, and then to a multiple of a number."""
 
     size: tuple[float, float] = (0, 0)
     multiple: int = 1
 
 
-class Crop(NamedTuple):
+class Crop(Struct, frozen=True):
     """Cuts out a window at a random place. Its sides are drawn from these ranges, up to those of the image."""
 
     heights: tuple[float, float]
@@ -34,20 +35,20 @@ class Crop(NamedTuple):
     is_on_diagonal: bool = False  # one random number decides both coordinates of the window
 
 
-class Rotate(NamedTuple):
+class Rotate(Struct, frozen=True):
     """Turns an image about its center. A box becomes the upright box around its turned corners."""
 
     angles: Sequence[float]  # one is drawn; in degrees, counterclockwise
     expands: bool  # the image grows, so that nothing is cut off
 
 
-class Expand(NamedTuple):
+class Expand(Struct, frozen=True):
     """Puts an image at a random place on a canvas of the same shape, whose sides are up to this many times as long."""
 
     max_ratio: float
 
 
-class CropAroundBoxes(NamedTuple):
+class CropAroundBoxes(Struct, frozen=True):
     """Looks for a random window that overlaps a box enough, and keeps the boxes whose center is in it.
 
     The IoUs are tried in a random order. If none of them gives a window, the image stays whole.
@@ -62,7 +63,7 @@ class CropAroundBoxes(NamedTuple):
     overlaps_all: bool  # every box needs that IoU, and not only one
 
 
-class RandomPad(NamedTuple):
+class RandomPad(Struct, frozen=True):
     """Puts an image at a random place on a canvas, whose height and width are drawn on their own."""
 
     min_size: tuple[float, float] = (0, 0)
@@ -72,7 +73,7 @@ class RandomPad(NamedTuple):
     max_margins: tuple[float, float] = (0, 0)
 
 
-class CropOption(NamedTuple):
+class CropOption(Struct, frozen=True):
     aspect_ratios: tuple[float, float]  # the window's width to its height
     areas: tuple[float, float]  # its share of the image
     min_covered: float  # it must contain this part of at least one box
@@ -80,20 +81,20 @@ class CropOption(NamedTuple):
     skip_chance: float  # that the image stays whole
 
 
-class CoveringCrop(NamedTuple):
+class CoveringCrop(Struct, frozen=True):
     """Draws one of the options, and looks for a random window that meets it. Without one, the image stays whole."""
 
     options: Sequence[CropOption]
 
 
-class SquareWindow(NamedTuple):
+class SquareWindow(Struct, frozen=True):
     """Takes a square around a random center, which may reach outside the image."""
 
     scales: Sequence[float]  # one is drawn; it is multiplied by the long side of the image
     margin: float  # the least distance of the center from the border, in pixels
 
 
-class Mosaic(NamedTuple):
+class Mosaic(Struct, frozen=True):
     """Fits four images into a height and a width each, joins them at a random point, and warps them into that size."""
 
     size: tuple[float, float]
@@ -104,14 +105,14 @@ class Mosaic(NamedTuple):
     shifts: tuple[float, float]  # as shares of the size
 
 
-class Mixup(NamedTuple):
+class Mixup(Struct, frozen=True):
     """Lays a second, random image over the first, at the top left. Each may go through steps of its own before."""
 
     steps: Sequence[Step] = ()
     other_steps: Sequence[Step] = ()
 
 
-class RandomSelect(NamedTuple):
+class RandomSelect(Struct, frozen=True):
     """Applies some steps with a probability, and other steps to the other images."""
 
     probability: float

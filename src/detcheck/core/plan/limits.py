@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from enum import Enum
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from detcheck.core.setting import Setting
 
@@ -16,7 +17,7 @@ class Per(Enum):
     LEVEL = "feature level"
 
 
-class TopK(NamedTuple):
+class TopK(Struct, frozen=True):
     """Only the boxes with the highest scores are kept. A negative number is no limit."""
 
     setting: Setting[int]
@@ -26,7 +27,7 @@ class TopK(NamedTuple):
     fix: str = ""  # replaces the advice to raise the setting; {count} stands for the number that is needed
 
 
-class Nms(NamedTuple):
+class Nms(Struct, frozen=True):
     """Of two boxes that overlap by more than `max_iou`, only one is kept."""
 
     setting: Setting[float]

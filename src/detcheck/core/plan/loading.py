@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from detcheck.core.outcome import Outcome
 from detcheck.core.setting import Setting
 
 
-class Resize(NamedTuple):
+class Resize(Struct, frozen=True):
     """The sizes that an image may have when it reaches the model."""
 
     setting: Setting[object]
@@ -20,12 +21,12 @@ class Resize(NamedTuple):
     companions: Sequence[Setting[object]] = ()  # the other settings to multiply for a larger input, such as the width
 
 
-class Batching(NamedTuple):
+class Batching(Struct, frozen=True):
     size: Setting[int]
     is_per_device: bool
 
 
-class DropLast(NamedTuple):
+class DropLast(Struct, frozen=True):
     """The loader discards a last batch that is not full."""
 
     setting: Setting[object]  # the setting that turns this on
@@ -34,7 +35,7 @@ class DropLast(NamedTuple):
     fix: str = ""  # replaces the advice to lower the batch size, if there is no batch
 
 
-class LoadedCounts(NamedTuple):
+class LoadedCounts(Struct, frozen=True):
     """How much of a dataset is left after loading."""
 
     images: int
@@ -42,7 +43,7 @@ class LoadedCounts(NamedTuple):
     boxes: int
 
 
-class Cap(NamedTuple):
+class Cap(Struct, frozen=True):
     """A limit on the number of true boxes that the loader keeps for one image."""
 
     limit: Setting[int]

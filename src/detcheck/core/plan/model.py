@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from detcheck.core.outcome import Outcome
 from detcheck.core.plan.splits import Role
 from detcheck.core.setting import Setting
 
 
-class Head(NamedTuple):
+class Head(Struct, frozen=True):
     """How many classes the model predicts, and what happens if the data has another number."""
 
     classes: Setting[int]
@@ -23,7 +24,7 @@ class Head(NamedTuple):
     may_count_background: bool = False  # it is the user's own head, whose count may be one higher
 
 
-class DependentClassCount(NamedTuple):
+class DependentClassCount(Struct, frozen=True):
     """A class count that another part of the run is given, such as a loss or a decoder."""
 
     classes: Setting[int]
@@ -34,7 +35,7 @@ class DependentClassCount(NamedTuple):
     is_fixable: bool = False  # the count of the head is known to be right, so `--fix` may copy it
 
 
-class AnchorLevel(NamedTuple):
+class AnchorLevel(Struct, frozen=True):
     """The anchors of one feature level. A level of points has no sizes."""
 
     stride: float
@@ -45,7 +46,7 @@ class AnchorLevel(NamedTuple):
     feature_stride: float = 0  # if it differs from `stride`, so that the anchors cover more or less than the image
 
 
-class Anchors(NamedTuple):
+class Anchors(Struct, frozen=True):
     """The anchor boxes of the first stage of the model."""
 
     setting: Setting[object]  # the setting to change for other sizes

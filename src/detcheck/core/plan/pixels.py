@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from enum import Enum
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from detcheck.core.place import Place
 from detcheck.core.plan.splits import Role, Split
@@ -18,7 +19,7 @@ class DepthReduction(Enum):
     CLIP_GRAY = "clips the values to 0..255"  # Pillow; of a color image, it keeps the high byte too
 
 
-class Normalization(NamedTuple):
+class Normalization(Struct, frozen=True):
     """The model gets `(pixel - mean) / std`, for pixels from 0 to 255. Both lists are in the order of its channels."""
 
     order: str = "RGB"  # or "BGR"
@@ -32,7 +33,7 @@ class Normalization(NamedTuple):
         return Normalization(order, self.mean[::-1], self.std[::-1])
 
 
-class ModelInput(NamedTuple):
+class ModelInput(Struct, frozen=True):
     """The images that one part of the run gives to the model."""
 
     name: str  # the subject of a sentence, such as "EvalReader"
@@ -44,7 +45,7 @@ class ModelInput(NamedTuple):
     advise: Callable[[Normalization], str]  # returns the edits that would give another normalization
 
 
-class KeypointSwaps(NamedTuple):
+class KeypointSwaps(Struct, frozen=True):
     """The keypoints that trade places when an image is flipped."""
 
     pairs: Sequence[Sequence[int]]
@@ -52,7 +53,7 @@ class KeypointSwaps(NamedTuple):
     names: Sequence[str] = ()  # if the run has its own; otherwise those of the dataset are used
 
 
-class RandomFlip(NamedTuple):
+class RandomFlip(Struct, frozen=True):
     """An augmentation that mirrors some of the training images. No framework changes their classes when it does."""
 
     name: str  # the subject of a sentence

@@ -6,6 +6,8 @@ from collections.abc import Callable, Sequence
 from enum import Enum
 from typing import NamedTuple
 
+from msgspec import Struct
+
 from detcheck.core.encoding import DEFAULT_ENCODING, TextEncoding
 from detcheck.core.outcome import Outcome
 from detcheck.core.place import Place
@@ -25,14 +27,14 @@ class Format(str, Enum):
     PANOPTIC = "panoptic"  # a COCO panoptic file, and label images in which each pixel is a segment id
 
 
-class Records(NamedTuple):
+class Records(Struct, frozen=True):
     """A dataset that exists only in the caller's memory, as one dict for each image."""
 
     load: Callable[[], object]
     class_names: Callable[[], Sequence[str] | None]  # called after `load`, which may set them
 
 
-class ListedClass(NamedTuple):
+class ListedClass(Struct, frozen=True):
     """An entry of a label map, or of the class names in a config."""
 
     id: int
@@ -41,7 +43,7 @@ class ListedClass(NamedTuple):
     place: Place
 
 
-class Shards(NamedTuple):
+class Shards(Struct, frozen=True):
     """Record files, with their paths on this machine, and how their boxes get a class."""
 
     files: tuple[str, ...]
@@ -49,7 +51,7 @@ class Shards(NamedTuple):
     by_text: bool = True  # a class text has priority over a class label
 
 
-class LabelMaps(NamedTuple):
+class LabelMaps(Struct, frozen=True):
     """Where the label images of a dataset are, and how they are matched with its images.
 
     Two folders with equally many files are matched in sorted order, and others by the names without the suffixes.
@@ -62,14 +64,14 @@ class LabelMaps(NamedTuple):
     objects: str = ""  # a COCO file, if only its images are used
 
 
-class Tracks(NamedTuple):
+class Tracks(Struct, frozen=True):
     """The image lists of a tracking dataset."""
 
     lists: tuple[str, ...]
     max_classes: int  # without a file of labels, the classes are the indices in use that are below this
 
 
-class RowForm(NamedTuple):
+class RowForm(Struct, frozen=True):
     """How the rows of a YOLO label file are read."""
 
     keypoints: tuple[int, int] = (0, 0)  # their number, and the number of values for each
@@ -82,7 +84,7 @@ class RowForm(NamedTuple):
         return 5 + self.keypoints[0] * self.keypoints[1]
 
 
-class YoloFiles(NamedTuple):
+class YoloFiles(Struct, frozen=True):
     """The images of a YOLO dataset, and how their labels are read."""
 
     paths: tuple[str, ...]  # folders and list files
@@ -94,7 +96,7 @@ class YoloFiles(NamedTuple):
     working_folder: str = ""  # the relative paths in a list start there
 
 
-class Source(NamedTuple):
+class Source(Struct, frozen=True):
     """The files of a dataset, with their paths as the run would open them."""
 
     format: Format
@@ -110,7 +112,7 @@ class Source(NamedTuple):
     encoding: TextEncoding = DEFAULT_ENCODING  # in which the run opens its annotation file and its lists
 
 
-class DatasetFiles(NamedTuple):
+class DatasetFiles(Struct, frozen=True):
     """What tells one dataset from another in a snapshot. It follows from the config alone, whichever files exist."""
 
     annotations: tuple[str, ...]  # paths or patterns as they are written, or a name in angle brackets
@@ -139,7 +141,7 @@ class Category(NamedTuple):
         return quote(self.name) if self.name else f"id {quote(self.id)}"
 
 
-class Input(NamedTuple):
+class Input(Struct, frozen=True):
     """A file or folder that the run needs."""
 
     setting: Setting[str]

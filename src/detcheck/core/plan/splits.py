@@ -5,7 +5,8 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from enum import Enum
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from detcheck.core.defects import Defect
 from detcheck.core.outcome import Outcome
@@ -22,7 +23,7 @@ class Role(str, Enum):
     TEST = "test"
 
 
-class Reaction(NamedTuple):
+class Reaction(Struct, frozen=True):
     """What a loader or an evaluator does when it meets a defect. Without an outcome, nothing is reported."""
 
     defect: Defect

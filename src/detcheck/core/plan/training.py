@@ -7,7 +7,8 @@ from bisect import bisect_right
 from collections.abc import Callable, Sequence
 from enum import Enum
 from itertools import accumulate
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from detcheck.core.errors import NotApplicable
 from detcheck.core.setting import Setting
@@ -20,7 +21,7 @@ class Unit(Enum):
     STEP = "step"
 
 
-class Mark(NamedTuple):
+class Mark(Struct, frozen=True):
     """The first step of a new phase of the schedule, and the setting that decides it. It may be after the run."""
 
     setting: Setting[object]
@@ -28,7 +29,7 @@ class Mark(NamedTuple):
     rate: Setting[object] | None = None  # at a drop, the setting that gives the new rate
 
 
-class Curve(NamedTuple):
+class Curve(Struct, frozen=True):
     """The learning rate over a run."""
 
     steps: int
@@ -46,7 +47,7 @@ class Curve(NamedTuple):
         return self.steps - self.added_steps
 
 
-class Sampling(NamedTuple):
+class Sampling(Struct, frozen=True):
     """How the training batches are drawn, apart from what the splits say."""
 
     batch_scale: float = 1.0  # the framework multiplies the batch size by this
@@ -56,7 +57,7 @@ class Sampling(NamedTuple):
     repeat_power: float = 0.5
 
 
-class Schedule(NamedTuple):
+class Schedule(Struct, frozen=True):
     """How long training takes, and how its learning rate changes."""
 
     length: Setting[float]

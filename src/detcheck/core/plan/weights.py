@@ -5,7 +5,8 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from enum import Enum
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from detcheck.core.outcome import Outcome
 from detcheck.core.plan.sources import Input
@@ -14,7 +15,7 @@ from detcheck.core.setting import Setting
 Shapes = dict[str, tuple[int, ...]]  # the shape of each tensor, by its name
 
 
-class HeadTensor(NamedTuple):
+class HeadTensor(Struct, frozen=True):
     """A tensor whose size along one axis is `per_class * classes + extra`."""
 
     name: str
@@ -23,7 +24,7 @@ class HeadTensor(NamedTuple):
     extra: int = 0
 
 
-class ShapeProbe(NamedTuple):
+class ShapeProbe(Struct, frozen=True):
     """A tensor whose size along one axis shows which size of a model the checkpoint is for."""
 
     name: str

@@ -18,9 +18,10 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, suppress
 from functools import cache
 from itertools import takewhile
-from typing import Any, NamedTuple
+from typing import Any
 
 import msgspec
+from msgspec import Struct
 
 from detcheck.datasets.coco.lines import Extent, extent_of
 from detcheck.datasets.coco.text import InvalidJson, JsonText
@@ -36,7 +37,7 @@ _LONG_NUMBER = b"0" * (4300 // _SAMPLE_STEP)
 _DIGITS_TO_ZERO = bytes.maketrans(b"123456789", b"0" * 9)
 
 
-class RowDecoder(NamedTuple):
+class RowDecoder(Struct, frozen=True):
     """The fields to decode from each row of a list, and the function that converts such rows into columns."""
 
     row: type[msgspec.Struct]
@@ -44,7 +45,7 @@ class RowDecoder(NamedTuple):
     typical_rows: Sequence[type[msgspec.Struct]] = ()  # stricter and faster; the first that fits a whole chunk is used
 
 
-class Chunk(NamedTuple):
+class Chunk(Struct, frozen=True):
     """Consecutive rows of an array, as columns."""
 
     start: int

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from bisect import bisect_right
-from dataclasses import dataclass, field
 
 import numpy as np
+from msgspec import Struct, field
 
 from detcheck.core.place import Place
 from detcheck.datasets.coco.text import JsonText
@@ -27,8 +27,7 @@ def extent_of(data: bytes) -> Extent:
     return breaks, len(last_line)
 
 
-@dataclass
-class Lines:
+class Lines(Struct):
     """The line and column of some offsets in a file. Those of any other offset are counted from the nearest one."""
 
     known: list[list[int]] = field(default_factory=lambda: [[0, 1, 1]])  # offset, line and column

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_right
-from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
 from typing import Any
+
+from msgspec import Struct, field
 
 from detcheck.core.defects import Table
 from detcheck.core.encoding import UTF8
@@ -22,8 +23,7 @@ LIST_OF = {Table.CATEGORY: "categories", Table.IMAGE: "images", Table.ANNOTATION
 _IDENTIFYING_FIELD = {Table.CATEGORY: "name", Table.IMAGE: "file_name", Table.ANNOTATION: "image_id"}
 
 
-@dataclass
-class CocoRows:
+class CocoRows(Struct, dict=True):
     """Where the rows of a COCO file are. The reader fills it in."""
 
     path: str

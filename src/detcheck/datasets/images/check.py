@@ -7,10 +7,9 @@ import json
 import os
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
+from msgspec import Struct
 
 from detcheck.core.defects import Defect
 from detcheck.core.progress import Progress
@@ -37,7 +36,7 @@ _FILES_PER_JOB = 1000
 _DECODING_COST = 20  # decoding an image takes at least as long as reading this many headers
 
 
-class _Saved(NamedTuple):
+class _Saved(Struct, frozen=True):
     """What an earlier check has read."""
 
     paths: Sequence[str]
@@ -48,7 +47,7 @@ class _Saved(NamedTuple):
 KnownHeaders = dict[object, _Saved]
 
 
-class Files(NamedTuple):
+class Files(Struct, frozen=True):
     """The image files of one dataset. The row of a file that has not been read is all zeros."""
 
     paths: Sequence[str]  # empty for an image that has no file name
@@ -62,8 +61,7 @@ class Files(NamedTuple):
         return cls(paths, np.zeros((len(paths), ROW_LENGTH), np.int64), {}, values)
 
 
-@dataclass
-class ImageReader:
+class ImageReader(Struct):
     """Reads the image files of all datasets in one check. The time limits are shared by those datasets."""
 
     progress: Progress

@@ -5,9 +5,10 @@ from __future__ import annotations
 import warnings
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, BinaryIO, NamedTuple
+from typing import TYPE_CHECKING, BinaryIO
 
 import numpy as np
+from msgspec import Struct
 
 from detcheck.core.plan.pixels import DepthReduction
 from detcheck.datasets.dataset import Column
@@ -30,7 +31,7 @@ _WIDE_MODES = ("I", "F")  # and "I;16" in its byte orders
 OpenImage = Callable[[int], BinaryIO]  # opens the image in a row
 
 
-class Reduced(NamedTuple):
+class Reduced(Struct, frozen=True):
     """The values of one image, before and after a decoder has reduced it to 8 bits."""
 
     row: int
@@ -41,7 +42,7 @@ class Reduced(NamedTuple):
     lost_levels: bool  # different values have become the same
 
 
-class DepthSample(NamedTuple):
+class DepthSample(Struct, frozen=True):
     deep_count: int  # of the images in the sample, those with more than 8 bits
     measured: list[Reduced]  # a few of them
     too_large: bool  # some were not decoded because of their size

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -14,6 +13,7 @@ from detcheck.datasets.files import Locate
 from detcheck.datasets.images.check import ImageReader
 from detcheck.datasets.images.sizes import sizes_in_pillow
 from detcheck.datasets.label_maps.pixels import MAX_VALUES, PREFIX_LENGTH, Form, read_classes, read_segment_ids
+from detcheck.utils.records import replace
 from detcheck.utils.text import join_names
 
 _MAX_8_BITS = 255

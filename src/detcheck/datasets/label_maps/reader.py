@@ -5,11 +5,11 @@ from __future__ import annotations
 import json
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import msgspec
 import numpy as np
+from msgspec import Struct
 
 from detcheck.core.defects import Defect, Table
 from detcheck.core.errors import Unknown
@@ -27,8 +27,7 @@ _SEMANTIC_KEY = "sem_seg_file_name"
 _PANOPTIC_KEY = "pan_seg_file_name"
 
 
-@dataclass
-class LabelRows:
+class LabelRows(Struct):
     """Shows a row by its image, or by its label image."""
 
     source: Source

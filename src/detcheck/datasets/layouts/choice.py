@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from enum import Enum
 from functools import cached_property
 from itertools import permutations
 from typing import NamedTuple
 
 import numpy as np
+from msgspec import Struct
 
 from detcheck.core.defects import Defect
 from detcheck.core.errors import UsageError
@@ -54,7 +54,7 @@ class Named(NamedTuple):
     images: str | None = None
 
 
-class ChosenSplit(NamedTuple):
+class ChosenSplit(Struct, frozen=True):
     role: Role
     subset: Subset
     images: Images
@@ -64,8 +64,7 @@ class ChosenSplit(NamedTuple):
         return _OPTIONS[self.role].removeprefix("--")
 
 
-@dataclass
-class TrainingData:
+class TrainingData(Struct, dict=True):
     """The splits that a new config uses."""
 
     folder: str

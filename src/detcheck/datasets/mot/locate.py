@@ -6,10 +6,10 @@ import codecs
 import os
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from itertools import islice
 
 import numpy as np
+from msgspec import Struct
 
 from detcheck.core.defects import Table
 from detcheck.core.place import Place, Related
@@ -21,8 +21,7 @@ from detcheck.utils.sniff import sniff_file
 from detcheck.utils.text import quote
 
 
-@dataclass
-class MotRows:
+class MotRows(Struct):
     """Where the rows of a tracking dataset are: in its lists, its label list, or its label files."""
 
     path: str

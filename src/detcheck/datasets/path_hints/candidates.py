@@ -7,7 +7,8 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path, PurePosixPath
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from detcheck.core.plan.plan import Plan
 from detcheck.core.plan.sources import Input
@@ -37,7 +38,7 @@ _GENERAL_WORD = re.compile(
 _TRAINING_OUTPUT = re.compile(r"(?:model|best|last|latest|final|epoch|iter|ckpt|checkpoint|\d+|[_.-])+\.\w+")
 
 
-class Wanted(NamedTuple):
+class Wanted(Struct, frozen=True):
     """A missing path, with what is known about the file or folder that was meant."""
 
     missing: Input
@@ -46,7 +47,7 @@ class Wanted(NamedTuple):
     taken: Sequence[str] = ()  # the annotation files of the other splits
 
 
-class Candidates(NamedTuple):
+class Candidates(Struct, frozen=True):
     paths: Sequence[str] = ()  # as the run would open them
     value: str | None = None  # the new value of the setting, if there is only one candidate and it is certain
 

@@ -7,7 +7,8 @@ from collections import deque
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from detcheck.utils.suffixes import has_suffix
 from detcheck.utils.walk import is_skipped_name, reaches
@@ -19,7 +20,7 @@ _IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp")
 _FOLDERS_FOR_AN_IMAGE = 20
 
 
-class Listing(NamedTuple):
+class Listing(Struct, frozen=True):
     """The folders below one folder, and their files apart from images. Those that git ignores are listed too."""
 
     folders: list[Path]

@@ -6,13 +6,13 @@ import os
 import re
 import shlex
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 from detcheck.core.launch import Launch
 from detcheck.datasets.path_hints.search_area import SearchArea, is_there
 from detcheck.utils import paths
+from detcheck.utils.records import replace
 
 MAX_PATH_PARTS = 16
 MAX_COMPANIONS = 8

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from detcheck.core.encoding import DEFAULT_ENCODING, TextEncoding
 from detcheck.core.errors import Unknown, Unparsable
@@ -41,7 +42,7 @@ PASCAL_CLASSES = (
 )
 
 
-class ImageSet(NamedTuple):
+class ImageSet(Struct, frozen=True):
     """What only a list of names has. Its loader skips blank lines and comments, and opens the XML files as text."""
 
     line_numbers: Sequence[int]  # of each name
@@ -49,7 +50,7 @@ class ImageSet(NamedTuple):
     encoding: str
 
 
-class Entries(NamedTuple):
+class Entries(Struct, frozen=True):
     """The lines of a list file, as columns."""
 
     images: Sequence[str] = ()

@@ -5,11 +5,11 @@ from __future__ import annotations
 import os
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from xml.etree.ElementTree import Element, ParseError
 from xml.parsers import expat
 
 import numpy as np
+from msgspec import Struct
 
 from detcheck.config.lookalikes import look_alike
 from detcheck.core.defects import Table
@@ -23,8 +23,7 @@ from detcheck.utils.suggest import closest_name
 from detcheck.utils.text import join_names, quote
 
 
-@dataclass
-class VocRows:
+class VocRows(Struct):
     """Where the rows of a VOC dataset are: in its list, its label list, or its XML files."""
 
     path: str

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from msgspec import Struct
 
 from detcheck.core.defects import Defect, Table
 from detcheck.core.launch import Launch
@@ -31,8 +31,7 @@ _ROW_DEFECTS = {
 }
 
 
-@dataclass
-class YoloRows:
+class YoloRows(Struct):
     """Where the rows of a YOLO dataset are: in its config, its lists, or its label files."""
 
     path: str

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from msgspec import Struct
 
 
 class Conflict(Exception):
     """An edit depends on an earlier one, so it needs a new editor, for the text that has that edit."""
 
 
-class Splice(NamedTuple):
+class Splice(Struct, frozen=True):
     """Replaces a part of the text."""
 
     start: int

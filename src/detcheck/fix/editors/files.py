@@ -8,14 +8,14 @@ import re
 import secrets
 import shutil
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from detcheck.fix.editors import EditError
 
 
-@dataclass
-class TextFile:
+class TextFile(Struct):
     """A UTF-8 file whose `text` can be changed in memory and then saved."""
 
     path: str

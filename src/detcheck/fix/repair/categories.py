@@ -6,9 +6,9 @@ import json
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import count
-from typing import NamedTuple
 
 import numpy as np
+from msgspec import Struct
 
 from detcheck.core.defects import Defect, Table
 from detcheck.core.repairs import OptIn
@@ -31,7 +31,7 @@ class CannotMatch(Exception):
     """The files cannot get one list of categories, because a person must decide something first."""
 
 
-class _Entry(NamedTuple):
+class _Entry(Struct, frozen=True):
     id: int
     text: str  # its JSON in the first file that lists it
 

@@ -5,9 +5,10 @@ from __future__ import annotations
 import os
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
+from msgspec import Struct
 
 from detcheck.core.progress import Progress
 from detcheck.datasets.coco.arrays import row_spans
@@ -16,12 +17,13 @@ from detcheck.datasets.coco.text import JsonText
 from detcheck.datasets.dataset import Column
 from detcheck.fix.repair.file import CocoFile
 from detcheck.fix.repair.row import Row
+from detcheck.utils.records import replace
 from detcheck.utils.workers.pool import Workers
 
 Tally = Counter[tuple[str, str]]  # how many rows were edited, by the name of their list and by what was done
 
 
-class Change(NamedTuple):
+class Change(Struct, frozen=True):
     """Edits some rows of a list. Only the rows whose text really changes are counted."""
 
     list_name: str
@@ -33,10 +35,10 @@ class Change(NamedTuple):
 
     def within(self, first_row: int, end_row: int) -> Change:
         part = slice(*np.searchsorted(self.rows, [first_row, end_row]))
-        return self._replace(rows=self.rows[part], values=None if self.values is None else self.values[part])
+        return replace(self, rows=self.rows[part], values=None if self.values is None else self.values[part])
 
 
-class Removal(NamedTuple):
+class Removal(Struct, frozen=True):
     """Removes some rows of the images, the annotations or the categories."""
 
     list_name: str
@@ -44,7 +46,7 @@ class Removal(NamedTuple):
     done: str
 
 
-class Patch(NamedTuple):
+class Patch(Struct, frozen=True):
     """Replaces the bytes between two offsets."""
 
     start: int
@@ -60,7 +62,7 @@ class Patch(NamedTuple):
 Edit = Change | Removal | Patch
 
 
-class _ChunkJob(NamedTuple):
+class _ChunkJob(Struct, frozen=True):
     path: str
     start: int
     end: int

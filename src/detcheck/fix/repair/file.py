@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
+from msgspec import Struct
 
 from detcheck.core.defects import Defect, Table
 from detcheck.core.launch import Launch
@@ -24,7 +23,7 @@ from detcheck.fix.repair.row import Row
 from detcheck.utils.workers.pool import Workers
 
 
-class Copy(NamedTuple):
+class Copy(Struct, frozen=True):
     """A file to repair, as the user has given it."""
 
     source: str
@@ -81,8 +80,7 @@ class CocoFile:
                         yield row, text.read(*span).decode()
 
 
-@dataclass
-class Job:
+class Job(Struct):
     """All the files of one command in their present state, and the repairs that the user has asked for."""
 
     files: Sequence[CocoFile]

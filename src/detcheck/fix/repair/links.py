@@ -5,11 +5,11 @@ from __future__ import annotations
 import re
 from array import array
 from collections import defaultdict
-from dataclasses import dataclass, field
 from typing import Any
 
 import msgspec
 import numpy as np
+from msgspec import Struct, field
 
 from detcheck.core.defects import Table
 from detcheck.datasets.coco.arrays import RowDecoder, read_array
@@ -72,8 +72,7 @@ class IdColumn:
         return np.asarray(self._codes)
 
 
-@dataclass
-class Links:
+class Links(Struct):
     """The ids and the references of one file."""
 
     ids: dict[str, list[Id]] = field(default_factory=lambda: {"images": [], "categories": []})

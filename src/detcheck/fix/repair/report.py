@@ -7,6 +7,7 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
+from msgspec import Struct
 
 from detcheck.core.defects import Defect as D
 from detcheck.core.defects import Table
@@ -39,7 +40,7 @@ _DECISIONS = {
 _FORMS = {OptIn.CORNERS: "two corners", OptIn.CENTERS: "a center and a size", OptIn.NORMALIZED: "normalized"}
 
 
-class Problem(NamedTuple):
+class Problem(Struct, frozen=True):
     """Something that was not repaired."""
 
     text: str
@@ -47,7 +48,7 @@ class Problem(NamedTuple):
     is_minor: bool = False
 
 
-class FileReport(NamedTuple):
+class FileReport(Struct, frozen=True):
     copy: Copy
     changes: list[str]
     notes: list[str]

@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from detcheck.core.plan.assigners import BoxShapes
 
 _MORE_RATIOS = 5
 
 
-class FittedAnchors(NamedTuple):
+class FittedAnchors(Struct, frozen=True):
     sizes: list[list[int]]  # for each level
     aspect_ratios: list[float] | None = None  # None if they stay as they are
 

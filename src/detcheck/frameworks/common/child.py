@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import NamedTuple
+
+from msgspec import Struct, field
 
 from detcheck.core.errors import UsageError
 from detcheck.core.launch import Launch
@@ -16,7 +16,7 @@ from detcheck.utils.paths import path_from
 from detcheck.utils.text import plural
 
 
-class ChildRequest(NamedTuple):
+class ChildRequest(Struct, frozen=True):
     """A base config, a dataset, and the file to write. All paths are relative to the current folder, or absolute."""
 
     base: str
@@ -61,8 +61,7 @@ class ChildRequest(NamedTuple):
             raise self.unsupported(f"{problem}; you must choose the flipped pairs and the OKS sigmas for those")
 
 
-@dataclass
-class Child:
+class Child(Struct):
     """A new config that is not written yet."""
 
     data: TrainingData

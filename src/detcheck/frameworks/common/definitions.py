@@ -12,7 +12,8 @@ from collections.abc import Container, Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import cached_property
 from itertools import islice
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from detcheck.frameworks.common.fingerprints import fingerprint
 
@@ -25,7 +26,7 @@ _IGNORED_NAMES = ("logger", "__all__")
 _INVALID = "invalid"  # in place of the fingerprint of code that cannot be parsed
 
 
-class Definition(NamedTuple):
+class Definition(Struct, frozen=True):
     """A class, a function or a constant at the top level of a file."""
 
     name: str

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import replace
 
 from detcheck.config.config import Config
 from detcheck.config.files import MAX_BYTES
@@ -14,6 +13,7 @@ from detcheck.core.launch import Launch
 from detcheck.core.place import Place, Related
 from detcheck.datasets.path_hints.missing import what_was_meant
 from detcheck.utils.paths import display_path, is_absolute
+from detcheck.utils.records import replace
 from detcheck.utils.text import quote
 
 MAX_FILES = 500  # in one chain; a file counts each time that it is included

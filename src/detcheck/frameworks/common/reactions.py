@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from detcheck.core.defects import Defect
 from detcheck.core.outcome import Outcomes
 from detcheck.core.plan.splits import Reaction
 
 
-class Reactions(NamedTuple):
+class Reactions(Struct, frozen=True):
     """Builds reactions whose sentence names one framework."""
 
     outcomes: Outcomes

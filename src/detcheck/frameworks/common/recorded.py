@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from detcheck.core.plan.model import Head
 from detcheck.core.plan.sources import Format, Records, Source
@@ -12,8 +13,7 @@ _CORNERS = 0  # the bbox_mode of `datasets/in_memory.py`
 _MAX_CLASSES = 100_000
 
 
-@dataclass(frozen=True)
-class LoadedImage:
+class LoadedImage(Struct, frozen=True):
     file: str
     size: tuple[float, float] | None  # width and height
     objects: Sequence[tuple[int, Sequence[float]]]  # the label and the corners of each

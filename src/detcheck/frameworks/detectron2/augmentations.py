@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Annotated, Any, Literal
 
-from msgspec import Meta
+from msgspec import Meta, Struct, field
 
 from detcheck.core.errors import Unknown
 from detcheck.core.place import Place
@@ -16,6 +15,7 @@ from detcheck.core.plan.geometry import Crop, Flip, Pad, RandomSelect, Rotate, S
 from detcheck.core.plan.loading import Resize
 from detcheck.core.setting import Setting
 from detcheck.frameworks.detectron2 import steps
+from detcheck.utils.records import replace
 
 _Length = Annotated[float, Meta(ge=0, le=1e6)]
 _Positive = Annotated[float, Meta(gt=0, le=1e6)]
@@ -30,8 +30,7 @@ _COLOR_CHANGES = (
 WRAPPERS = {"RandomApply": "tfm_or_aug", "AugmentationList": "augs"}  # with the argument that has other augmentations
 
 
-@dataclass(frozen=True, eq=False)
-class Augmentation:
+class Augmentation(Struct, frozen=True, eq=False, dict=True):
     """One call of a class of `detectron2.data.transforms`, or of the user's own class."""
 
     name: str
@@ -68,7 +67,7 @@ def geometry_of(augmentations: Sequence[Augmentation]) -> list[Step]:
             own_steps = _GEOMETRY[augmentation.name](augmentation)
             match found[-1:], own_steps:
                 case [Resize() as resize], [Crop(is_relative=False), *_]:  # a larger input needs a larger window too
-                    found[-1] = resize._replace(companions=[*resize.companions, *augmentation.written("crop_size")])
+                    found[-1] = replace(resize, companions=[*resize.companions, *augmentation.written("crop_size")])
             found += own_steps
         elif augmentation.name not in _COLOR_CHANGES:
             raise _not_known(augmentation)
@@ -109,7 +108,7 @@ def _resize_scale(call: Augmentation) -> list[Step]:
     size = (call.value("target_height", _Positive), call.value("target_width", _Positive))
     scales = (call.value("min_scale", _Positive), call.value("max_scale", _Positive))
     height, width = call.written("target_height", "target_width")
-    return [scale_jitter(height, size, scales)._replace(companions=[width])]
+    return [replace(scale_jitter(height, size, scales), companions=[width])]
 
 
 def _fixed_size_crop(call: Augmentation) -> list[Step]:

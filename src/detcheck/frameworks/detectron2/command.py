@@ -5,13 +5,13 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Sequence
-from dataclasses import replace
 
 from detcheck.config.command_line import CommandParser
 from detcheck.config.files import first_bytes
 from detcheck.core.errors import UsageError
 from detcheck.core.launch import Launch, Mode
 from detcheck.frameworks.common.commands import reject_misspelled_flags
+from detcheck.utils.records import replace
 from detcheck.utils.text import join_names
 
 _FLAGS = ("--config-file", "--eval-only", "--resume", "--num-gpus", "--num-machines")

@@ -6,7 +6,8 @@ import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from detcheck.frameworks.common.recognition import searchable
 
@@ -23,7 +24,7 @@ _IMPORT = re.compile(rb"\n[ \t]*import[ \t]+([\w., \t]+)")
 MAX_IMPORT_DEPTH = 3
 
 
-class _Import(NamedTuple):
+class _Import(Struct, frozen=True):
     file: str
     names: frozenset[str]  # empty if the whole module is imported
 
@@ -35,7 +36,7 @@ def makes_a_config(code: bytes) -> bool:
     return b"get_config(" in code and bool(_LOADS_FROM_A_ZOO.search(code) and _HAS_A_ZOO.search(code))
 
 
-class _Module(NamedTuple):
+class _Module(Struct, frozen=True):
     makes_a_config: bool
     imports: list[_Import]
 

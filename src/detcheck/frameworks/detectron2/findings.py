@@ -21,6 +21,7 @@ from detcheck.frameworks.detectron2.outcomes import crashes
 from detcheck.rules.config.names import UnknownKey
 from detcheck.rules.config.value_rules import TypeMismatch
 from detcheck.rules.registry import Rule
+from detcheck.utils.records import replace
 from detcheck.utils.text import join_names, quote
 
 _NUMBER = re.compile(r"[-+\d.e]+")
@@ -49,7 +50,7 @@ def unknown_key(
         message = f"your copy of Detectron2 has no key {name}, which was added later"
         return UnknownKey.at(place, message, outcome, fix=f"remove it, or {INSTALL_MAIN}")
     leaves = tuple(known.rpartition(".")[2] for known in suggestion.names)
-    edit = suggestion._replace(names=leaves).rename(place, name.rpartition(".")[2])
+    edit = replace(suggestion, names=leaves).rename(place, name.rpartition(".")[2])
     return UnknownKey.at(place, f"{owner} has no key {name}", outcome, fix=suggestion.fix or default_fix, edit=edit)
 
 

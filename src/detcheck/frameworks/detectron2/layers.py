@@ -6,7 +6,9 @@ A checkpoint that differs in one of them was trained with another value of the s
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
+
+from msgspec import Struct
 
 from detcheck.core.errors import Unknown
 from detcheck.core.plan.weights import ShapeProbe
@@ -27,7 +29,7 @@ _FPN = "backbone.fpn_output5"
 _MASK_HEAD = "roi_heads.mask_head."
 
 
-class OptionalLayer(NamedTuple):
+class OptionalLayer(Struct, frozen=True):
     """A tensor that the model has, or does not have, because of one setting."""
 
     part: str  # the start of its name, which other tensors share

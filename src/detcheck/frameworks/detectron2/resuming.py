@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 from pathlib import Path
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from detcheck.core.launch import Launch
 from detcheck.core.setting import Setting
@@ -14,7 +15,7 @@ from detcheck.frameworks.detectron2.settings.base import Settings
 LAST_CHECKPOINT = "last_checkpoint"  # a text file in the output folder, with the name of the newest checkpoint
 
 
-class Resumption(NamedTuple):
+class Resumption(Struct, frozen=True):
     """A training that continues an earlier one."""
 
     checkpoint: Checkpoint

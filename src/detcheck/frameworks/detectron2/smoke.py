@@ -5,10 +5,11 @@ from __future__ import annotations
 import os
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
-from typing import Any, NamedTuple
+from typing import Any
+
+from msgspec import Struct
 
 from detcheck.config.config import Config
 from detcheck.config.nodes import Node
@@ -40,12 +41,13 @@ from detcheck.frameworks.detectron2.script.trace import (
     Stage,
     WeightsLoad,
 )
+from detcheck.utils.records import replace
 
 _WEIGHTS_KEYS = (("MODEL", "WEIGHTS"), ("train", "init_checkpoint"))
 _DATASET_KEYS = {Role.TRAIN: ("DATASETS", "TRAIN"), Role.EVAL: ("DATASETS", "TEST")}
 
 
-class _Function(NamedTuple):
+class _Function(Struct, frozen=True):
     """Stands for a registered function, which the probe has called."""
 
     records: object
@@ -152,7 +154,8 @@ class Detectron2SmokeTest(SmokeTest):
         role = Role.TRAIN if use["trains"] else Role.EVAL
         known = next((one for one in self._static_splits() if one.name == use["name"] and one.role is role), None)
         handling = known.handling if known else Handling(default_mapper=use["mapper_follows_cfg"], scorers=frozenset())
-        handling = handling._replace(
+        handling = replace(
+            handling,
             maps=use["opens_files"],
             default_mapper=handling.default_mapper and use["default_mapper"],
             scored="COCOEvaluator" in use["evaluators"],

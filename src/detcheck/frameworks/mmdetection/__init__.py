@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -19,6 +18,7 @@ from detcheck.core.plan.plan import Plan
 from detcheck.frameworks.common.framework import Framework
 from detcheck.frameworks.mmdetection import recognition
 from detcheck.frameworks.mmdetection.outcomes import OUTCOMES
+from detcheck.utils.records import replace
 from detcheck.utils.suffixes import PYTHON_SUFFIXES, has_suffix
 
 if TYPE_CHECKING:

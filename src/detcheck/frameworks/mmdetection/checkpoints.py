@@ -13,6 +13,7 @@ from detcheck.frameworks.mmdetection.components import Part
 from detcheck.frameworks.mmdetection.data.splits import Context
 from detcheck.frameworks.mmdetection.model import Model, class_count
 from detcheck.frameworks.mmdetection.outcomes import crashes, degraded, wrong_result
+from detcheck.utils.records import replace
 
 _READ_THE_LOG = "look for mismatched or missing keys in the log of a short run"
 _DETECTOR_PARTS = ("backbone.", "neck.", "head.", "bbox_head.", "rpn_head.", "roi_head.", "data_preprocessor.")
@@ -54,7 +55,7 @@ class Checkpoint(Weights):
     @property
     def input(self) -> Input:
         needed = self._context.input(self.setting, self.setting.value)
-        return needed._replace(if_missing=crashes(f"FileNotFoundError: {needed.path} can not be found."))
+        return replace(needed, if_missing=crashes(f"FileNotFoundError: {needed.path} can not be found."))
 
     def fits_model(self, saved: Sequence[str]) -> bool:
         model = self._model.root.child("model")

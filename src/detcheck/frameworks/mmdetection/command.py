@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
-from dataclasses import replace
 
 from detcheck.config.command_line import CommandParser
 from detcheck.core.launch import Launch, Mode
 from detcheck.frameworks.common.commands import reject_misspelled_flags
+from detcheck.utils.records import replace
 
 _FLAGS = ("--cfg-options", "--work-dir", "--resume", "--resume-from", "--no-validate", "--amp", "--auto-scale-lr")
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import re
-from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -18,6 +17,7 @@ from detcheck.frameworks.mmdetection.data.splits import Context
 from detcheck.frameworks.mmdetection.knowledge.classes import Classes
 from detcheck.frameworks.mmdetection.plan import plan_for
 from detcheck.frameworks.mmdetection.recognition import Kind, kind_of
+from detcheck.utils.records import replace
 
 # These register their classes under a scope of their own, or are read as the framework itself.
 _OPENMMLAB = ("mmdet", "mmcv", "mmengine", "mmpretrain", "mmcls", "mmseg", "mmyolo")

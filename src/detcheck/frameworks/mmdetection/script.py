@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping
-from dataclasses import replace
 from pathlib import PurePath
 
 from detcheck.config.nodes import MAX_DEPTH, Node, too_large
@@ -21,6 +20,7 @@ from detcheck.pyeval.native import Native
 from detcheck.pyeval.script import Script
 from detcheck.pyeval.values import AbstractValue, Undecided, Value, require_known
 from detcheck.utils.paths import display_path
+from detcheck.utils.records import replace
 
 
 class _Config(ConfigDict):

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -34,6 +33,7 @@ from detcheck.frameworks.mmdetection.data.splits import Context, DatasetSplit
 from detcheck.frameworks.mmdetection.plan import Plan3
 from detcheck.frameworks.mmdetection.probe.takeover import OBJECT, TUPLE
 from detcheck.frameworks.mmdetection.recognition import Kind, kind_of
+from detcheck.utils.records import replace
 
 _STOCK_SCRIPTS = (("tools", "train.py"), ("tools", "test.py"))
 _VALIDATION = ("val_cfg", "val_dataloader", "val_evaluator")
@@ -96,7 +96,7 @@ class MMDetectionSmokeTest(SmokeTest):
             config = replace(config, root=_final_node(facts["config"], config.root, place))
         launch = replace(context.launch, mode=Mode.EVAL) if facts["phase"] == "test" else context.launch
         datasets = msgspec.convert(facts["datasets"], dict[str, LoadedDataset | None])
-        self._plan = ObservedPlan(context._replace(config=config, launch=launch), datasets)
+        self._plan = ObservedPlan(replace(context, config=config, launch=launch), datasets)
         return [self._plan]
 
     def is_own(self, frame: Frame) -> bool:

@@ -21,6 +21,7 @@ from detcheck.frameworks.paddle.modeling.class_counts import read_head
 from detcheck.frameworks.paddle.modeling.heads import known_heads
 from detcheck.frameworks.paddle.outcomes import crashes, harmless, wrong_result
 from detcheck.frameworks.paddle.run_config import RunConfig
+from detcheck.utils.records import replace
 
 SUFFIXES = ("", ".pdparams", ".pdopt", ".pdmodel")
 MAX_WIDTH_MULT = 100
@@ -73,7 +74,7 @@ class Checkpoint(Weights):
         for module, traits in known_heads(self.cfg):
             attribute = _HEAD_ATTRIBUTES.get(module.kind, module.route)
             prefix = f"{attribute}." if attribute else ""
-            tensors += [tensor._replace(name=prefix + tensor.name) for tensor in traits.tensors(module)]
+            tensors += [replace(tensor, name=prefix + tensor.name) for tensor in traits.tensors(module)]
         return tensors
 
     @property

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Iterator
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from detcheck.core.launch import Phase
 from detcheck.core.versions import Clash
@@ -30,7 +31,7 @@ _IMGAUG = Clash(
 )
 
 
-class _Line(NamedTuple):
+class _Line(Struct, frozen=True):
     """A line that fails when a run uses one module."""
 
     module: str

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
 
 from detcheck.config.command_line import CommandParser
 from detcheck.core.errors import UsageError
 from detcheck.core.launch import Launch, Mode
 from detcheck.frameworks.common.commands import reject_misspelled_flags
+from detcheck.utils.records import replace
 
 _SCRIPT = re.compile(r"(?:.*[\\/])?(.+)\.py|tools\.(\w+)")
 _FLAGS = ("--config", "--eval", "--resume", "--slim_config")

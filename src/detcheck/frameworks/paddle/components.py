@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 from detcheck.config.nodes import MAX_DEPTH, Node
@@ -15,6 +15,7 @@ from detcheck.frameworks.paddle.knowledge.extract import ClassSpec, Namespace
 from detcheck.frameworks.paddle.knowledge.registry import Registry
 from detcheck.frameworks.paddle.observed import FieldChanges
 from detcheck.frameworks.paddle.steps import NAME_THE_CHECKOUT
+from detcheck.utils.records import replace
 
 MAX_MODULES = 2_000  # modules can name each other in a loop
 

@@ -5,7 +5,9 @@ from __future__ import annotations
 import math
 from functools import partial
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any
+
+from msgspec import Struct
 
 from detcheck.core.errors import Unknown
 from detcheck.core.plan.training import (
@@ -23,13 +25,14 @@ from detcheck.core.setting import Setting
 from detcheck.frameworks.paddle.components import PaddleComponent
 from detcheck.frameworks.paddle.run_config import RunConfig
 from detcheck.frameworks.paddle.schedule import DECAYS, WARMUPS, listed_schedulers
+from detcheck.utils.records import replace
 
 _WARMUPS = (*WARMUPS, "BurninWarmup")  # only the releases 2.1 to 2.4 have that one
 _START_FACTOR = 1 / 3  # this default is an expression, so it is not read with the signature
 _FIXED_POWERS = {"BurninWarmup": 4, "ExpWarmup": 2}  # where the class has no argument for it
 
 
-class _Schedulers(NamedTuple):
+class _Schedulers(Struct, frozen=True):
     epochs: Setting[int]
     base_rate: Setting[float]
     decay: PaddleComponent
@@ -81,7 +84,8 @@ def _curve(schedulers: _Schedulers, steps_per_epoch: int) -> Curve:
         return curve
     rising = _warmup_rate(warmup, schedulers.base_rate.value, warmup_steps)
     is_flat = rising(0) == schedulers.base_rate.value  # with start_factor: 1, it only delays the decay
-    return curve._replace(
+    return replace(
+        curve,
         rate_at=lambda step: rising(step) if step < warmup_steps else curve.rate_at(step),
         warmup_end=None if is_flat else warmup_end,
     )

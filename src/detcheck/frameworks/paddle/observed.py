@@ -3,22 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
 from typing import Any
+
+from msgspec import Struct, field
 
 from detcheck.frameworks.common.recorded import LoadedImage
 
 
-@dataclass(frozen=True)
-class FieldChanges:
+class FieldChanges(Struct, frozen=True):
     """What an operator does to a sample, apart from changing its pixels and moving its boxes."""
 
     adds: tuple[str, ...]
     removes: tuple[str, ...]
 
 
-@dataclass(frozen=True)
-class LoadedDataset:
+class LoadedDataset(Struct, frozen=True):
     """The records of a dataset class that detcheck does not know."""
 
     fields: frozenset[str]  # those that every record has
@@ -26,8 +25,7 @@ class LoadedDataset:
     images: Sequence[LoadedImage]
 
 
-@dataclass(frozen=True)
-class Observed:
+class Observed(Struct, frozen=True):
     splits: Sequence[str] = ()  # the dataset sections that the run has opened
     changes: Sequence[tuple[Sequence[str | int], Any]] = ()  # the route and the value of what the script has set
     datasets: Mapping[str, LoadedDataset | None] = field(default_factory=dict)  # by section; None if it has no boxes

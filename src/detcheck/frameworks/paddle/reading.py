@@ -6,7 +6,6 @@ It is apart from `__init__.py`, which the checks of other frameworks import too,
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from detcheck.config.config import Config
@@ -22,6 +21,7 @@ from detcheck.frameworks.paddle.knowledge.registry import Registry
 from detcheck.frameworks.paddle.run_config import RunConfig
 from detcheck.frameworks.paddle.static_graph.leftovers import failure_from_leftovers
 from detcheck.frameworks.paddle.static_graph.plan import StaticPlan
+from detcheck.utils.records import replace
 
 # A file that sets fewer than three of these is a fragment of a config, and not a config with a missing part.
 _PIECES = {

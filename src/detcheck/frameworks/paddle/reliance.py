@@ -7,7 +7,8 @@ no table, because those are read from the user's source.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from detcheck.core.finding import Finding
 from detcheck.core.plan.splits import Role
@@ -34,8 +35,7 @@ _LABELS_BY_POSITION = """
 """
 
 
-@dataclass
-class Error:
+class Error(Struct):
     """A finding, and the parts of its run. Each method returns the names of some classes or functions."""
 
     finding: Finding

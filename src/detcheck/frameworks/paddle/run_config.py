@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import re
 import sys
-from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -18,6 +17,7 @@ from detcheck.environment.sources import MAX_BYTES
 from detcheck.frameworks.paddle.components import Builder, PaddleComponent
 from detcheck.frameworks.paddle.knowledge.registry import Registry
 from detcheck.frameworks.paddle.observed import NOTHING, Observed
+from detcheck.utils.records import replace
 from detcheck.utils.sniff import start_of
 
 PREFIXES = {Role.TRAIN: "Train", Role.EVAL: "Eval", Role.TEST: "Test"}  # as in TrainDataset and TrainReader

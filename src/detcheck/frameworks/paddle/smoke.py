@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +24,7 @@ from detcheck.frameworks.paddle.observed import Observed
 from detcheck.frameworks.paddle.pipeline.operators import OPERATORS
 from detcheck.frameworks.paddle.run_config import RunConfig
 from detcheck.frameworks.paddle.steps import NAME_THE_CHECKOUT
+from detcheck.utils.records import replace
 
 _VERIFIED_FOLDERS = ("data/source", "data/transform", "modeling")  # the fingerprints cover their code
 _MODES = {

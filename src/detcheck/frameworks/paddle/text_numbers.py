@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from detcheck.config.nodes import Node
 from detcheck.frameworks.paddle.components import PaddleComponent
@@ -15,7 +16,7 @@ _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 _TOP_LEVEL_NUMBERS = ("num_classes", "epoch", "snapshot_epoch", "worker_num", "log_iter", "ema_decay")
 
 
-class TextNumber(NamedTuple):
+class TextNumber(Struct, frozen=True):
     """A text that looks like a number, in a position where only a number can be meant."""
 
     name: str

@@ -7,7 +7,6 @@ builders require of their values, and `rules/` has the checks that only this fra
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -22,6 +21,7 @@ from detcheck.frameworks.common.framework import Framework
 from detcheck.frameworks.common.recognition import Unrelated
 from detcheck.frameworks.tfod import recognition
 from detcheck.frameworks.tfod.outcomes import OUTCOMES
+from detcheck.utils.records import replace
 
 if TYPE_CHECKING:
     from detcheck.frameworks.tfod.config.schema import Schema

@@ -6,12 +6,15 @@ import math
 import re
 from collections.abc import Mapping
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any
+
+from msgspec import Struct
 
 from detcheck.core.errors import Unknown
 from detcheck.core.plan.model import AnchorLevel, Anchors
 from detcheck.frameworks.tfod.config.blocks import Block
 from detcheck.frameworks.tfod.model import Model
+from detcheck.utils.records import replace
 
 MAX_LEVEL = 30  # no real feature pyramid comes near this; it limits the work for a config with a huge number
 _MAX_SHAPES = 1000  # the same, for the anchors at one position
@@ -26,7 +29,7 @@ Pair = tuple[float, float]  # along x and along y
 Changes = Mapping[str, Any]  # new values for some fields of an anchor generator
 
 
-class Generator(NamedTuple):
+class Generator(Struct, frozen=True):
     """The fields of an anchor generator, of which some may be changed to try other anchors."""
 
     block: Block
@@ -146,8 +149,8 @@ def _on_feature_maps(anchors: Anchors, generator: Generator, model: Model) -> An
         strides = _feature_strides(model, generator.changes)
         if len(strides) < len(levels):
             raise _invalid_anchors()
-        levels = [level._replace(feature_stride=stride) for level, stride in zip(levels, strides, strict=False)]
-    return anchors._replace(levels=sorted(levels, key=lambda level: level.stride))
+        levels = [replace(level, feature_stride=stride) for level, stride in zip(levels, strides, strict=False)]
+    return replace(anchors, levels=sorted(levels, key=lambda level: level.stride))
 
 
 def _feature_strides(model: Model, changes: Changes) -> list[int]:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 import math
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import partial
 
 from detcheck.core.errors import Unknown
@@ -13,6 +12,7 @@ from detcheck.core.plan.assigners import Alternative, Assigner, Border, BoxShape
 from detcheck.core.plan.model import AnchorLevel, Anchors
 from detcheck.frameworks.tfod.anchors import LAST_BACKBONE_LEVEL, Changes, Generator, anchors_of, ssd_scales
 from detcheck.frameworks.tfod.model import Model
+from detcheck.utils.records import replace
 from detcheck.utils.text import join_names
 
 _RPN_POSITIVE_IOU = 0.7
@@ -70,7 +70,7 @@ def _alternatives(model: Model, matcher: IouMatcher, shapes: BoxShapes) -> Itera
             f" {LAST_BACKBONE_LEVEL}, since the anchors now cover only the top left part of the image"
         )
         yield Alternative(
-            change, replace(matcher, levels=[level._replace(feature_stride=0) for level in matcher.levels])
+            change, replace(matcher, levels=[replace(level, feature_stride=0) for level in matcher.levels])
         )
     generator = Generator.of(model)
     for changes in _FITS[generator.label](model, generator, shapes):

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
 
 from detcheck.config.command_line import CommandParser
 from detcheck.core.launch import Launch, Mode
 from detcheck.frameworks.common.commands import reject_misspelled_flags
 from detcheck.frameworks.tfod.installation import TF_VERSIONS_BY_SCRIPT
+from detcheck.utils.records import replace
 
 _CONFIG_FLAG = "--pipeline_config_path"
 _FLAG_TYPES = {

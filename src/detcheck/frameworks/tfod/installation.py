@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import os
 import re
-from dataclasses import replace
 from pathlib import Path
 
 from detcheck.core.launch import Launch
 from detcheck.environment.finder import Installation, InstallationFinder
 from detcheck.environment.sources import code_in
+from detcheck.utils.records import replace
 
 PACKAGE = "object_detection"
 TF_VERSIONS_BY_SCRIPT = {

@@ -10,6 +10,7 @@ from detcheck.core.setting import Setting
 from detcheck.frameworks.common.coco_metric import coco_limit
 from detcheck.frameworks.tfod.config.blocks import Block
 from detcheck.frameworks.tfod.model import Model
+from detcheck.utils.records import replace
 
 _COCO_METRICS = ("coco_detection_metrics", "coco_mask_metrics")
 _USE_PASCAL = 'use metrics_set: "pascal_voc_detection_metrics", which has no such limit'
@@ -23,7 +24,7 @@ def prediction_limits(model: Model) -> Iterator[Limit]:
     elif model.architecture == "faster_rcnn":
         has_second_stage = block.value("number_of_stages") != 1
         # It ignores classes, but the second stage can find objects of several classes in one proposal.
-        yield hard_nms(block.setting("first_stage_nms_iou_threshold"))._replace(per_class=has_second_stage)
+        yield replace(hard_nms(block.setting("first_stage_nms_iou_threshold")), per_class=has_second_stage)
         yield TopK(block.setting("first_stage_max_proposals"), "proposal")
         if has_second_stage:
             yield from _post_processing(block.child("second_stage_post_processing"))
@@ -46,7 +47,7 @@ def _post_processing(block: Block) -> Iterator[Limit]:
     per_class = not nms.is_set("use_class_agnostic_nms") or not nms.value("use_class_agnostic_nms")
     is_soft = nms.is_set("soft_nms_sigma") and nms.value("soft_nms_sigma") > 0  # it only lowers scores
     if not is_soft:
-        yield hard_nms(nms.setting("iou_threshold"))._replace(per_class=per_class)
+        yield replace(hard_nms(nms.setting("iou_threshold")), per_class=per_class)
     if per_class:
         yield TopK(nms.setting("max_detections_per_class"), per=Per.CLASS)
     yield TopK(nms.setting("max_total_detections"))

@@ -21,6 +21,7 @@ from detcheck.core.plan.training import (
 from detcheck.core.setting import Setting
 from detcheck.frameworks.tfod.components import Pipeline
 from detcheck.frameworks.tfod.config.blocks import Block
+from detcheck.utils.records import replace
 
 _STEPS_PER_LOOP = 100  # TensorFlow 2 compares the step with num_steps only this often
 
@@ -34,9 +35,9 @@ def schedule_of(pipeline: Pipeline) -> Schedule:
     if rate.label not in _CURVES:
         raise Unknown(f"detcheck does not know {rate.label}")
     steps = steps_of_run(pipeline)
-    curve = _CURVES[rate.label](rate, steps)._replace(added_steps=steps - length.value)
+    curve = replace(_CURVES[rate.label](rate, steps), added_steps=steps - length.value)
     if decay := optimizer_decay(pipeline):
-        curve = curve._replace(rate_at=_divided(curve.rate_at, decay.value))
+        curve = replace(curve, rate_at=_divided(curve.rate_at, decay.value))
     is_weighted = pipeline.root.is_set("train_input_reader.sample_from_datasets_weights")
     return Schedule(length, Unit.STEP, lambda _: curve, None if is_weighted else Sampling())
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from contextlib import suppress
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -21,6 +20,7 @@ from detcheck.core.launch import Mode, Phase
 from detcheck.core.place import Place
 from detcheck.core.setting import Setting
 from detcheck.frameworks.ultralytics.installation import Change
+from detcheck.utils.records import replace
 from detcheck.utils.text import join_names
 
 SHARES = (

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from detcheck.config.nodes import ConfigError
 from detcheck.core.errors import Unknown, UsageError
@@ -11,6 +10,7 @@ from detcheck.core.launch import Launch
 from detcheck.frameworks.ultralytics.job import Job
 from detcheck.frameworks.ultralytics.reading import COMMAND, command_job, find_data, with_cfg_file
 from detcheck.frameworks.ultralytics.words import MODES, assignments_in
+from detcheck.utils.records import replace
 from detcheck.utils.suffixes import has_suffix
 from detcheck.utils.text import join_names
 

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
+
+from msgspec import Struct, field
 
 from detcheck.config.nodes import Node
 from detcheck.core.errors import Unknown
@@ -16,13 +17,13 @@ from detcheck.core.setting import Setting
 from detcheck.frameworks.ultralytics.arguments import Arguments
 from detcheck.frameworks.ultralytics.outcomes import crashes
 from detcheck.utils import paths
+from detcheck.utils.records import replace
 
 if TYPE_CHECKING:
     from detcheck.pyeval.system import System
 
 
-@dataclass(frozen=True)
-class Job:
+class Job(Struct, frozen=True):
     """The arguments include `model`. All paths that the methods take are from the root."""
 
     arguments: Arguments

@@ -6,7 +6,7 @@ import os
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path, PureWindowsPath
 
 from detcheck.config.config import Config
@@ -28,6 +28,7 @@ from detcheck.frameworks.ultralytics.outcomes import wrong_result
 from detcheck.frameworks.ultralytics.plan import YoloPlan
 from detcheck.frameworks.ultralytics.words import argument_nodes
 from detcheck.utils import paths
+from detcheck.utils.records import replace
 from detcheck.utils.suffixes import PYTHON_SUFFIXES, YAML_SUFFIXES, has_suffix
 from detcheck.utils.walk import Walk
 
@@ -210,5 +211,5 @@ def _saved_in_checkpoint(missing: Input, job: Job) -> Input:
     setting = replace(missing.setting, name="the data YAML that the checkpoint names")
     has_folder = len(PureWindowsPath(setting.value).parts) > 1
     if has_folder and not job.launch.mode.trains and Change.VALIDATION_FALLS_BACK.is_in(job.launch.environment):
-        missing = missing._replace(if_missing=wrong_result("validates on a sample dataset such as coco8"))
-    return missing._replace(setting=setting, fix="pass data= with your data YAML", is_editable=False)
+        missing = replace(missing, if_missing=wrong_result("validates on a sample dataset such as coco8"))
+    return replace(missing, setting=setting, fix="pass data= with your data YAML", is_editable=False)

@@ -7,7 +7,6 @@ import os
 import re
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -30,6 +29,7 @@ from detcheck.pyeval.native import Native, returning
 from detcheck.pyeval.script import Script
 from detcheck.pyeval.shell import UNKNOWN_WORD
 from detcheck.pyeval.values import AbstractValue, Call, Undecided, UnknownValue, Value, require_known
+from detcheck.utils.records import replace
 
 MAX_JOBS = 100
 _MODEL_CLASSES = ("YOLO", "RTDETR", "YOLOWorld", "YOLOE")

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
@@ -23,6 +22,7 @@ from detcheck.frameworks.ultralytics.job import Job
 from detcheck.frameworks.ultralytics.model import Model
 from detcheck.frameworks.ultralytics.outcomes import OUTCOMES, crashes, degraded, wrong_result
 from detcheck.utils import paths
+from detcheck.utils.records import replace
 
 _drops = Reactions(OUTCOMES).drops
 
@@ -133,7 +133,7 @@ class YoloSplit(Split):
         if setting.name != "path" or not Change.ROOT_FROM_WORKING_FOLDER.is_in(self._environment):
             return needed
         beside_yaml = paths.normalized(paths.join(self._data.folder, setting.value))
-        return needed._replace(start=job.folder, alternatives=(paths.with_slashes(beside_yaml),))
+        return replace(needed, start=job.folder, alternatives=(paths.with_slashes(beside_yaml),))
 
     def _fix_for(self, setting: Setting[str]) -> str:
         """Return the fix for a path that exists relative to another folder than the one at which it starts."""

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
 import numpy as np
+from msgspec import Struct
 
 from detcheck.datasets.dataset import Column, Dataset
 from detcheck.output.html import escaped
@@ -23,7 +23,7 @@ _FONT_SIZE = 4.2  # in hundredths of the width of a figure
 _ASPECT_RATIO = 4 / 3  # of a figure, as in page.css
 
 
-class _Box(NamedTuple):
+class _Box(Struct, frozen=True):
     corners: Column  # left, top, right, bottom
     name: str
     color: str

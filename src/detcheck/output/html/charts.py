@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
 import numpy as np
+from msgspec import Struct
 
 from detcheck.core.plan.assigners import Assigner
 from detcheck.core.plan.limits import Per
@@ -27,7 +27,7 @@ _MIN_SIDE = 0.5
 _MAX_HEADROOM = 25  # a limit that is more times above the fullest image would squeeze all bars into one
 
 
-class _Limit(NamedTuple):
+class _Limit(Struct, frozen=True):
     setting: Setting[int]
     noun: str
     per: Per

@@ -5,9 +5,9 @@ from __future__ import annotations
 import io
 import os
 from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple
 
 import numpy as np
+from msgspec import Struct
 
 from detcheck.core.defects import Table
 from detcheck.core.outcome import Outcome, Severity
@@ -26,7 +26,7 @@ _DEFAULT_SIZE = (640.0, 480.0)
 _NO_ROWS = np.zeros(0, int)
 
 
-class DefectGroup(NamedTuple):
+class DefectGroup(Struct, frozen=True):
     """The rows of a dataset that have one defect."""
 
     outcome: Outcome | None  # None if there is no run that the defect could affect
@@ -35,7 +35,7 @@ class DefectGroup(NamedTuple):
     rows: Column
 
 
-class Gallery(NamedTuple):
+class Gallery(Struct, frozen=True):
     """What is needed to show the images of one dataset."""
 
     name: str

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from detcheck.output.html import escaped
 
@@ -19,7 +20,7 @@ _MARKERS = {
 }
 
 
-class Axis(NamedTuple):
+class Axis(Struct, frozen=True):
     title: str
     low: float
     high: float

@@ -5,12 +5,13 @@ from __future__ import annotations
 import base64
 import io
 import warnings
-from typing import NamedTuple
+
+from msgspec import Struct
 
 _MAX_SIDE = 360  # pixels
 
 
-class Thumbnail(NamedTuple):
+class Thumbnail(Struct, frozen=True):
     size: tuple[float, float]  # the width and height of the full image
     url: str = ""  # empty if the image cannot be shown
     remark: str = ""  # why it cannot be shown

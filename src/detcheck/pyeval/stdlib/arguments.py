@@ -5,8 +5,9 @@ from __future__ import annotations
 import argparse
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import Any
+
+from msgspec import Struct
 
 from detcheck.config.command_line import CommandParser
 from detcheck.core.errors import UsageError
@@ -38,8 +39,7 @@ class InvalidCommandError(Exception):
     """The script's own parser rejects the command."""
 
 
-@dataclass
-class _Option:
+class _Option(Struct):
     """One call of `add_argument`."""
 
     flags: tuple[str, ...]

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 import numpy as np
+from msgspec import Struct
 
 from detcheck.core.plan.assigners import Assigner, IouMatcher
 from detcheck.core.plan.geometry import Crop
@@ -23,14 +23,14 @@ _ZOOMS_WITH_OTHER_MODEL = (2, 4, 8)
 _MAX_INPUT_SIDE = 4096  # a larger input hardly fits a GPU, so only tiles are suggested
 
 
-class Zoom(NamedTuple):
+class Zoom(Struct, frozen=True):
     """Makes the objects larger in the model's input."""
 
     factor: int
     uses_tiles: bool  # if not, the input grows
 
 
-class Remedy(NamedTuple):
+class Remedy(Struct, frozen=True):
     zoom: Zoom | None
     model_change: str  # empty if the model stays as it is
     share: float  # of the boxes that are within reach after it

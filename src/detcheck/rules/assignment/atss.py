@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import math
-from typing import NamedTuple
 
 import numpy as np
+from msgspec import Struct
 
 from detcheck.core.plan.assigners import AdaptiveThreshold
 from detcheck.core.plan.model import AnchorLevel
@@ -17,7 +17,7 @@ from detcheck.rules.assignment.verdicts import Verdict
 _TIE = 1e-5  # added to distances, so that no two of a box are equal
 
 
-class _Candidates(NamedTuple):
+class _Candidates(Struct, frozen=True):
     """The points of one level in a square around each box, with a row for each place in that square."""
 
     first_cells: Column  # the column and the row of the square's corner

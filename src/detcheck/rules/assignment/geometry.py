@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -28,6 +27,7 @@ from detcheck.rules.assignment.covering_crop import crop_covering
 from detcheck.rules.assignment.crops import crop_around_boxes, expand_canvas, pad_randomly, square_window
 from detcheck.rules.assignment.mosaic import mosaic, overlaid, shuffled
 from detcheck.rules.assignment.scene import Scene, uniform
+from detcheck.utils.records import replace
 
 
 def is_random(step: Step) -> bool:

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
 import numpy as np
+from msgspec import Struct
 
 from detcheck.core.errors import Unknown
 from detcheck.core.plan.assigners import (
@@ -39,8 +39,7 @@ _ROUNDING = 1e-3  # pixels
 _TRY_TRAINING = "test it with a short training run"
 
 
-@dataclass(frozen=True)
-class Reach:
+class Reach(Struct, frozen=True):
     """The verdicts on a sample of boxes. With random augmentations, a share is that of an average epoch."""
 
     assigner: Assigner | None  # None for a model that can learn a box of any size, such as DETR

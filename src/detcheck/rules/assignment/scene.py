@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from msgspec import Struct
 
 from detcheck.datasets.dataset import Column
 from detcheck.rules.assignment.lanes import Lanes, expand
+from detcheck.utils.records import replace
 
 
-@dataclass(frozen=True)
-class Scene:
+class Scene(Struct, frozen=True, dict=True):
     """A view is one image after one draw of the random augmentations."""
 
     sizes: Column  # the width and height of each view

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
+from msgspec import Struct
 
 from detcheck.core.plan.assigners import Assigner
 from detcheck.datasets.dataset import Column, Dataset
@@ -24,7 +24,7 @@ _MIN_CLASS_BOXES = 10
 _MIN_SAMPLED_BOXES = 50  # of one class, if the scene has only a part of the dataset
 
 
-class LostClass(NamedTuple):
+class LostClass(Struct, frozen=True):
     name: str
     share: float  # of all boxes
 

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from detcheck.core.finding import Finding
 from detcheck.core.outcome import Outcome, Severity
@@ -89,7 +90,7 @@ class MissingCategory(Rule):
     frameworks = ("PaddleDetection", "Detectron2", "MMDetection")
 
 
-class _Entry(NamedTuple):
+class _Entry(Struct, frozen=True):
     """An entry of a list of categories."""
 
     row: int

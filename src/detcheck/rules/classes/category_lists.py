@@ -6,7 +6,9 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
 
 from detcheck.config.lookalikes import composed
 from detcheck.core.defects import Defect
@@ -21,7 +23,7 @@ _SPACING = re.compile(r"(?<=[^\W\d_])[\s_-]+(?=\w)|(?<=\d)[\s_-]+(?=[^\W\d_])|[\
 _MAX_SYMBOL_LENGTH = 2  # in such a name the case has a meaning, as for the letters "a" and "A", or a chess piece
 
 
-class ListProblem(NamedTuple):
+class ListProblem(Struct, frozen=True):
     row: int  # the first entry that shows it
     description: str
     fix: str

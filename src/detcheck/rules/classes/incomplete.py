@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 from detcheck.core.finding import Finding
 from detcheck.core.outcome import Outcome, Severity
@@ -15,6 +14,7 @@ from detcheck.rules.checks import check
 from detcheck.rules.evidence import Evidence
 from detcheck.rules.registry import Rule
 from detcheck.rules.run import Run
+from detcheck.utils.records import replace
 
 DEFAULT_FIX = "test it with a short training run, and then ignore this warning"
 OR_SMOKE = "; or pass --smoke, which runs your code"

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 from detcheck.core.defects import Defect
 from detcheck.core.finding import Finding
@@ -15,6 +14,7 @@ from detcheck.rules.checks import check
 from detcheck.rules.data.messages import describe
 from detcheck.rules.registry import Blocked, Rule
 from detcheck.rules.run import Run, opened_data
+from detcheck.utils.records import replace
 from detcheck.utils.text import plural
 
 
@@ -57,7 +57,7 @@ def check_split_has_data(run: Run[Plan], split: Split) -> Iterator[Finding]:
     loaded = run.loaded(split)
     outcome = split.if_empty(has_images=bool(loaded.images.any()))
     if loaded.emptied_by:
-        reaction = loaded.emptied_by.reaction._replace(outcome=outcome)
+        reaction = replace(loaded.emptied_by.reaction, outcome=outcome)
         cause = describe(EmptySplit, run, split, loaded.emptied_by._replace(reaction=reaction))
         yield replace(cause, message=f"{split.name} is empty after loading: {cause.message}")
     else:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -18,6 +17,7 @@ from detcheck.core.plan.splits import Role, Split
 from detcheck.datasets.path_hints.missing import has_backslashes
 from detcheck.rules.run import Run
 from detcheck.utils import paths
+from detcheck.utils.records import replace
 from detcheck.utils.text import join_names, quote
 
 if TYPE_CHECKING:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 from detcheck.core.defects import Defect
 from detcheck.core.errors import Unknown
@@ -19,6 +18,7 @@ from detcheck.rules.classes.category_lists import list_problem, similar_names
 from detcheck.rules.data.messages import MAX_EXAMPLES
 from detcheck.rules.registry import Rule
 from detcheck.rules.run import Run, labeled_splits
+from detcheck.utils.records import replace
 from detcheck.utils.text import have, join_names, plural, quote
 
 # The boxes of an image with one of these defects are not known.
@@ -227,7 +227,7 @@ def check_scored_classes_have_objects(run: Run[Plan], split: Split) -> Iterator[
     message = (
         f"{len(absent):,} of {plural(len(scored), 'class')} {have(len(absent))} no {kind} in {split.name}: {names}"
     )
-    outcome = outcome._replace(consequence=f"{outcome.consequence}, so {_limit_of_mean(len(absent), len(scored))}")
+    outcome = replace(outcome, consequence=f"{outcome.consequence}, so {_limit_of_mean(len(absent), len(scored))}")
     fix = "add images with such a class to the evaluation set, or list only the classes that the data has"
     yield ClassWithoutBoxes.at(split.place, message, outcome, fix=fix)
 

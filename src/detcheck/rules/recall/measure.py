@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
+from msgspec import Struct
 
 from detcheck.core.errors import Unknown
 from detcheck.core.plan.limits import Limit, Nms, Per, TopK
@@ -19,7 +19,7 @@ from detcheck.rules.recall.overlaps import Overlaps, find_overlaps
 from detcheck.rules.simulation import Loaded
 
 
-class CountEffect(NamedTuple):
+class CountEffect(Struct, frozen=True):
     """What a limit on the number of boxes does, if it is the only limit."""
 
     limit: TopK
@@ -29,7 +29,7 @@ class CountEffect(NamedTuple):
     is_metric: bool
 
 
-class NmsEffect(NamedTuple):
+class NmsEffect(Struct, frozen=True):
     """What an NMS does, if it is the only limit."""
 
     limit: Nms
@@ -38,7 +38,7 @@ class NmsEffect(NamedTuple):
     example: Sequence[int]  # the rows of the annotations in the first of these pairs
 
 
-class Recall(NamedTuple):
+class Recall(Struct, frozen=True):
     """The limits of a split, and the share of its objects that they let through."""
 
     best: float  # with all limits together

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 import numpy as np
+from msgspec import Struct
 
 from detcheck.core.defects import Defect, Table
 from detcheck.datasets.dataset import Column, marked
@@ -15,8 +14,7 @@ MIN_SAMPLED_IMAGES = 50
 MAX_SAMPLED_IMAGES = 500
 
 
-@dataclass(frozen=True)
-class Objects:
+class Objects(Struct, frozen=True):
     """Each column has one row for each object. Crowds are left out, because no metric asks for them."""
 
     rows: Column  # in the dataset

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from detcheck.core.plan.loading import LoadedCounts
 from detcheck.core.plan.plan import Plan
@@ -13,7 +14,7 @@ from detcheck.core.plan.training import Sampling, Schedule, Unit
 from detcheck.rules.run import Run
 
 
-class Epoch(NamedTuple):
+class Epoch(Struct, frozen=True):
     """One pass over the training data."""
 
     samples: int  # with the repeats; if those are random, it is their average

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import math
 from itertools import pairwise
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from detcheck.core.errors import Unknown
 from detcheck.core.plan.plan import Plan
@@ -18,12 +19,12 @@ _EVEN_POINTS = 200
 _LONG_EPOCH = 10**7
 
 
-class Point(NamedTuple):
+class Point(Struct, frozen=True):
     step: int
     rate: float
 
 
-class Timeline(NamedTuple):
+class Timeline(Struct, frozen=True):
     schedule: Schedule
     curve: Curve
     epoch: Epoch | None  # None if the training data or its batches are not known

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from detcheck.core.finding import Finding
 from detcheck.core.place import Related
@@ -55,7 +56,7 @@ class HeadMismatch(Rule):
     topic = Topic.WEIGHTS
 
 
-class _SavedTensor(NamedTuple):
+class _SavedTensor(Struct, frozen=True):
     """A tensor of the checkpoint, with the tensor of the head that it is loaded into."""
 
     name: str

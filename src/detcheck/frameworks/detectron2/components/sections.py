@@ -7,7 +7,8 @@ class does not get as it is, such as `NUM_FC`, has a name that the class does no
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from detcheck.core.launch import Phase
 from detcheck.frameworks.detectron2.components import parts
@@ -15,7 +16,7 @@ from detcheck.frameworks.detectron2.components.parts import IsBuilt, always, swi
 from detcheck.frameworks.detectron2.knowledge.classes import REGISTERED
 
 
-class Section(NamedTuple):
+class Section(Struct, frozen=True):
     """One call."""
 
     kind: str  # the class or the function

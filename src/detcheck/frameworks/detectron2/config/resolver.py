@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 from detcheck.config.config import Config
@@ -24,6 +24,7 @@ from detcheck.frameworks.detectron2.knowledge.package import Package, zoo_values
 from detcheck.frameworks.detectron2.project.keys import KeySet
 from detcheck.frameworks.detectron2.project.project import Project
 from detcheck.utils.paths import display_path
+from detcheck.utils.records import replace
 from detcheck.utils.text import quote
 
 DEFAULT = "Detectron2's default"  # shown as the position of a value that no file sets

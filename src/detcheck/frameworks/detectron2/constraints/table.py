@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 from detcheck.core.constraints.table import Constraint, ConstraintTable
 from detcheck.core.errors import Unknown
 from detcheck.frameworks.detectron2.components.call import Call
 from detcheck.frameworks.detectron2.constraints import model, releases, training, types
+from detcheck.utils.records import replace
 
 
 def _if_known(row: Constraint) -> Constraint:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from enum import Enum
 from typing import Any
 
@@ -14,6 +14,7 @@ from detcheck.core.launch import Launch
 from detcheck.core.place import Place
 from detcheck.core.plan.sources import Format, LabelMaps, Source
 from detcheck.frameworks.detectron2 import steps
+from detcheck.utils.records import replace
 
 _COCO_SETS = {  # the image folder, and the end of the annotation file's name
     "2014_train": ("train2014", "train2014"),

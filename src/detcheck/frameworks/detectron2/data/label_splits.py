@@ -14,6 +14,7 @@ from detcheck.frameworks.detectron2.data import loaders
 from detcheck.frameworks.detectron2.data.catalog import Loader, Scorer
 from detcheck.frameworks.detectron2.data.splits import NamedSplit
 from detcheck.frameworks.detectron2.outcomes import OUTCOMES, crashes, degraded, wrong_result
+from detcheck.utils.records import replace
 
 _REACT = Reactions(OUTCOMES)
 _crashes = _REACT.crashes
@@ -157,7 +158,7 @@ class LabelSplit(Split):
             return  # files such as .npy are certainly read in another way
         for reaction in reactions:
             if reaction.outcome and reaction.outcome.severity is Severity.ERROR:
-                yield reaction._replace(outcome=unless_converted(reaction.outcome))
+                yield replace(reaction, outcome=unless_converted(reaction.outcome))
 
     @property
     def evaluator(self) -> Sequence[Reaction]:

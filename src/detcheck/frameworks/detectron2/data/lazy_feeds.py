@@ -15,6 +15,7 @@ from detcheck.frameworks.detectron2.config.lazy.tree import TARGET, LazyTree, ca
 from detcheck.frameworks.detectron2.data.catalog import UNMODELED_ARGUMENTS, Scorer
 from detcheck.frameworks.detectron2.data.splits import Handling, unscored
 from detcheck.frameworks.detectron2.settings.lazy import LOADERS, LazySettings
+from detcheck.utils.records import replace
 
 
 def feeds_of(config: LazyTree, role: Role, gaps: list[Gap]) -> Iterator[tuple[str, Place, Handling]]:
@@ -39,7 +40,7 @@ def feeds_of(config: LazyTree, role: Role, gaps: list[Gap]) -> Iterator[tuple[st
     )
     for name in [names.value] if isinstance(names.value, str) else names.value:
         evaluator = _coco_evaluator(config, name) if role is Role.EVAL else None
-        handling = handling._replace(scorers=_scorers(config, name) if role is Role.EVAL else frozenset())
+        handling = replace(handling, scorers=_scorers(config, name) if role is Role.EVAL else frozenset())
         if role is Role.EVAL and evaluator is None and not handling.scorers:
             gaps.append(unscored(name))
         yield str(name), names.place, _scored_by(evaluator, handling) if evaluator else handling
@@ -64,7 +65,8 @@ def _scorers(config: LazyTree, dataset: object) -> frozenset[Scorer]:
 def _scored_by(evaluator: Node, handling: Handling) -> Handling:
     tasks = evaluator.get("tasks")
     sigmas = evaluator.at("kpt_oks_sigmas") or Node([], evaluator.place, evaluator.place)
-    return handling._replace(
+    return replace(
+        handling,
         scored=True,
         tasks=tuple(tasks) if isinstance(tasks, list) else None,
         sigmas=sigmas,

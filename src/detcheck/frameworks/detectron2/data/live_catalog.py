@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Mapping
-from dataclasses import replace
 from functools import cache
 from typing import Any
 
@@ -21,6 +20,7 @@ from detcheck.frameworks.detectron2.data.catalog import (
     semantic_source,
     voc_source,
 )
+from detcheck.utils.records import replace
 
 _JSON_LOADERS = {"": Loader.COCO, "coco": Loader.COCO, "lvis": Loader.LVIS}  # by evaluator_type
 

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from detcheck.core.defects import Defect as D
 from detcheck.core.environment import Environment
@@ -32,7 +33,7 @@ _BAD_COORDINATES = (
 )
 
 
-class Usage(NamedTuple):
+class Usage(Struct, frozen=True):
     """The settings that decide what happens to an image or an annotation."""
 
     environment: Environment

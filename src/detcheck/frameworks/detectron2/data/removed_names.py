@@ -8,7 +8,8 @@ from __future__ import annotations
 import re
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from detcheck.core.environment import Environment
 from detcheck.core.errors import Unknown
@@ -18,7 +19,7 @@ from detcheck.frameworks.detectron2.data.catalog import Loader, Scorer
 from detcheck.frameworks.detectron2.data.splits import NamedSplit
 
 
-class RemovedName(NamedTuple):
+class RemovedName(Struct, frozen=True):
     module: str
     name: str
     versions: str  # that do not have it

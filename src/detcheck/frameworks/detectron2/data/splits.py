@@ -6,7 +6,9 @@ import operator
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
+
+from msgspec import Struct
 
 from detcheck.config.nodes import Node
 from detcheck.core.defects import Defect
@@ -34,9 +36,10 @@ from detcheck.frameworks.detectron2.data.metric_limits import (
 from detcheck.frameworks.detectron2.outcomes import crashes, degraded, wrong_result
 from detcheck.frameworks.detectron2.settings.base import Settings
 from detcheck.frameworks.detectron2.settings.keys import Branch, Key
+from detcheck.utils.records import replace
 
 
-class Handling(NamedTuple):
+class Handling(Struct, frozen=True):
     """What is done with a dataset once it is loaded. The defaults are those of `train_net.py`."""
 
     maps: bool = True  # its images are opened
@@ -120,7 +123,7 @@ class NamedSplit(Split):
                 step=f"download it, and {steps.pass_dataset(self.name)}",
             )
         if reader := _READERS.get(self.registration.loader):
-            return source._replace(encoding=reader_encoding(self.catalog.environment, reader))
+            return replace(source, encoding=reader_encoding(self.catalog.environment, reader))
         return source
 
     @property
@@ -143,7 +146,7 @@ class NamedSplit(Split):
 
     def with_json_encoding(self, source: Source) -> Source:
         """Return a registered source, with the encoding in which this run opens a JSON file."""
-        return source._replace(encoding=reader_encoding(self.catalog.environment, _READERS[Loader.COCO]))
+        return replace(source, encoding=reader_encoding(self.catalog.environment, _READERS[Loader.COCO]))
 
     @property
     def _has_label_evaluator_type(self) -> bool:

@@ -7,6 +7,7 @@ from typing import Any
 
 from detcheck.core.vocabulary import Suggestion, Vocabulary
 from detcheck.frameworks.detectron2.knowledge.package import table
+from detcheck.utils.records import replace
 
 _RENAMED = {
     "MODEL.WEIGHT": "MODEL.WEIGHTS",
@@ -60,7 +61,7 @@ def suggest_sibling(name: str, siblings: Iterable[str]) -> Suggestion:
     """Return the dotted keys that a dotted key may be a typo of, given the valid names in its section."""
     section, dot, leaf = name.rpartition(".")
     suggestion = Vocabulary(list(siblings)).suggest(leaf)
-    return suggestion._replace(names=tuple(section + dot + key for key in suggestion.names))
+    return replace(suggestion, names=tuple(section + dot + key for key in suggestion.names))
 
 
 def default_at(defaults: Mapping[str, Any], dotted: str, missing: object = None) -> Any:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -19,6 +18,7 @@ from detcheck.frameworks.detectron2.config.lazy.tree import TARGET
 from detcheck.frameworks.detectron2.settings.base import AnchorGenerator, Settings, per_level, require_builtin
 from detcheck.frameworks.detectron2.settings.keys import Key
 from detcheck.frameworks.detectron2.settings.lazy import LazySettings
+from detcheck.utils.records import replace
 
 _MAX_SHAPES = 1000  # at one position; it limits the work for a config with huge lists
 _FCOS_RADIUS = 1.5

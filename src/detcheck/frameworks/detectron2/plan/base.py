@@ -6,7 +6,6 @@ import os
 import re
 import sys
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -41,6 +40,7 @@ from detcheck.frameworks.detectron2.reliance import changed_code
 from detcheck.frameworks.detectron2.resuming import Resumption, last_checkpoint
 from detcheck.frameworks.detectron2.settings.base import Settings
 from detcheck.frameworks.detectron2.settings.keys import Key
+from detcheck.utils.records import replace
 
 if TYPE_CHECKING:
     from detcheck.core.plan.assigners import Assigner
@@ -117,7 +117,7 @@ class ModelPlan(Plan):
             return None  # the checks of the label images compare it
         rejects = any(split.rejects_unlisted_classes for split in opened)
         by_id = any(split.labels_by_id for split in opened)
-        return head_of(count, rejects_unlisted=rejects)._replace(by_id=by_id)
+        return replace(head_of(count, rejects_unlisted=rejects), by_id=by_id)
 
     @property
     def limits(self) -> Sequence[Limit]:

@@ -5,12 +5,14 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Sequence
 from itertools import pairwise
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from detcheck.core.errors import NotApplicable
 from detcheck.core.plan.training import Curve, Mark, cosine, invalid_schedule, linear, piecewise
 from detcheck.core.setting import Setting
 from detcheck.frameworks.detectron2.knowledge.version import MAIN_BRANCH
+from detcheck.utils.records import replace
 
 _EPSILON = 1e-6  # fvcore adds it to the fraction
 # The trainer asks for one more rate after its last step, and some schedulers have none.
@@ -27,7 +29,7 @@ class SchedulerCrash(NotApplicable):
         self.versions = versions  # in which it fails; by default, in all
 
 
-class Change(NamedTuple):
+class Change(Struct, frozen=True):
     """Like a `Mark`, at a fraction of the run."""
 
     setting: Setting[object]
@@ -35,7 +37,7 @@ class Change(NamedTuple):
     rate: Setting[object] | None = None
 
 
-class Multiplier(NamedTuple):
+class Multiplier(Struct, frozen=True):
     at: Callable[[float], float]
     drops: Sequence[Change] = ()
     warmup_end: Change | None = None
@@ -96,7 +98,7 @@ def with_warmup(
 
     drops = inner.drops
     if is_rescaled:
-        drops = [drop._replace(fraction=linear(length, 1, drop.fraction)) for drop in drops]
+        drops = [replace(drop, fraction=linear(length, 1, drop.fraction)) for drop in drops]
     return Multiplier(at, drops, end if length > 0 else None)
 
 

@@ -32,6 +32,7 @@ from detcheck.frameworks.detectron2.knowledge.package import table
 from detcheck.frameworks.detectron2.settings.base import Settings
 from detcheck.frameworks.detectron2.settings.keys import Branch, Key
 from detcheck.frameworks.detectron2.settings.lazy import LOADERS, LazySettings
+from detcheck.utils.records import replace
 from detcheck.utils.text import join_names
 from detcheck.weights.pickles import value_at
 
@@ -151,10 +152,10 @@ def _random_flip(call: Augmentation, split: NamedSplit) -> RandomFlip:
     horizontal = call.setting("horizontal", Any, default=True)
     flip = RandomFlip("RandomFlip", call.place, "remove RandomFlip from the augmentations", not horizontal.value)
     if horizontal.name == _FLIP_KEY:
-        flip = flip._replace(name=_FLIP_KEY, fix=f'set {_FLIP_KEY} to "none"')
+        flip = replace(flip, name=_FLIP_KEY, fix=f'set {_FLIP_KEY} to "none"')
     if horizontal.name == _FLIP_KEY and horizontal.is_default:
-        flip = flip._replace(name=f"by default, {_FLIP_KEY}", place=split.place)
-    return flip._replace(keypoints=_keypoint_swaps(split, flip))
+        flip = replace(flip, name=f"by default, {_FLIP_KEY}", place=split.place)
+    return replace(flip, keypoints=_keypoint_swaps(split, flip))
 
 
 def _keypoint_swaps(split: NamedSplit, flip: RandomFlip) -> KeypointSwaps | None:

@@ -13,6 +13,7 @@ from detcheck.frameworks.detectron2.plan import multipliers
 from detcheck.frameworks.detectron2.plan.multipliers import Change, Multiplier
 from detcheck.frameworks.detectron2.settings.base import require_builtin
 from detcheck.frameworks.detectron2.settings.yacs import YacsSettings
+from detcheck.utils.records import replace
 
 _NUMBER = (int, float)
 _MAX_DECAYS = 1000
@@ -72,7 +73,7 @@ class _Solver:
         else:
             multiplier = multipliers.with_warmup(
                 self._decay(require_builtin(name, SCHEDULERS), steps),
-                warmup_end._replace(fraction=min(warmup_end.fraction, 1)),  # a longer warm-up is squeezed into the run
+                replace(warmup_end, fraction=min(warmup_end.fraction, 1)),  # a longer warm-up is squeezed into the run
                 start_factor=self._setting("WARMUP_FACTOR").value,
                 method=settings["SOLVER.WARMUP_METHOD"],
                 is_rescaled=bool(_optional(settings, "SOLVER.RESCALE_INTERVAL", default=False)),
@@ -81,7 +82,7 @@ class _Solver:
         if name.value == "WarmupMultiStepLR" and self._setting("GAMMA").value < 1:
             milestones = settings.setting("SOLVER.STEPS")
             dropped = [Mark(milestones, math.ceil(step)) for step in self._milestones() if step > steps]
-            return curve._replace(drops=[*curve.drops, *dropped])
+            return replace(curve, drops=[*curve.drops, *dropped])
         return curve
 
     def _base_rate(self) -> Setting[float] | None:

@@ -5,7 +5,8 @@ from __future__ import annotations
 import ast
 import os
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from detcheck.config.nodes import ConfigError
 from detcheck.core.errors import Unknown
@@ -13,7 +14,7 @@ from detcheck.core.errors import Unknown
 MAX_IMPORT_DEPTH = 12
 
 
-class Import(NamedTuple):
+class Import(Struct, frozen=True):
     """What an import statement binds a name to."""
 
     level: int  # the number of leading dots
@@ -54,7 +55,7 @@ class Module:
                     self.imports[alias.asname or alias.name] = Import(statement.level, (*parts, alias.name))
 
 
-class Definition(NamedTuple):
+class Definition(Struct, frozen=True):
     """A class or a function in the project's code."""
 
     module: Module

@@ -6,7 +6,8 @@ import ast
 import re
 import sys
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+
+from msgspec import Struct, field
 
 from detcheck.config.literals import literal_value
 from detcheck.core.errors import Unknown
@@ -20,6 +21,7 @@ from detcheck.frameworks.detectron2.project.code import (
     methods_of,
 )
 from detcheck.frameworks.detectron2.project.parts import Action, Condition, Part, Step, is_class_count
+from detcheck.utils.records import replace
 
 MAX_CALLS = 300  # that are followed for one class
 MAX_CALL_DEPTH = 15
@@ -46,8 +48,7 @@ def ancestors(code: Code, definition: Definition) -> list[Definition | str]:
     return found
 
 
-@dataclass(frozen=True)
-class _Frame:
+class _Frame(Struct, frozen=True):
     """The function that is being read."""
 
     module: Module

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass, field
+
+from msgspec import Struct, field
 
 from detcheck.config.nodes import Node
 from detcheck.frameworks.detectron2.knowledge.classes import REGISTERED, REGISTRIES
@@ -28,8 +29,7 @@ def may_count_objects(key: str) -> bool:
     return key != _SEMANTIC_COUNT and not _OTHER_LABELS.search(key)
 
 
-@dataclass
-class BuiltModel:
+class BuiltModel(Struct):
     """What the constructors of one model do with its config."""
 
     # The class counts that are read, by the key that names the main part of the model which reads them.

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
+
+from msgspec import Struct
 
 from detcheck.frameworks.detectron2.knowledge.keys import default_at
 from detcheck.frameworks.detectron2.project.keys import KeySet
@@ -14,7 +16,7 @@ if TYPE_CHECKING:
     from detcheck.frameworks.detectron2.project.parts import Part
 
 
-class Surroundings(NamedTuple):
+class Surroundings(Struct, frozen=True):
     """The places where the code for a config may be. Each list is in the order in which it is searched."""
 
     root: CodeFolder  # the working directory, which is also in one of the next two

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from detcheck.core.errors import Unknown
 from detcheck.core.finding import Finding
@@ -21,7 +22,7 @@ from detcheck.rules.run import Run
 _ROI_HEADS = "model.roi_heads"
 
 
-class _Link(NamedTuple):
+class _Link(Struct, frozen=True):
     """A layer's input size, and the setting that decides what the layer really gets."""
 
     key: str

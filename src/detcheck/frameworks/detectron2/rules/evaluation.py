@@ -6,7 +6,8 @@ import ntpath
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from detcheck.core.errors import Unknown, Unparsable
 from detcheck.core.finding import Finding
@@ -28,6 +29,7 @@ from detcheck.frameworks.detectron2.settings.keys import Key
 from detcheck.rules.checks import check
 from detcheck.rules.registry import Rule
 from detcheck.rules.run import Run
+from detcheck.utils.records import replace
 from detcheck.utils.text import join_names, plural, quote
 
 _ADD_EVALUATOR = "give your trainer class a build_evaluator that returns COCOEvaluator(dataset_name, output_dir=...)"
@@ -148,7 +150,7 @@ class StaleEvaluatorCache(Rule):
     topic = Topic.EVALUATOR
 
 
-class _Content(NamedTuple):
+class _Content(Struct, frozen=True):
     """What is compared of a dataset and its copy. None is for what is not known."""
 
     file_names: Sequence[str] | None
@@ -216,7 +218,7 @@ def _current_content(run: Run[ScriptPlan], conversion: Conversion) -> _Content:
     with suppress(Unknown, Unparsable):  # the checks of the dataset report the reason
         class_names = (registration.metadata or {}).get("thing_classes")
         if registration.source is not None:
-            return _content_of(run, registration.source)._replace(class_names=class_names)
+            return replace(_content_of(run, registration.source), class_names=class_names)
     return _Content(conversion.file_names, conversion.object_count, class_names)
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from detcheck.core.defects import Defect
@@ -25,6 +24,7 @@ from detcheck.frameworks.detectron2.settings.keys import Key
 from detcheck.rules.checks import check
 from detcheck.rules.registry import Rule
 from detcheck.rules.run import Run
+from detcheck.utils.records import replace
 from detcheck.utils.text import have, join_names, plural
 
 if TYPE_CHECKING:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from detcheck.core.errors import Unknown
 from detcheck.core.finding import Finding
@@ -61,7 +62,7 @@ def _rotated_part(settings: Settings) -> Setting[str] | None:
     return None
 
 
-class _Part(NamedTuple):
+class _Part(Struct, frozen=True):
     setting: Setting[str]
     class_name: str  # Detectron2's class that it names, or that the user's class extends
     rotated_name: str

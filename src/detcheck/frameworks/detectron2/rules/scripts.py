@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from typing import Any
 
 from detcheck.core.errors import Unknown
@@ -34,6 +33,7 @@ from detcheck.rules.config.yaml_text import DuplicateKey
 from detcheck.rules.data.fields import ByteOrderMark
 from detcheck.rules.data.files import not_found
 from detcheck.rules.run import Run
+from detcheck.utils.records import replace
 from detcheck.utils.text import join_names
 
 

@@ -6,7 +6,8 @@ import math
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from detcheck.core.errors import Unknown
 from detcheck.core.finding import Finding
@@ -89,7 +90,7 @@ def check_backbone_can_learn(run: Run[ModelPlan]) -> Iterator[Finding]:
         yield FrozenRandomBackbone.at(place, message, outcome, fix=f"set {freeze_at.name} to 0", related=[freeze_at])
 
 
-class _SavedState(NamedTuple):
+class _SavedState(Struct, frozen=True):
     """What a checkpoint says about its training."""
 
     place: Place

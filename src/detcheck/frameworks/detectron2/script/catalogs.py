@@ -5,7 +5,6 @@ from __future__ import annotations
 import ast
 import os
 from collections.abc import Callable, Mapping
-from dataclasses import replace
 from functools import cache
 
 from detcheck.core.finding import Finding
@@ -24,6 +23,7 @@ from detcheck.pyeval.interpreter import Interpreter
 from detcheck.pyeval.native import Native
 from detcheck.pyeval.objects import Function
 from detcheck.pyeval.values import AbstractValue, Call, External, UnknownValue, Value, compute, is_known, require_key
+from detcheck.utils.records import replace
 from detcheck.utils.text import quote
 
 _PANOPTIC_METADATA = {"evaluator_type": "coco_panoptic_seg", "ignore_label": 255}

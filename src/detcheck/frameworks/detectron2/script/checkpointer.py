@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import re
-from dataclasses import replace
 
 from detcheck.core.setting import Setting
 from detcheck.core.skipped import Gap
@@ -20,6 +19,7 @@ from detcheck.pyeval.interpreter import Interpreter
 from detcheck.pyeval.native import Native
 from detcheck.pyeval.tracked import Slot
 from detcheck.pyeval.values import AbstractValue, Undecided, UnknownValue, Value, is_known, require_known, truth
+from detcheck.utils.records import replace
 
 MAX_LOADS = 20
 _TRAINER_CHECKPOINT = re.compile(r"model_(final|best|\d+)\.pth")

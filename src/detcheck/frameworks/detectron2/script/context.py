@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+
+from msgspec import Struct, field
 
 from detcheck.core.finding import Finding
 from detcheck.core.outcome import Outcome, Severity
@@ -17,10 +18,10 @@ from detcheck.frameworks.detectron2.script.trace import ScriptConfig, ScriptTrac
 from detcheck.pyeval.interpreter import Interpreter
 from detcheck.pyeval.module_files import ModuleFiles
 from detcheck.pyeval.tracked import Slot
+from detcheck.utils.records import replace
 
 
-@dataclass
-class Context:
+class Context(Struct):
     script: ScriptConfig  # it also collects the files that are read
     package: Package
     resolver: Resolver

@@ -7,8 +7,8 @@ Evaluating those again for each config would take most of the time of a check.
 from __future__ import annotations
 
 import ast
-from dataclasses import replace
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from detcheck.config.nodes import ConfigError, Node
 from detcheck.core.errors import Unknown, UsageError
@@ -22,11 +22,12 @@ from detcheck.frameworks.detectron2.script.trace import ScriptConfig, ScriptTrac
 from detcheck.pyeval.module_files import ModuleFiles
 from detcheck.pyeval.scopes import Module
 from detcheck.pyeval.source import Source
+from detcheck.utils.records import replace
 
 _REGISTERING_WORDS = ("<DatasetCatalog>", "<MetadataCatalog>", "<register_coco_instances>")  # see `Source.words`
 
 
-class _Effects(NamedTuple):
+class _Effects(Struct, frozen=True):
     """All that a module does, apart from its imports and its own variables."""
 
     entries: dict[str, Entry]  # without their functions
@@ -39,7 +40,7 @@ class _Effects(NamedTuple):
         return {*self.entries, *self.metadata_names}
 
 
-class _Skip(NamedTuple):
+class _Skip(Struct, frozen=True):
     """A module that one evaluation has skipped."""
 
     source: Source

@@ -5,7 +5,6 @@ from __future__ import annotations
 import ast
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from functools import partial
 
 from detcheck.core.errors import Unknown
@@ -32,6 +31,7 @@ from detcheck.pyeval.interpreter import Interpreter
 from detcheck.pyeval.native import Native
 from detcheck.pyeval.objects import Function, Partial
 from detcheck.pyeval.values import Undecided, UnknownValue, Value, compute, is_known, require_known
+from detcheck.utils.records import replace
 
 ONLY_LOADED = Handling(maps=False, scored=False)  # no mapper and no evaluator gets the dataset
 

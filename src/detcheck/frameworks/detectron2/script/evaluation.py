@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from functools import partial
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from detcheck.config.nodes import Node
 from detcheck.core.launch import Mode
@@ -27,9 +28,10 @@ from detcheck.pyeval.native import Native
 from detcheck.pyeval.objects import Extensible, base_object
 from detcheck.pyeval.tracked import as_node
 from detcheck.pyeval.values import AbstractValue, UnknownValue, Value, compute, is_known
+from detcheck.utils.records import replace
 
 
-class _Scoring(NamedTuple):
+class _Scoring(Struct, frozen=True):
     """The settings of one `COCOEvaluator`."""
 
     tasks: tuple[str, ...] | None
@@ -145,10 +147,10 @@ def _record_evaluation(run: ModelRun, loader: DataLoader, evaluator: Evaluator) 
     for dataset in loader.datasets:
         scoring = evaluator.scorings.get(dataset.name)
         scorers = frozenset(scorer for name, scorer in evaluator.scorers if name == dataset.name)
-        handling = dataset.handling._replace(scored=scoring is not None, scorers=scorers)
+        handling = replace(dataset.handling, scored=scoring is not None, scorers=scorers)
         if scoring is not None:
-            handling = handling._replace(
-                tasks=scoring.tasks, sigmas=scoring.sigmas, max_detections=scoring.max_detections
+            handling = replace(
+                handling, tasks=scoring.tasks, sigmas=scoring.sigmas, max_detections=scoring.max_detections
             )
         elif not scorers:
             run.unchecked.append(unscored(dataset.name))

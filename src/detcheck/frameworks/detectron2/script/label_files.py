@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from msgspec import Struct
 
 from detcheck.core.place import Place
 from detcheck.datasets.path_hints.search_area import entries
@@ -10,6 +10,7 @@ from detcheck.frameworks.detectron2.data.catalog import Loader, Registration, pa
 from detcheck.frameworks.detectron2.script.context import may_arrive
 from detcheck.pyeval.interpreter import Interpreter
 from detcheck.pyeval.values import Undecided, Value, require_known
+from detcheck.utils.records import replace
 
 _KINDS = {  # by the name of the parameter
     "image_root": "image folder",
@@ -20,8 +21,7 @@ _KINDS = {  # by the name of the parameter
 }
 
 
-@dataclass(frozen=True, eq=False)
-class LabelFiles:
+class LabelFiles(Struct, frozen=True, eq=False):
     paths: dict[str, Value]  # by their kind, such as "label folder"
     places: dict[str, Place]
     suffixes: tuple[Value, Value] = ("png", "jpg")  # of the label images, and of the images

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from detcheck.config.nodes import Node
 from detcheck.core.launch import Mode
@@ -25,8 +25,7 @@ from detcheck.pyeval.values import UnknownValue, Value
 _LOADER_ROLES: dict[tuple[Value, ...], Role] = {("dataloader", "train"): Role.TRAIN, ("dataloader", "test"): Role.EVAL}
 
 
-@dataclass
-class _Instantiated:
+class _Instantiated(Struct):
     """The run that the parts of one config belong to."""
 
     root: DictConfig  # kept so that its id is not reused

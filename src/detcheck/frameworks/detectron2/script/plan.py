@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
 from functools import cached_property
 
 from detcheck.core.environment import Environment
@@ -37,6 +36,7 @@ from detcheck.frameworks.detectron2.settings.keys import Key
 from detcheck.frameworks.detectron2.settings.lazy import LazySettings
 from detcheck.frameworks.detectron2.settings.yacs import YacsSettings
 from detcheck.utils.paths import display_path
+from detcheck.utils.records import replace
 
 _READ_AT_START = re.compile("PYTHON.*|LANG|LC_.*")  # by the interpreter, before the first line of the script
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from detcheck.core.place import Place
 from detcheck.frameworks.detectron2.data.catalog import Loader, built_in
@@ -10,6 +10,7 @@ from detcheck.frameworks.detectron2.script.label_files import LabelFiles
 from detcheck.pyeval.heap import Names
 from detcheck.pyeval.interpreter import Interpreter
 from detcheck.pyeval.values import AbstractValue, UnknownValue, Value
+from detcheck.utils.records import replace
 
 _ALL = "*"
 

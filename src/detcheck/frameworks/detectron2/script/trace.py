@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+import dataclasses
+from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Any, NamedTuple
+
+from msgspec import Struct, field
 
 from detcheck.config.config import Config
 from detcheck.core.errors import Unknown
@@ -34,8 +37,7 @@ class DatasetUse(NamedTuple):
     handling: Handling
 
 
-@dataclass
-class WeightsLoad:
+class WeightsLoad(Struct):
     """A checkpoint that the script loads into a model."""
 
     path: Setting[str]  # relative to the working directory of the run
@@ -44,15 +46,14 @@ class WeightsLoad:
     trained_by: ModelRun | None = None  # the earlier training of this script that writes the file
 
 
-class SkippedTest(NamedTuple):
+class SkippedTest(Struct, frozen=True):
     """A test set for which a trainer has no evaluator."""
 
     name: str
     called_at: Place | None  # of the script's own call of `test`; None if the training calls it
 
 
-@dataclass
-class Conversion:
+class Conversion(Struct):
     """A dataset without a COCO file, of which `COCOEvaluator` writes a copy, unless an earlier run has left one."""
 
     dataset: DatasetUse
@@ -75,8 +76,7 @@ class Stage(Enum):
     TRAINED = auto()
 
 
-@dataclass(eq=False)
-class ModelRun:
+class ModelRun(Struct, eq=False):
     """A model that the script builds, and what the script does with it."""
 
     config: YacsConfig | LazyTree  # as it was when the model was built
@@ -126,15 +126,14 @@ class MisspelledKey(NamedTuple):
     suggestion: Suggestion
 
 
-class EscapedConfig(NamedTuple):
+class EscapedConfig(Struct, frozen=True):
     """A cfg that was passed to unknown code."""
 
     config: YacsConfig  # as it was just before
     description: str
 
 
-@dataclass
-class ScriptTrace:
+class ScriptTrace(Struct):
     """Everything that the evaluation of one script has recorded."""
 
     runs: list[ModelRun] = field(default_factory=list)
@@ -183,6 +182,6 @@ class ScriptTrace:
 class ScriptConfig(Config):
     """A script as a config. Its values are those of its first training, or else of its first model or last cfg."""
 
-    trace: ScriptTrace = field(default_factory=ScriptTrace)
-    defaults: dict[str, Any] = field(default_factory=dict)
+    trace: ScriptTrace = dataclasses.field(default_factory=ScriptTrace)
+    defaults: dict[str, Any] = dataclasses.field(default_factory=dict)
     is_lazy_file: bool = False  # it is a whole LazyConfig, and not a script that builds a model

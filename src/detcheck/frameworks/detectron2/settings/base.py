@@ -6,6 +6,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
+from msgspec import Struct
+
 from detcheck.config.config import Config
 from detcheck.config.nodes import Node
 from detcheck.config.unknown import UNKNOWN
@@ -21,7 +23,7 @@ from detcheck.utils.text import join_names
 Types = type | tuple[type, ...]
 
 
-class Remedies(NamedTuple):
+class Remedies(Struct, frozen=True):
     """Changes that a fix may suggest, in the syntax of one kind of config."""
 
     remove_branch: Mapping[Branch, str]
@@ -30,7 +32,7 @@ class Remedies(NamedTuple):
     drop_empty_images: str
 
 
-class ClassCount(NamedTuple):
+class ClassCount(Struct, frozen=True):
     """The setting that gives a model its number of object classes."""
 
     setting: Setting[int]

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -23,6 +22,7 @@ from detcheck.frameworks.detectron2.settings.base import (
     require_builtin,
 )
 from detcheck.frameworks.detectron2.settings.keys import NO_DEFAULT, Branch, Key
+from detcheck.utils.records import replace
 
 LOADERS = {Role.TRAIN: "dataloader.train", Role.EVAL: "dataloader.test"}
 TRAIN_MAPPER = "dataloader.train.mapper"

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -29,6 +28,7 @@ from detcheck.frameworks.detectron2.settings.base import (
     unexpected_type,
 )
 from detcheck.frameworks.detectron2.settings.keys import Branch, Key
+from detcheck.utils.records import replace
 from detcheck.utils.text import join_names
 
 if TYPE_CHECKING:

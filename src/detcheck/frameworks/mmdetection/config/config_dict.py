@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Mapping
-from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -18,6 +17,7 @@ from detcheck.pyeval.native import Native
 from detcheck.pyeval.origins import Origin
 from detcheck.pyeval.tracked import Slot, TrackedDict, as_node
 from detcheck.pyeval.values import AbstractValue, Undecided, UnknownValue, Value, require_key, unknown_rest
+from detcheck.utils.records import replace
 
 
 class Imported(AbstractValue):

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 from detcheck.config.nodes import ConfigError, Node
 from detcheck.config.unknown import UNKNOWN
 from detcheck.core.place import Place
+from detcheck.utils.records import replace
 from detcheck.utils.text import quote
 
 DELETE = "_delete_"

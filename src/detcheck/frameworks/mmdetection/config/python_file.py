@@ -5,8 +5,8 @@ from __future__ import annotations
 import ast
 import sys
 from collections.abc import Callable, Iterator
-from dataclasses import replace
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from detcheck.config.nodes import ConfigError, InvalidBaseError, Node
 from detcheck.core.errors import Unknown
@@ -22,15 +22,16 @@ from detcheck.pyeval.source import Source
 from detcheck.pyeval.statements import run_block
 from detcheck.pyeval.stdlib import STANDARD
 from detcheck.pyeval.values import AbstractValue, External, OperationFailed, Undecided, UnknownValue, Value
+from detcheck.utils.records import replace
 
 BASE = "_base_"
 
 
-class Variables(NamedTuple):
+class Variables(Struct, frozen=True):
     """What a file defines."""
 
     root: Node
-    imports: dict[str, str] = {}  # noqa: RUF012  # in the `read_base()` style, the dotted name of each imported name
+    imports: dict[str, str] = {}  # in the `read_base()` style, the dotted name of each imported name
 
 
 def is_base_line(statement: ast.AST) -> bool:

@@ -6,8 +6,9 @@ import ast
 import json
 import os
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, replace
-from typing import NamedTuple
+from dataclasses import dataclass
+
+from msgspec import Struct
 
 from detcheck.config.config import Config
 from detcheck.config.files import read_config_file
@@ -35,6 +36,7 @@ from detcheck.frameworks.mmdetection.config.templates import PLACEHOLDER, filled
 from detcheck.frameworks.mmdetection.steps import NAME_THE_COPY
 from detcheck.pyeval.source import MAX_CODE_BYTES, Source, parse_module
 from detcheck.utils.paths import display_path
+from detcheck.utils.records import replace
 from detcheck.utils.suffixes import YAML_SUFFIXES, has_suffix
 from detcheck.utils.text import join_names
 
@@ -52,7 +54,7 @@ class MMConfig(Config):
     may_arrive: Callable[[str], str] = lambda path: ""  # why a script may create a file that is missing now
 
 
-class _File(NamedTuple):
+class _File(Struct, frozen=True):
     """A file, merged over its bases."""
 
     variables: Variables
@@ -109,7 +111,7 @@ class Resolver:
         if len(bases.open_files) > 1 or not is_program(source):
             return self._evaluate(source, text, bases, as_lazy=as_lazy)
         try:
-            return self._evaluate(source, text, bases, as_lazy=as_lazy)._replace(is_program=True)
+            return replace(self._evaluate(source, text, bases, as_lazy=as_lazy), is_program=True)
         except (ConfigError, Unknown):
             raise Unrelated(A_PROGRAM) from None
 

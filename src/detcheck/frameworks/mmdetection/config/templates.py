@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import os
 import re
-from dataclasses import replace
 
 from detcheck.config.nodes import ConfigError, Node
 from detcheck.core.errors import Unknown
 from detcheck.core.launch import Launch
 from detcheck.pyeval.system import SECRET
+from detcheck.utils.records import replace
 
 # mmengine writes a random text in place of {{_base_.x}}. This one is as long as the template, so no column moves.
 PLACEHOLDER = re.compile(r"_(\w[\w.]*?)_#{7,}")

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from detcheck.core.defects import Defect as D
 from detcheck.core.environment import Environment
@@ -26,7 +27,7 @@ _NOT_A_NUMBER = "TypeError, on comparing a string with a number"
 _NOT_INTEGER = "ValueError: invalid literal for int() with base 10"
 
 
-class Usage(NamedTuple):
+class Usage(Struct, frozen=True):
     """The settings that change what a dataset does."""
 
     environment: Environment

@@ -13,6 +13,7 @@ from detcheck.frameworks.mmdetection.components import Part
 from detcheck.frameworks.mmdetection.data.splits import DatasetSplit
 from detcheck.frameworks.mmdetection.fit.geometry import flips_of
 from detcheck.frameworks.mmdetection.fit.values import Positive, not_simulated
+from detcheck.utils.records import replace
 
 _IMAGENET = Normalization("RGB", (123.675, 116.28, 103.53), (58.395, 57.12, 57.375))
 _CAFFE = Normalization("BGR", (103.53, 116.28, 123.675))
@@ -45,7 +46,7 @@ class PipelinePixels(Pixels):
         if preprocessor.is_set("mean"):
             mean = preprocessor.value("mean", tuple[float, float, float])
             std = preprocessor.value("std", tuple[Positive, Positive, Positive])
-            normalization = normalization._replace(mean=mean, std=std)
+            normalization = replace(normalization, mean=mean, std=std)
 
         def advise(other: Normalization) -> str:
             values = f"mean={number_list(other.mean)}, std={number_list(other.std)}"

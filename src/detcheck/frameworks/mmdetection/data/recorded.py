@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import cached_property
+
+from msgspec import Struct
 
 from detcheck.core.defects import Defect
 from detcheck.core.outcome import Outcome
@@ -17,8 +18,7 @@ from detcheck.frameworks.mmdetection.data import loaders
 from detcheck.frameworks.mmdetection.data.splits import DatasetSplit
 
 
-@dataclass(frozen=True)
-class LoadedDataset:
+class LoadedDataset(Struct, frozen=True):
     classes: Sequence[str]
     images: Sequence[LoadedImage]
 

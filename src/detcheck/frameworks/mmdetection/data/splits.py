@@ -7,9 +7,10 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
+
+from msgspec import Struct
 
 from detcheck.config.files import first_bytes
 from detcheck.core.errors import NotApplicable, Unknown
@@ -35,13 +36,14 @@ from detcheck.frameworks.mmdetection.model import Model, class_count
 from detcheck.frameworks.mmdetection.outcomes import crashes, degraded, wrong_result
 from detcheck.frameworks.mmdetection.steps import NAME_THE_COPY
 from detcheck.utils import paths
+from detcheck.utils.records import replace
 
 WRAPPERS = ("RepeatDataset", "ClassBalancedDataset", "MultiImageMixDataset", "ConcatDataset")
 _PATH = re.compile(r"[\\/]|\.(txt|names)$")
 _FORMATS = {"CocoDataset": Format.COCO, COCO_LABELS: Format.COCO, "XMLDataset": Format.VOC_SET}
 
 
-class Context(NamedTuple):
+class Context(Struct, frozen=True):
     """What all parts of one run share."""
 
     config: MMConfig
@@ -124,7 +126,7 @@ class DatasetSplit(Split):
         needed = self.context.input(setting, path, is_folder=is_folder, fix=self._advice_on_path(setting, root))
         if root and setting.value.startswith(root.rstrip("/") + "/") and not paths.is_absolute(root):
             fix = f"the dataset puts data_root in front of it, so remove {root} from it"
-            return needed._replace(fix=fix, alternatives=[setting.value])
+            return replace(needed, fix=fix, alternatives=[setting.value])
         return needed
 
     def _advice_on_path(self, setting: Setting[str], root: str) -> str:
@@ -164,7 +166,7 @@ class DatasetSplit(Split):
         if not isinstance(path, str) or not (_PATH.search(path) or os.path.isfile(self.context.launch.locate(path))):
             return []
         needed = self.context.input(self.dataset.setting(self.classes_key), path)
-        return [needed._replace(if_missing=self.if_classes_are_text)]
+        return [replace(needed, if_missing=self.if_classes_are_text)]
 
     @cached_property
     def source(self) -> Source:
@@ -381,11 +383,11 @@ class MetricSplit(DatasetSplit):
         needed = self.context.input(self._file, self._file.value, fix=fix)
         if advice_on_placeholder(needed.path):
             return [needed]
-        return [needed._replace(alternatives=[self.scored.annotations.path])]
+        return [replace(needed, alternatives=[self.scored.annotations.path])]
 
     @cached_property
     def source(self) -> Source:
-        return self.scored.source._replace(annotations=self.inputs[0].path)
+        return replace(self.scored.source, annotations=self.inputs[0].path)
 
     @cached_property
     def loader(self) -> Sequence[Reaction]:

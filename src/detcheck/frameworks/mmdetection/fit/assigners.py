@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -23,6 +22,7 @@ from detcheck.core.plan.model import AnchorLevel
 from detcheck.frameworks.common.anchors import anchor_shapes
 from detcheck.frameworks.mmdetection.components import Part
 from detcheck.frameworks.mmdetection.fit.values import Pair, Positive, Positives, not_simulated
+from detcheck.utils.records import replace
 
 _SIMULATED_HEADS = (
     *("RPNHead", "RetinaHead", "RetinaSepBNHead", "SSDHead", "YOLOV3Head", "YOLOXHead"),
@@ -175,7 +175,7 @@ def _fitted(generator: Part, matcher: IouMatcher, shapes: BoxShapes) -> Iterator
         clusters = shapes.clusters(sum(len(level.sizes) for level in matcher.levels))
         levels = []
         for level in matcher.levels:
-            levels.append(level._replace(sizes=clusters[: len(level.sizes)]))
+            levels.append(replace(level, sizes=clusters[: len(level.sizes)]))
             clusters = clusters[len(level.sizes) :]
         by_stride = {level.stride: level.sizes for level in levels}
         sizes = [by_stride[stride] for stride in generator.value("strides")]

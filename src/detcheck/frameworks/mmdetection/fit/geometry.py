@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from typing import Any
 
 from detcheck.core.plan.geometry import (
@@ -24,6 +23,7 @@ from detcheck.core.plan.loading import Resize
 from detcheck.core.setting import Setting
 from detcheck.frameworks.mmdetection.components import Part
 from detcheck.frameworks.mmdetection.fit.values import Pair, Positive, Positives, not_simulated
+from detcheck.utils.records import replace
 
 _KEEP_THE_BOXES = (
     *("LoadImageFromFile", "LoadAnnotations", "LoadProposals", "FilterAnnotations", "PackDetInputs", "Normalize"),

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import math
-from dataclasses import replace
 from functools import partial
 
 from detcheck.core.plan.training import Curve, Mark, Sampling, Schedule, Unit, cosine, linear
 from detcheck.core.setting import Setting
 from detcheck.frameworks.mmdetection.components import Part
 from detcheck.frameworks.mmdetection.fit.values import not_simulated
+from detcheck.utils.records import replace
 
 _WARMUPS = ("LinearLR", "QuadraticWarmupLR")
 _SIMULATED = (*_WARMUPS, "ConstantLR", "MultiStepLR", "StepLR", "ExponentialLR", "CosineAnnealingLR", "PolyLR")

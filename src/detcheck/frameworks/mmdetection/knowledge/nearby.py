@@ -8,7 +8,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import chain, islice
 from pathlib import Path
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from detcheck.config.nodes import ConfigError
 from detcheck.config.notebooks import code_cells
@@ -19,7 +20,7 @@ from detcheck.utils.paths import near
 _STARTS_A_RUN = re.compile(r"\bRunner\b|\b__main__\b|\bimport_module\b")
 
 
-class NearbyClass(NamedTuple):
+class NearbyClass(Struct, frozen=True):
     file: Path
     folder: Path  # the one that the name of its module starts at
     may_be_imported: bool  # by other code than that of MMDetection, such as a training script

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from itertools import islice
 
 from detcheck.core.defects import Defect
@@ -26,6 +25,7 @@ from detcheck.rules.classes.dependent_counts import ConflictingClassCounts
 from detcheck.rules.config.value_rules import InvalidValue
 from detcheck.rules.data.fields import LeftOut
 from detcheck.rules.run import Run
+from detcheck.utils.records import replace
 from detcheck.utils.text import have, join_names, plural, quote
 
 _UNSCORABLE = crashes("IndexError: list index out of range, in the evaluation")

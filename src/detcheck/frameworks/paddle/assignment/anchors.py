@@ -19,6 +19,7 @@ from detcheck.frameworks.paddle.modeling.levels import MOBILENET_STRIDES
 from detcheck.frameworks.paddle.pipeline.readers import read_reader
 from detcheck.frameworks.paddle.pipeline.samples import as_size
 from detcheck.frameworks.paddle.run_config import RunConfig
+from detcheck.utils.records import replace
 
 MAX_SCALES = 100
 
@@ -51,7 +52,7 @@ def generated_anchors(cfg: RunConfig, generator: Component) -> Anchors:
         case _:
             raise Unknown(f"detcheck does not know the anchor generator {generator.kind}")
     offset = generator.value("offset", Annotated[float, Meta(ge=0, le=1)])
-    return anchors._replace(levels=[level._replace(offset=offset) for level in anchors.levels])
+    return replace(anchors, levels=[replace(level, offset=offset) for level in anchors.levels])
 
 
 def yolo_anchors(owner: Component, strides: Setting[list[float]]) -> Anchors:

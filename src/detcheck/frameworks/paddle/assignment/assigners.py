@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from functools import partial
 from itertools import pairwise
 from typing import Annotated
@@ -38,6 +37,7 @@ from detcheck.frameworks.paddle.modeling.heads import known_heads
 from detcheck.frameworks.paddle.modeling.levels import backbone_levels, neck_level_count
 from detcheck.frameworks.paddle.pipeline.readers import Reader
 from detcheck.frameworks.paddle.run_config import RunConfig
+from detcheck.utils.records import replace
 
 _Offset = Annotated[float, Meta(ge=0, le=1)]
 _Strides = Annotated[list[Positive], Meta(min_length=1, max_length=10)]

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 from detcheck.core.errors import Unknown
 from detcheck.core.plan.assigners import Alternative, Assigner
@@ -11,6 +10,7 @@ from detcheck.core.setting import Setting
 from detcheck.frameworks.paddle.components import PaddleComponent
 from detcheck.frameworks.paddle.modeling.levels import backbone_levels
 from detcheck.frameworks.paddle.run_config import RunConfig
+from detcheck.utils.records import replace
 
 _FINEST_STRIDE = 4  # that a backbone gives
 _CHANNELS_OF_STRIDE_4 = 64  # in the zoo's PP-YOLOE models for small objects
@@ -29,7 +29,7 @@ def finer_level(cfg: RunConfig, assigner: Assigner, by_level: Sequence[Setting[l
         half = min(setting.value) / 2
         changes[setting.name] = sorted([*setting.value, half], reverse=setting.value[0] > setting.value[-1])
     listed = ", ".join(f"{name}: {_written(value)}" for name, value in changes.items())
-    finer = finest._replace(stride=finest.stride / 2)
+    finer = replace(finest, stride=finest.stride / 2)
     change = f"add a level with stride {finer.stride:g} ({listed})"
     yield Alternative(change, replace(assigner, levels=[finer, *assigner.levels]))
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
 
 from detcheck.core.component import Component
@@ -13,6 +12,7 @@ from detcheck.frameworks.common.anchors import fitted_anchors
 from detcheck.frameworks.paddle.assignment import anchors
 from detcheck.frameworks.paddle.components import PaddleComponent
 from detcheck.frameworks.paddle.run_config import RunConfig
+from detcheck.utils.records import replace
 
 Changes = dict[str, object]  # new values of arguments
 

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Collection
-from typing import Any, NamedTuple
+from typing import Any
+
+from msgspec import Struct
 
 from detcheck.config.nodes import Node
 from detcheck.core.component import Component
@@ -15,7 +17,7 @@ from detcheck.frameworks.paddle.knowledge.extract import ClassSpec
 from detcheck.frameworks.paddle.run_config import RunConfig
 
 
-class Context(NamedTuple):
+class Context(Struct, frozen=True):
     cfg: RunConfig
     text_numbers: Collection[Place]  # the values that `number-as-text` reports
 

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import os
 import re
-from typing import NamedTuple
+
+from msgspec import Struct
 
 
-class Download(NamedTuple):
+class Download(Struct, frozen=True):
     """A public dataset that PaddleDetection downloads if `dataset_dir` ends in its name."""
 
     annotations: str  # a pattern for the annotation paths that the download provides

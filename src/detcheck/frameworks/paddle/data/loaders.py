@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from detcheck.core.defects import Defect as D
 from detcheck.core.environment import Environment
@@ -36,8 +37,7 @@ _CLIPPED_TO_NOTHING = Reaction(
 )
 
 
-@dataclass(frozen=True, kw_only=True)
-class Usage:
+class Usage(Struct, frozen=True, kw_only=True):
     """The settings that change what a loader does."""
 
     environment: Environment

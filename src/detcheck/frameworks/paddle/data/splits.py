@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import product
-from typing import ClassVar, NamedTuple, TypeVar
+from typing import ClassVar, TypeVar
+
+from msgspec import Struct
 
 from detcheck.core.errors import Unknown
 from detcheck.core.outcome import Outcome
@@ -25,6 +27,7 @@ from detcheck.frameworks.paddle.modeling.boxes import PIXEL_CORNERS, BoxFormat
 from detcheck.frameworks.paddle.outcomes import crashes, degraded, harmless, wrong_result
 from detcheck.frameworks.paddle.run_config import PREFIXES, RunConfig
 from detcheck.utils import paths
+from detcheck.utils.records import replace
 
 _USE_A_KNOWN_CLASS = "if it reads COCO or VOC files, check a copy of the config that names COCODataSet or VOCDataSet"
 # The code that opens the annotation file of each format.
@@ -38,7 +41,7 @@ _COCO_CLASSES = 80
 _VOC_CLASSES = 20
 
 
-class DatasetTraits(NamedTuple):
+class DatasetTraits(Struct, frozen=True):
     """What detcheck knows about one dataset class."""
 
     format: Format | None = None  # None if detcheck does not read its files
@@ -115,7 +118,7 @@ class PaddleSplit(Split):
     @cached_property
     def source(self) -> Source:
         source = self._files()
-        return source._replace(encoding=reader_encoding(self.cfg.launch.environment, _READERS[source.format]))
+        return replace(source, encoding=reader_encoding(self.cfg.launch.environment, _READERS[source.format]))
 
     def _files(self) -> Source:
         if self.role is Role.TEST and self.traits.format is not Format.VOC:

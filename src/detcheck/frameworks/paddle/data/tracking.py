@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from detcheck.core.defects import Defect as D
 from detcheck.core.environment import Environment
@@ -19,8 +20,7 @@ _CLASS_OUT_OF_RANGE = "IndexError: index is out of bounds"
 _USE_CLASS_ZERO = "write 0 as the class of every object; for several classes, use FairMOT with an MCMOTDataSet"
 
 
-@dataclass(frozen=True, kw_only=True)
-class TrackingUsage:
+class TrackingUsage(Struct, frozen=True, kw_only=True):
     """The settings that change what happens to the rows of a tracking dataset."""
 
     environment: Environment

@@ -6,11 +6,12 @@ import ast
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
+
+from msgspec import Struct, field
 
 from detcheck.frameworks.common.definitions import Definition, Definitions
 from detcheck.frameworks.paddle.knowledge.inheritance import Inheritance, find_change, member_name
@@ -36,8 +37,7 @@ _NESTED_DEFAULT = re.compile(r"_get_class_default_kwargs\((\w+).*|(\w+)\(.*\).__
 Namespace = Literal["module", "tag", "operator", "dataset", "scheduler"]  # where PaddleDetection looks a class up
 
 
-@dataclass
-class ClassSpec:
+class ClassSpec(Struct):
     """The signature of a class, and how PaddleDetection fills in its arguments."""
 
     kinds: list[str] = field(default_factory=list)  # the namespaces in which a config can name it

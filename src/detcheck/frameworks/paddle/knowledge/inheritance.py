@@ -5,7 +5,8 @@ from __future__ import annotations
 import ast
 import re
 from collections.abc import Sequence
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from detcheck.frameworks.common.fingerprints import has_no_effect
 
@@ -18,7 +19,7 @@ _HOOKS = {
 }
 
 
-class Inheritance(NamedTuple):
+class Inheritance(Struct, frozen=True):
     """The parent of a class, and how the class differs from it."""
 
     parent: str

@@ -8,7 +8,8 @@ from __future__ import annotations
 import ast
 import warnings
 from functools import lru_cache
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from detcheck.core.errors import Unknown
 from detcheck.frameworks.paddle.knowledge.registry import Registry
@@ -18,7 +19,7 @@ METRIC_FILE = "metrics/keypoint_metrics.py"
 NMS_FILE = "modeling/keypoint_utils.py"
 
 
-class Sigmas(NamedTuple):
+class Sigmas(Struct, frozen=True):
     """How many sigmas each place has. None means that the source computes them."""
 
     in_scoring: int | None = COCO_JOINTS

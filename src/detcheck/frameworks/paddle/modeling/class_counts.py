@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from detcheck.core.errors import Unknown
 from detcheck.core.launch import Mode
@@ -15,6 +16,7 @@ from detcheck.frameworks.paddle.components import PaddleComponent
 from detcheck.frameworks.paddle.modeling.heads import described_heads, unknown_head
 from detcheck.frameworks.paddle.outcomes import crashes, degraded, wrong_result
 from detcheck.frameworks.paddle.run_config import RunConfig
+from detcheck.utils.records import replace
 
 _DIFFERENT_SHAPES = crashes("ValueError: (InvalidArgument), about two shapes that differ in the class count")
 
@@ -34,7 +36,7 @@ _CLASS_SIZED_TARGETS = {
 }
 
 
-class _CountUse(NamedTuple):
+class _CountUse(Struct, frozen=True):
     """How a module depends on the class count of the head. A module without a row does not depend on it."""
 
     role: Role | None = None  # the only part of the run that uses the module
@@ -56,7 +58,7 @@ _COUNT_USERS = {
     **dict.fromkeys(("RCNNBox", "YOLOBox"), _CountUse(Role.EVAL)),
     **dict.fromkeys(("MaskHead", "DynamicMaskHead"), _CountUse(may_exceed=True)),
     "SparsePostProcess": _DECODER,
-    **dict.fromkeys(("DETRBBoxPostProcess", "DETRPostProcess"), _DECODER._replace(only_with="use_focal_loss")),
+    **dict.fromkeys(("DETRBBoxPostProcess", "DETRPostProcess"), replace(_DECODER, only_with="use_focal_loss")),
     "BBoxPostProcess": _CountUse(
         Role.EVAL,
         may_exceed=True,

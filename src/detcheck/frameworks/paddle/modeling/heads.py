@@ -6,12 +6,15 @@ from collections.abc import Callable
 from enum import Enum
 from typing import NamedTuple
 
+from msgspec import Struct
+
 from detcheck.core.errors import Unknown
 from detcheck.frameworks.paddle.components import PaddleComponent
 from detcheck.frameworks.paddle.modeling import head_tensors
 from detcheck.frameworks.paddle.modeling.boxes import NORMALIZED_CENTERS, NORMALIZED_CORNERS, PIXEL_CORNERS, BoxFormat
 from detcheck.frameworks.paddle.modeling.head_tensors import Tensors, layer, layer_with_anchors
 from detcheck.frameworks.paddle.run_config import RunConfig
+from detcheck.utils.records import replace
 
 
 class Collation(Enum):
@@ -36,7 +39,7 @@ def _error_in_one_hot(label: int, classes: int) -> str:
     return "ValueError: (InvalidArgument) Illegal index value, Input(input) value should be less than Input(depth)"
 
 
-class HeadTraits(NamedTuple):
+class HeadTraits(Struct, frozen=True):
     """What detcheck knows about one class of head."""
 
     tensors: Tensors
@@ -80,7 +83,7 @@ _DETR = HeadTraits(
     collation=Collation.LISTED,
     one_too_few_is_silent=True,
 )
-_DINO = _DETR._replace(tensors=layer("enc_score_head", axis=1))
+_DINO = replace(_DETR, tensors=layer("enc_score_head", axis=1))
 _SSD = HeadTraits(
     head_tensors.ssd,
     _LABELS,
@@ -94,7 +97,7 @@ _NO_ANCHOR_MATCH = "ValueError: (InvalidArgument) The dims of Input(X) should be
 
 HEADS = {
     "BBoxHead": _RCNN,
-    "CascadeHead": _RCNN._replace(tensors=layer("bbox_score_stage0", axis=1, extra=1)),
+    "CascadeHead": replace(_RCNN, tensors=layer("bbox_score_stage0", axis=1, extra=1)),
     "MaskHead": HeadTraits(
         layer("mask_fcn_logits"), ("gt_poly",), collation=Collation.LISTED, is_main=False, predicts_masks=True
     ),
@@ -109,13 +112,13 @@ HEADS = {
     "PPYOLOEHead": _ALIGNED,
     "PPYOLOEContrastHead": _ALIGNED,
     "SimpleConvHead": HeadTraits(layer("gfl_cls"), is_main=False),
-    "TOODHead": _ALIGNED._replace(tensors=layer("tood_cls")),
-    "PicoHeadV2": _ALIGNED._replace(tensors=layer("head_cls0"), strides_key="fpn_stride"),
-    "PicoHead": _OTA._replace(tensors=head_tensors.pico),
+    "TOODHead": replace(_ALIGNED, tensors=layer("tood_cls")),
+    "PicoHeadV2": replace(_ALIGNED, tensors=layer("head_cls0"), strides_key="fpn_stride"),
+    "PicoHead": replace(_OTA, tensors=head_tensors.pico),
     "OTAHead": _OTA,
     "OTAVFLHead": _OTA,
     "GFLHead": _GFL,
-    "LDGFLHead": _GFL._replace(reads_with_teacher=("vlr_regions",)),
+    "LDGFLHead": replace(_GFL, reads_with_teacher=("vlr_regions",)),
     "FCOSHead": HeadTraits(
         layer("fcos_head_cls"),
         ("labels0",),
@@ -139,12 +142,12 @@ HEADS = {
     "YOLOXHead": HeadTraits(layer("conv_cls.0.2"), _LABELS, overflow=_error_in_one_hot),
     "SSDHead": _SSD,
     "FaceHead": _SSD,
-    "DETRHead": _DETR._replace(tensors=head_tensors.detr),
+    "DETRHead": replace(_DETR, tensors=head_tensors.detr),
     "DeformableDETRHead": _DETR,
     "DINOTransformer": _DINO,
-    "GroupDINOTransformer": _DINO._replace(tensors=layer("dec_score_head.0", axis=1)),
-    "RTDETRTransformer": _DINO._replace(reads=_LABELS),
-    "RTDETRTransformerv2": _DINO._replace(reads=_LABELS),
+    "GroupDINOTransformer": replace(_DINO, tensors=layer("dec_score_head.0", axis=1)),
+    "RTDETRTransformer": replace(_DINO, reads=_LABELS),
+    "RTDETRTransformerv2": replace(_DINO, reads=_LABELS),
     "SparseRCNNHead": HeadTraits(
         layer("head_series.0.class_logits", axis=1),
         _LABELS,
@@ -166,8 +169,8 @@ HEADS = {
         predicts_one_image=True,
     ),
     "PPYOLOERHead": _ROTATED,
-    "FCOSRHead": _ROTATED._replace(tensors=layer("pred_cls")),
-    "S2ANetHead": _ROTATED._replace(tensors=head_tensors.s2anet, reads=(*_ROTATED.reads, "is_crowd")),
+    "FCOSRHead": replace(_ROTATED, tensors=layer("pred_cls")),
+    "S2ANetHead": replace(_ROTATED, tensors=head_tensors.s2anet, reads=(*_ROTATED.reads, "is_crowd")),
     "TopDownHRNet": HeadTraits(layer("final_conv"), ("target",), boxes=None),
     "HrHRNetHead": HeadTraits(layer("conv1", per_class=2), ("tagmap",), boxes=None),
 }

@@ -5,6 +5,8 @@ from __future__ import annotations
 from itertools import pairwise
 from typing import Any, NamedTuple
 
+from msgspec import Struct
+
 from detcheck.core.errors import Unknown
 from detcheck.core.setting import Setting
 from detcheck.frameworks.paddle.components import PaddleComponent
@@ -42,7 +44,7 @@ _BACKBONES = {
 }
 
 
-class Levels(NamedTuple):
+class Levels(Struct, frozen=True):
     """The outputs of a backbone."""
 
     chosen: Setting[list[int]]  # the argument that selects them

@@ -12,6 +12,7 @@ from detcheck.frameworks.paddle.components import PaddleComponent
 from detcheck.frameworks.paddle.modeling.class_counts import WITHOUT_CLASSES
 from detcheck.frameworks.paddle.modeling.heads import known_heads
 from detcheck.frameworks.paddle.run_config import RunConfig
+from detcheck.utils.records import replace
 
 # The modules that select the final detections, and the argument with their number.
 _SELECTORS = {
@@ -85,7 +86,7 @@ def _selector_limits(selector: PaddleComponent) -> Iterator[Limit]:
             nms = _matrix_nms(selector)
         else:
             nms = hard_nms(selector.setting("nms_threshold", float))
-        yield nms._replace(adds_pixel=not selector.value("normalized"))
+        yield replace(nms, adds_pixel=not selector.value("normalized"))
     yield TopK(selector.setting(_SELECTORS[selector.kind], int))
 
 

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from dataclasses import replace
 from typing import Any
 
 from detcheck.core.errors import Unknown
 from detcheck.frameworks.paddle.components import PaddleComponent
 from detcheck.frameworks.paddle.modeling.boxes import PIXEL_CORNERS
 from detcheck.frameworks.paddle.pipeline.samples import Layout, Sample, Size, Sizes, as_size
+from detcheck.utils.records import replace
 
 Effect = Callable[[PaddleComponent, Sample], Sample]  # called with the step and the sample before it
 
@@ -47,15 +47,15 @@ def _resized(step: PaddleComponent, sample: Sample, choices: Iterable[Size], *, 
     before = sample.sizes
     has_one_target = is_per_batch or len(targets) == 1  # in each batch
     if not step.value("keep_ratio"):
-        return sample._replace(sizes=Sizes(targets, has_one_target, set_by=step))
+        return replace(sample, sizes=Sizes(targets, has_one_target, set_by=step))
     if before.options is None:
         are_equal = before.are_equal if has_one_target else False
-        return sample._replace(sizes=Sizes(None, are_equal, before.are_arbitrary, set_by=step))
+        return replace(sample, sizes=Sizes(None, are_equal, before.are_arbitrary, set_by=step))
     by_target = [{_fitted(size, target) for size in before.options} for target in targets]
     options = frozenset().union(*by_target)
     have_one_shape = bool(before.are_equal) or all(len(sizes) == 1 for sizes in by_target)
     are_equal = (has_one_target and have_one_shape) or len(options) == 1
-    return sample._replace(sizes=Sizes(options, are_equal, set_by=step))
+    return replace(sample, sizes=Sizes(options, are_equal, set_by=step))
 
 
 def _fitted(size: Size, target: Size) -> Size:
@@ -65,11 +65,11 @@ def _fitted(size: Size, target: Size) -> Size:
 
 
 def _with_size(step: PaddleComponent, sample: Sample, size: Size) -> Sample:
-    return sample._replace(sizes=Sizes(frozenset({size}), are_equal=True, set_by=step))
+    return replace(sample, sizes=Sizes(frozenset({size}), are_equal=True, set_by=step))
 
 
 def any_size(step: PaddleComponent, sample: Sample) -> Sample:
-    return sample._replace(sizes=Sizes(None, are_equal=False, are_arbitrary=True, set_by=step))
+    return replace(sample, sizes=Sizes(None, are_equal=False, are_arbitrary=True, set_by=step))
 
 
 def any_size_unless(key: str, *, value: float) -> Effect:
@@ -89,17 +89,17 @@ def fixed_size(key: str, *, is_width_first: bool = False) -> Effect:
 
 def letter_box(step: PaddleComponent, sample: Sample) -> Sample:
     """It also converts the boxes of a tracking dataset."""
-    return _with_size(step, sample._replace(boxes=PIXEL_CORNERS), as_size(step.setting("target_size")))
+    return _with_size(step, replace(sample, boxes=PIXEL_CORNERS), as_size(step.setting("target_size")))
 
 
 def warp(step: PaddleComponent, sample: Sample) -> Sample:
     if step.value("keep_res"):
         multiple = abs(step.value("pad", int)) + 1
-        sample = sample._replace(sizes=Sizes(None, are_equal=None, multiple=multiple, set_by=step))
+        sample = replace(sample, sizes=Sizes(None, are_equal=None, multiple=multiple, set_by=step))
     else:
         height = as_size(step.setting("input_h"))[0]
         width = as_size(step.setting("input_w"))[0]
-        sample = _with_size(step, sample._replace(fields=sample.fields | {"center", "scale"}), (height, width))
+        sample = _with_size(step, replace(sample, fields=sample.fields | {"center", "scale"}), (height, width))
     return sample
 
 
@@ -110,9 +110,9 @@ def mosaic(step: PaddleComponent, sample: Sample) -> Sample:
         return _with_size(step, sample, size)
     if before.options is None:
         are_equal = False if before.are_equal is False else None
-        return sample._replace(sizes=Sizes(None, are_equal, before.are_arbitrary, set_by=step))
+        return replace(sample, sizes=Sizes(None, are_equal, before.are_arbitrary, set_by=step))
     options = before.options | {size}
-    return sample._replace(sizes=Sizes(options, are_equal=len(options) == 1, set_by=step))
+    return replace(sample, sizes=Sizes(options, are_equal=len(options) == 1, set_by=step))
 
 
 def pad_batch(step: PaddleComponent, sample: Sample) -> Sample:
@@ -133,8 +133,8 @@ def pad_batch(step: PaddleComponent, sample: Sample) -> Sample:
         set_by=step if stride > 1 else before.set_by,
     )
     if step.takes("return_pad_mask") and step.value("return_pad_mask"):
-        return sample._replace(sizes=sizes, fields=sample.fields | {"pad_mask"})
-    return sample._replace(sizes=sizes)
+        return replace(sample, sizes=sizes, fields=sample.fields | {"pad_mask"})
+    return replace(sample, sizes=sizes)
 
 
 def _round_up(side: int, stride: int) -> int:
@@ -151,12 +151,12 @@ def normalize(step: PaddleComponent, sample: Sample) -> Sample:
 
 
 def permute(step: PaddleComponent, sample: Sample) -> Sample:
-    return sample._replace(layout=Layout.CHW)
+    return replace(sample, layout=Layout.CHW)
 
 
 def convert_boxes(**box_format: bool) -> Effect:
     """Return the effect of an operator that sets these fields of the `BoxFormat`."""
-    return lambda _, sample: sample._replace(boxes=sample.boxes._replace(**box_format))
+    return lambda _, sample: replace(sample, boxes=sample.boxes._replace(**box_format))
 
 
 def field_only_if(field: str, key: str, *, is_on: bool) -> Effect:
@@ -165,6 +165,6 @@ def field_only_if(field: str, key: str, *, is_on: bool) -> Effect:
     def effect(step: PaddleComponent, sample: Sample) -> Sample:
         if bool(step.value(key)) == is_on:
             return sample
-        return sample._replace(fields=sample.fields - {field})
+        return replace(sample, fields=sample.fields - {field})
 
     return effect

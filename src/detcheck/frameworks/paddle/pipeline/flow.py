@@ -22,6 +22,7 @@ from detcheck.frameworks.paddle.pipeline.samples import Layout, Sample, Sizes, T
 from detcheck.frameworks.paddle.pipeline.splits import DynamicSplit
 from detcheck.rules.run import Run
 from detcheck.rules.training.steps import MisplacedStep, MissingStep, ReaderProblem
+from detcheck.utils.records import replace
 
 _METRIC_FIELDS = {"VOC": ("gt_bbox", "gt_class", "difficult"), "RBOX": ("gt_class", "gt_poly")}
 _IMAGE_FIELDS = frozenset({"im_file", "im_id", "h", "w"})  # what "image" in data_fields loads
@@ -131,7 +132,8 @@ class _Tracer:
 
         fields = sample.fields.union(operator.adds).difference(operator.removes)
         new_ragged_fields = (PER_OBJECT & fields) - sample.fields
-        sample = sample._replace(
+        sample = replace(
+            sample,
             fields=fields,
             ragged_fields=(sample.ragged_fields | new_ragged_fields) - operator.pads,
             has_random_count=sample.has_random_count or operator.changes_count,
@@ -176,10 +178,11 @@ class _Tracer:
         if (first.layout, first.boxes) != (second.layout, second.boxes):
             raise Unknown(f"the branches of {step.class_name} leave the sample in different formats")
         sizes = first.sizes
-        if first.sizes._replace(set_by=None) != second.sizes._replace(set_by=None):
+        if replace(first.sizes, set_by=None) != replace(second.sizes, set_by=None):
             are_arbitrary = first.sizes.are_arbitrary or second.sizes.are_arbitrary
             sizes = Sizes(None, False if are_arbitrary else None, are_arbitrary, set_by=step)
-        return first._replace(
+        return replace(
+            first,
             sizes=sizes,
             fields=first.fields & second.fields,
             has_random_count=first.has_random_count or second.has_random_count,

@@ -19,6 +19,7 @@ from detcheck.frameworks.paddle.pipeline.readers import Reader, branches_of
 from detcheck.frameworks.paddle.pipeline.resizing import resize_of, warp_resize, yolox_resize
 from detcheck.frameworks.paddle.pipeline.samples import as_size
 from detcheck.frameworks.paddle.run_config import RunConfig
+from detcheck.utils.records import replace
 
 _Factor = Annotated[float, Meta(ge=1e-3, le=1e3)]
 _Factors = tuple[_Factor, _Factor]
@@ -48,7 +49,7 @@ def _with_companions(cfg: RunConfig, reader: Reader, resize: Resize) -> Resize:
     if reader.role is not Role.TRAIN:
         sizes += [module.setting("eval_size") for module in cfg.modules if module.takes("eval_size")][:1]
     others = [size for size in sizes if size.value and size.name != resize.setting.name]
-    return resize._replace(companions=[*resize.companions, *others])
+    return replace(resize, companions=[*resize.companions, *others])
 
 
 def _steps_of(cfg: RunConfig, reader: Reader, operators: Sequence[PaddleComponent]) -> list[Step]:

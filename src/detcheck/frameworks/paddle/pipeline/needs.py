@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from detcheck.core.edit import Assign
 from detcheck.core.errors import Unknown
@@ -29,7 +30,7 @@ _REMOVE_ONE = "remove one of the two"
 _SWITCHES = {"Gt2GFLTarget": "compute_vlr_region", "PadGT": "return_gt_mask", "PadRGT": "return_gt_mask"}
 
 
-class Consumer(NamedTuple):
+class Consumer(Struct, frozen=True):
     """What reads the sample next: an operator, a head or the metric."""
 
     name: str
@@ -38,7 +39,7 @@ class Consumer(NamedTuple):
     kind: str = ""  # the row of an operator
 
 
-class _Conversion(NamedTuple):
+class _Conversion(Struct, frozen=True):
     """An operator that changes one field of the `BoxFormat`."""
 
     operator: str

@@ -6,7 +6,8 @@ If a reader has an operator without a row, the steps after it are not checked.
 from __future__ import annotations
 
 from functools import partial
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from detcheck.core.errors import Unknown
 from detcheck.frameworks.paddle.components import PaddleComponent
@@ -24,12 +25,13 @@ from detcheck.frameworks.paddle.pipeline import effects
 from detcheck.frameworks.paddle.pipeline.effects import Effect, convert_boxes, field_only_if, fixed_size
 from detcheck.frameworks.paddle.pipeline.readers import BATCH, SAMPLE
 from detcheck.frameworks.paddle.pipeline.samples import Layout
+from detcheck.utils.records import replace
 
 # The fields that have one row for each object.
 PER_OBJECT = frozenset({"gt_bbox", "gt_class", "gt_score", "is_crowd", "difficult", "gt_poly", "gt_segm", "gt_rbox"})
 
 
-class Conflict(NamedTuple):
+class Conflict(Struct, frozen=True):
     """An operator fails on the output of an earlier one, unless a step between the two repairs it."""
 
     after: str
@@ -38,7 +40,7 @@ class Conflict(NamedTuple):
     fix: str
 
 
-class Operator(NamedTuple):
+class Operator(Struct, frozen=True):
     """What detcheck knows about one class of operator."""
 
     reads: tuple[str, ...] = ("image",)
@@ -57,7 +59,7 @@ class Operator(NamedTuple):
     later_arguments: tuple[str, ...] = ()  # arguments of later versions that change nothing in this row
 
 
-class Group(NamedTuple):
+class Group(Struct, frozen=True):
     """A setting of a reader makes the dataset return groups of samples, which one operator must combine."""
 
     operator: str
@@ -99,7 +101,7 @@ _PAD_BATCH = Operator(layout=Layout.CHW, stage=BATCH, effect=effects.pad_batch)
 _TARGET = Operator(
     _LABELS, removes=_BOX_FIELDS, layout=Layout.CHW, boxes=PIXEL_CORNERS, stage=BATCH, needs_equal_sizes=True
 )
-_TRACK_TARGET = _TARGET._replace(reads=(*_LABELS, "gt_ide"), boxes=NORMALIZED_CENTERS)
+_TRACK_TARGET = replace(_TARGET, reads=(*_LABELS, "gt_ide"), boxes=NORMALIZED_CENTERS)
 _PAD_GT = Operator(
     ("gt_bbox", "gt_class"),
     adds=("pad_gt_mask",),
@@ -115,31 +117,31 @@ _HEATMAPS = Operator(_JOINTS, adds=("target", "target_weight"), removes=("joints
 OPERATORS = {
     "Decode": _DECODE,
     "DecodeCache": _DECODE,
-    "SniperDecodeCrop": _DECODE._replace(stage=SAMPLE, effect=effects.any_size),
+    "SniperDecodeCrop": replace(_DECODE, stage=SAMPLE, effect=effects.any_size),
     "Permute": Operator(effect=effects.permute),
     "NormalizeImage": Operator(effect=effects.normalize),
     # Color
     **dict.fromkeys(("RandomDistort", "GridMask", "RGBReverse"), _COLOR),
-    **dict.fromkeys(("CenterRandColor", "Lighting"), _COLOR._replace(conflict=_FAILS_ON_BYTES)),
-    "AugmentHSV": _COLOR._replace(conflict=_FAILS_ON_A_VIEW),
+    **dict.fromkeys(("CenterRandColor", "Lighting"), replace(_COLOR, conflict=_FAILS_ON_BYTES)),
+    "AugmentHSV": replace(_COLOR, conflict=_FAILS_ON_A_VIEW),
     **dict.fromkeys(("RandomColorJitter", "RandomGrayscale", "RandomGaussianBlur", "RandomErasing"), _COLOR),
     "RandomErasingCrop": _COLOR,
-    "RandomErasingImage": _GEOMETRY._replace(reads=_IMAGE_AND_BOXES),
-    "AutoAugment": _GEOMETRY._replace(reads=_IMAGE_AND_BOXES),
+    "RandomErasingImage": replace(_GEOMETRY, reads=_IMAGE_AND_BOXES),
+    "AutoAugment": replace(_GEOMETRY, reads=_IMAGE_AND_BOXES),
     # Size and geometry
     "RandomFlip": _GEOMETRY,
-    "RandomShift": _GEOMETRY._replace(reads=_LABELS, changes_count=True),
+    "RandomShift": replace(_GEOMETRY, reads=_LABELS, changes_count=True),
     "Resize": _RESIZE,
-    "RandomResize": _RESIZE._replace(effect=effects.random_resize),
-    "BatchRandomResize": _RESIZE._replace(stage=BATCH, effect=partial(effects.random_resize, is_per_batch=True)),
-    "RandomShortSideResize": _RESIZE._replace(effect=effects.any_size),
-    "PadResize": _GEOMETRY._replace(reads=_LABELS, effect=fixed_size("target_size")),
+    "RandomResize": replace(_RESIZE, effect=effects.random_resize),
+    "BatchRandomResize": replace(_RESIZE, stage=BATCH, effect=partial(effects.random_resize, is_per_batch=True)),
+    "RandomShortSideResize": replace(_RESIZE, effect=effects.any_size),
+    "PadResize": replace(_GEOMETRY, reads=_LABELS, effect=fixed_size("target_size")),
     "LetterBoxResize": Operator(boxes=NORMALIZED_CENTERS, effect=effects.letter_box),
     "Pad": Operator(max_size_key="size", effect=fixed_size("size")),
-    "RandomExpand": _GEOMETRY._replace(effect=effects.any_size_unless("prob", value=1)),
-    "RandomCrop": _CROP._replace(later_arguments=("prob",)),
-    "RandomResizeCrop": _CROP._replace(effect=effects.any_size_unless("prob", value=0)),
-    "RandomSizeCrop": _CROP._replace(reads=("image",)),
+    "RandomExpand": replace(_GEOMETRY, effect=effects.any_size_unless("prob", value=1)),
+    "RandomCrop": replace(_CROP, later_arguments=("prob",)),
+    "RandomResizeCrop": replace(_CROP, effect=effects.any_size_unless("prob", value=0)),
+    "RandomSizeCrop": replace(_CROP, reads=("image",)),
     "CropWithDataAchorSampling": _CROP,
     "RandomSelect": Operator((), layout=None),  # the steps of its branches are checked
     "WarpAffine": Operator(effect=effects.warp),
@@ -150,7 +152,7 @@ OPERATORS = {
     "PadMaskBatch": _PAD_BATCH,
     # Several samples into one
     "Mixup": _MIX,
-    "Cutmix": _MIX._replace(reads=_LABELS),
+    "Cutmix": replace(_MIX, reads=_LABELS),
     "Mosaic": Operator(
         _LABELS, boxes=PIXEL_CORNERS, stage=SAMPLE, group_size=5, changes_count=True, effect=effects.mosaic
     ),
@@ -160,7 +162,7 @@ OPERATORS = {
     "BboxXYXY2XYWH": Operator(("gt_bbox",), layout=None, boxes=AS_CORNERS, effect=convert_boxes(is_centered=True)),
     "BboxCXCYWH2XYXY": Operator(("gt_bbox",), layout=None, boxes=AS_CENTERS, effect=convert_boxes(is_centered=False)),
     "PadBox": Operator(("gt_bbox",), layout=None, pads=frozenset(_BOX_FIELDS)),
-    "PadGT": _PAD_GT._replace(conflict=_FAILS_ON_FLAT_LABELS),
+    "PadGT": replace(_PAD_GT, conflict=_FAILS_ON_FLAT_LABELS),
     "Poly2Mask": Operator(
         ("gt_poly", "im_shape"),
         adds=("gt_segm",),
@@ -168,18 +170,22 @@ OPERATORS = {
         effect=field_only_if("gt_poly", "del_poly", is_on=False),
     ),
     # Targets
-    "Gt2YoloTarget": _TARGET._replace(adds=("target0",), removes=("gt_class", "gt_score"), boxes=NORMALIZED_CENTERS),
-    "Gt2FCOSTarget": _TARGET._replace(adds=("labels0",), removes=("gt_bbox", "gt_class", "is_crowd", "difficult")),
-    "Gt2GFLTarget": _TARGET._replace(
-        adds=("grid_cells", "vlr_regions"), effect=field_only_if("vlr_regions", "compute_vlr_region", is_on=True)
+    "Gt2YoloTarget": replace(_TARGET, adds=("target0",), removes=("gt_class", "gt_score"), boxes=NORMALIZED_CENTERS),
+    "Gt2FCOSTarget": replace(_TARGET, adds=("labels0",), removes=("gt_bbox", "gt_class", "is_crowd", "difficult")),
+    "Gt2GFLTarget": replace(
+        _TARGET,
+        adds=("grid_cells", "vlr_regions"),
+        effect=field_only_if("vlr_regions", "compute_vlr_region", is_on=True),
     ),
-    "Gt2TTFTarget": _TARGET._replace(adds=("ttf_heatmap",), needs_equal_sizes=False),
-    "Gt2Solov2Target": _TARGET._replace(
+    "Gt2TTFTarget": replace(_TARGET, adds=("ttf_heatmap",), needs_equal_sizes=False),
+    "Gt2Solov2Target": replace(
+        _TARGET,
         reads=(*_LABELS, "gt_poly", "gt_segm", "is_crowd"),
         adds=("fg_num",),
         removes=("gt_bbox", "gt_class", "is_crowd", "gt_poly", "gt_segm"),
     ),
-    "Gt2CenterNetTarget": _TARGET._replace(
+    "Gt2CenterNetTarget": replace(
+        _TARGET,
         reads=(*_LABELS, "center"),
         adds=("heatmap",),
         removes=("gt_bbox", "gt_class", "is_crowd", "difficult"),
@@ -188,17 +194,17 @@ OPERATORS = {
     ),
     "Gt2SparseTarget": Operator(("image", "h"), adds=("img_whwh",), layout=None, stage=BATCH),
     # Tracking
-    "MOTRandomAffine": _GEOMETRY._replace(reads=_LABELS, changes_count=True),
-    "Gt2FairMOTTarget": _TRACK_TARGET._replace(adds=("heatmap",), removes=(*_BOX_FIELDS, "gt_ide")),
-    "Gt2JDETargetThres": _TRACK_TARGET._replace(adds=("tbox0",), removes=("gt_class",)),
+    "MOTRandomAffine": replace(_GEOMETRY, reads=_LABELS, changes_count=True),
+    "Gt2FairMOTTarget": replace(_TRACK_TARGET, adds=("heatmap",), removes=(*_BOX_FIELDS, "gt_ide")),
+    "Gt2JDETargetThres": replace(_TRACK_TARGET, adds=("tbox0",), removes=("gt_class",)),
     # Rotated boxes
     "Poly2Array": Operator((), layout=None),
     "RandomRFlip": _GEOMETRY,
-    "RResize": _RESIZE._replace(boxes=None),
+    "RResize": replace(_RESIZE, boxes=None),
     "RRotate": _ROTATE,
     "RandomRRotate": _ROTATE,
     "Poly2RBox": Operator(("gt_poly",), adds=("gt_rbox", "gt_bbox"), layout=None),
-    "PadRGT": _PAD_GT._replace(pads=_PAD_GT.pads | {"gt_poly", "gt_rbox"}),
+    "PadRGT": replace(_PAD_GT, pads=_PAD_GT.pads | {"gt_poly", "gt_rbox"}),
     # Top-down keypoints
     "RandomFlipHalfBodyTransform": Operator((*_JOINTS, "center"), stage=SAMPLE),
     "AugmentationbyInformantionDropping": Operator(_JOINTS, stage=SAMPLE),
@@ -234,9 +240,9 @@ def operator_of(step: PaddleComponent, stage: str, registry: Registry) -> Operat
         case "BatchRandomResize" if stage == SAMPLE:
             return OPERATORS["RandomResize"]
         case "FlipWarpAffine" if not step.value("use_random"):
-            return operator._replace(reads=("image",))
+            return replace(operator, reads=("image",))
         case "NormalizeImage" if effects.only_scales(step):
-            return operator._replace(layout=None)
+            return replace(operator, layout=None)
         case "NormalizeBox" | "BboxXYXY2XYWH" if registry.source_has("if 'gt_bbox' in sample.keys():"):
-            return operator._replace(reads=())
+            return replace(operator, reads=())
     return operator

@@ -26,6 +26,7 @@ from detcheck.frameworks.paddle.pipeline.effects import only_scales
 from detcheck.frameworks.paddle.pipeline.operators import OPERATORS, require_known
 from detcheck.frameworks.paddle.pipeline.readers import SAMPLE, Reader
 from detcheck.frameworks.paddle.run_config import RunConfig
+from detcheck.utils.records import replace
 
 _REVERSE_CHANNELS = ("RGBReverse", "WarpAffine", "FlipWarpAffine")
 _NORMALIZE = ("NormalizeImage", "NormalizePermute")
@@ -92,10 +93,11 @@ def _after(step: PaddleComponent, before: Normalization) -> Normalization:
     """Return the one normalization that does the same as an earlier one and this step."""
     divisors = [std * (255 if step.value("is_scale") else 1) for std in before.std]
     if step.kind not in _NORMALIZE or only_scales(step):
-        return before._replace(std=divisors)
+        return replace(before, std=divisors)
     means = step.value("mean", _Triple)
     stds = step.value("std", _Triple)
-    return before._replace(
+    return replace(
+        before,
         mean=[before.mean[channel] + means[channel] * divisors[channel] for channel in range(3)],
         std=[stds[channel] * divisors[channel] for channel in range(3)],
     )

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
 
 from detcheck.core.errors import Unknown
 from detcheck.core.plan.loading import Resize
@@ -15,6 +14,7 @@ from detcheck.frameworks.paddle.pipeline.operators import require_known
 from detcheck.frameworks.paddle.pipeline.readers import Reader, branches_of
 from detcheck.frameworks.paddle.pipeline.samples import Size, as_size
 from detcheck.frameworks.paddle.run_config import RunConfig
+from detcheck.utils.records import replace
 
 # After these operators, the size or the scale of an image is random, or depends on its objects.
 _UNPREDICTABLE = {
@@ -94,7 +94,7 @@ def _either_branch(step: PaddleComponent) -> Resize | None:
         return None
     if first is None or second is None or first.keeps_ratio != second.keeps_ratio:
         raise Unknown(f"the branches of {step.class_name} resize the images in different ways")
-    return first._replace(sizes=list(dict.fromkeys([*first.sizes, *second.sizes])))
+    return replace(first, sizes=list(dict.fromkeys([*first.sizes, *second.sizes])))
 
 
 def yolox_resize(model: PaddleComponent, in_reader: Resize | None) -> Resize:
@@ -107,4 +107,4 @@ def yolox_resize(model: PaddleComponent, in_reader: Resize | None) -> Resize:
     lowest, highest = as_size(size_range)
     stride = model.value("size_stride", int)
     sizes = [(stride * factor, stride * int(factor * width / height)) for factor in range(lowest, highest + 1)]
-    return in_reader._replace(setting=size_range, sizes=sizes, companions=[input_size])
+    return replace(in_reader, setting=size_range, sizes=sizes, companions=[input_size])

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from enum import Enum
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from detcheck.core.errors import Unknown
 from detcheck.core.finding import Finding
@@ -29,7 +30,7 @@ class Layout(Enum):
     CHW = "channels first"
 
 
-class Sizes(NamedTuple):
+class Sizes(Struct, frozen=True):
     """The sizes that the image may have."""
 
     options: frozenset[Size] | None  # None if they cannot be listed
@@ -39,7 +40,7 @@ class Sizes(NamedTuple):
     set_by: PaddleComponent | None = None
 
 
-class Sample(NamedTuple):
+class Sample(Struct, frozen=True):
     fields: frozenset[str]
     sizes: Sizes
     is_alone: bool  # the batch size is 1
@@ -49,7 +50,7 @@ class Sample(NamedTuple):
     has_random_count: bool = False  # a random operator drops or adds objects
 
 
-class Trace(NamedTuple):
+class Trace(Struct, frozen=True):
     """The result of passing a sample through a reader. Exactly one of the two fields is set."""
 
     sample: Sample | None = None  # as it reaches the model

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import cached_property
 
 from detcheck.core.errors import Unknown
@@ -17,6 +16,7 @@ from detcheck.frameworks.paddle.data.tracking import TrackingUsage, tracking
 from detcheck.frameworks.paddle.outcomes import crashes
 from detcheck.frameworks.paddle.pipeline.splits import DynamicSplit
 from detcheck.utils import paths
+from detcheck.utils.records import replace
 
 MAX_CLASSES = 10_000
 _VISDRONE_CLASSES = 10  # an MCMOTDataSet without a label list has these
@@ -58,7 +58,7 @@ class TrackingSplit(DynamicSplit):
 
     @property
     def files(self) -> DatasetFiles:
-        return DatasetFiles.of(self.source._replace(labels=self._label_list))
+        return DatasetFiles.of(replace(self.source, labels=self._label_list))
 
     @property
     def _label_list(self) -> str | None:

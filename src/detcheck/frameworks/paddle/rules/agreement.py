@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple
+from typing import Any
+
+from msgspec import Struct
 
 from detcheck.core.finding import Finding
 from detcheck.core.outcome import Outcome
@@ -27,7 +29,7 @@ from detcheck.utils.text import plural
 UNEQUAL_SHAPES = crashes("ValueError: (InvalidArgument), about two shapes that do not match")
 
 
-class _Argument(NamedTuple):
+class _Argument(Struct, frozen=True):
     """An argument of every component of one kind."""
 
     kind: str
@@ -37,7 +39,7 @@ class _Argument(NamedTuple):
         return [component for component in components if component.kind == self.kind]
 
 
-class _LevelList(NamedTuple):
+class _LevelList(Struct, frozen=True):
     """An argument that has an entry for each feature level."""
 
     key: str

@@ -5,7 +5,8 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from detcheck.core.environment import Environment
 from detcheck.core.finding import Finding
@@ -82,7 +83,7 @@ def _lacks_plugins(environment: Environment) -> bool:
     return bool(environment.has("paddle>=2.5")) and not has_plugin and not environment.variable("CUSTOM_DEVICE_ROOT")
 
 
-class _Device(NamedTuple):
+class _Device(Struct, frozen=True):
     name: str
     read_by: str  # the releases of PaddleDetection that read its key
     is_missing: Callable[[Environment], bool]

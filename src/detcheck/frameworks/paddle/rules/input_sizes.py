@@ -5,7 +5,8 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Sequence
 from itertools import chain
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from detcheck.core.errors import Unknown
 from detcheck.core.finding import Finding
@@ -31,7 +32,7 @@ MAX_ADDED_LEVELS = 8
 _FINEST_STRIDE = 8  # of the heads that have an eval_size
 
 
-class _WrongSize(NamedTuple):
+class _WrongSize(Struct, frozen=True):
     size: Size | None  # None if the images can have any size
     need: str  # completes "the reader gives images of this size, but ..."
     fix: str

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from detcheck.core.outcome import Outcome
 from detcheck.core.place import Place, Related
@@ -15,7 +16,7 @@ from detcheck.frameworks.paddle.run_config import PREFIXES, RunConfig
 REPLACED_KEYS = {"_READER_": "an entry of _BASE_", "max_iters": "epoch", "snapshot_iter": "snapshot_epoch"}
 
 
-class Leftover(NamedTuple):
+class Leftover(Struct, frozen=True):
     """A key of the static graph, and what 2.x has in its place."""
 
     name: str

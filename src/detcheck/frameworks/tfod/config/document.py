@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from msgspec import Struct
 
 from detcheck.config.document import Document
 from detcheck.config.nodes import Node
@@ -10,7 +10,7 @@ from detcheck.core.place import Place
 from detcheck.frameworks.tfod.config.schema import LABEL_MAP, Schema
 
 
-class RejectedField(NamedTuple):
+class RejectedField(Struct, frozen=True):
     """A field at which protobuf stops with an error."""
 
     message: str  # the type of the block that it is in
@@ -19,7 +19,7 @@ class RejectedField(NamedTuple):
     error: str  # in protobuf's words
 
 
-class ReplacedChoice(NamedTuple):
+class ReplacedChoice(Struct, frozen=True):
     """A member of a oneof that is cleared, because a later member of the same oneof is set."""
 
     name: str
@@ -28,7 +28,7 @@ class ReplacedChoice(NamedTuple):
     later_place: Place
 
 
-class JoinedList(NamedTuple):
+class JoinedList(Struct, frozen=True):
     """A repeated field that gets values from two copies of its block, because protobuf merges them."""
 
     block: str

@@ -6,7 +6,9 @@ import json
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
+
+from msgspec import Struct
 
 from detcheck.environment.sources import code_in
 from detcheck.frameworks.tfod.config import scalars
@@ -19,7 +21,7 @@ PIPELINE = "TrainEvalPipelineConfig"
 LABEL_MAP = "StringIntLabelMap"
 
 
-class Field(NamedTuple):
+class Field(Struct, frozen=True):
     """The declaration of a field in a proto."""
 
     type: str  # a scalar type such as "int32", or the name of an enum or a message

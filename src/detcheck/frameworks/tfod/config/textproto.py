@@ -7,7 +7,9 @@ in the document, so that all of them can be reported at once.
 from __future__ import annotations
 
 import re
-from typing import Any, NamedTuple, NoReturn
+from typing import Any, NoReturn
+
+from msgspec import Struct
 
 from detcheck.config import lookalikes
 from detcheck.config.nodes import MAX_DEPTH, ConfigError, Node, too_large
@@ -37,7 +39,7 @@ def parse_text(source: str, origin: Place, message: str, schema: Schema) -> Text
     return _Parser(Tokens(source, origin), message, schema).parse()
 
 
-class _Key(NamedTuple):
+class _Key(Struct, frozen=True):
     """The name of the field that is being parsed."""
 
     name: str

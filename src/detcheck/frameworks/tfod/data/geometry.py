@@ -20,6 +20,7 @@ from detcheck.core.plan.geometry import (
 )
 from detcheck.core.plan.loading import Resize
 from detcheck.frameworks.tfod.config.blocks import Block
+from detcheck.utils.records import replace
 
 # These change only pixels or labels, or move a box by a small part of its size.
 _KEEPS_BOXES = re.compile(
@@ -59,7 +60,7 @@ def steps_of(augmentations: Sequence[Block], resizer: Block) -> list[Step]:
     if resize:
         # An augmentation with an output size would shrink a larger input again.
         sized = [step.setting for step in steps if isinstance(step, Resize)]
-        steps.append(resize._replace(companions=[*resize.companions, *sized]))
+        steps.append(replace(resize, companions=[*resize.companions, *sized]))
     if resizer.label == "keep_aspect_ratio_resizer" and resizer.value("pad_to_max_dimension"):
         steps.append(Pad((resizer.value("max_dimension"), resizer.value("max_dimension"))))
     elif resizer.label == "pad_to_multiple_resizer":

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from detcheck.core.defects import Defect
 from detcheck.core.outcome import Outcome, Severity, harmless
@@ -31,7 +32,7 @@ _DECODER_ERRORS = {
 }
 
 
-class Usage(NamedTuple):
+class Usage(Struct, frozen=True):
     """The settings that change what happens to a record. The defaults are for a record file without a config."""
 
     evaluates: bool = False

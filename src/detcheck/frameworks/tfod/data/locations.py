@@ -7,7 +7,8 @@ import os
 import re
 from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from detcheck.core.errors import Unknown
 from detcheck.core.launch import Launch
@@ -22,7 +23,7 @@ _PLACEHOLDER = re.compile(PLACEHOLDER)
 _WILDCARD = re.compile(r"[*?[]")
 
 
-class ShardSet(NamedTuple):
+class ShardSet(Struct, frozen=True):
     name: str
     present: int  # the number of its files that exist
     total: int

@@ -6,7 +6,6 @@ import math
 import os
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import replace
 from functools import cached_property
 
 from detcheck.core.errors import Unknown
@@ -27,6 +26,7 @@ from detcheck.frameworks.tfod.data.label_maps import LabelMapFiles
 from detcheck.frameworks.tfod.data.record_file import TRAINING_HANGS, labels_of
 from detcheck.frameworks.tfod.limits import metric_limit
 from detcheck.frameworks.tfod.outcomes import NO_BATCH, NO_FILES, crashes, degraded, wrong_result
+from detcheck.utils.records import replace
 from detcheck.utils.text import join_names
 
 

@@ -5,7 +5,8 @@ from __future__ import annotations
 import ast
 import os
 from functools import lru_cache
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from detcheck.config.nodes import ConfigError
 from detcheck.core.environment import Environment
@@ -18,7 +19,7 @@ TRY_BUILDING = "build the model once to try it"
 _USED_BY_THE_LOOKUP = {"m", "getattr", "torch", "nn", "globals", "__import__"}
 
 
-class Layers(NamedTuple):
+class Layers(Struct, frozen=True):
     """The global names of `nn/tasks.py`, in which `parse_model` looks up each layer."""
 
     file: str

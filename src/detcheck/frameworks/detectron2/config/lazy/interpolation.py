@@ -8,13 +8,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 from detcheck.config.nodes import MAX_DEPTH, Node, merge, too_large, tree
 from detcheck.config.unknown import UNKNOWN
 from detcheck.core.errors import UsageError
 from detcheck.core.place import Place
+from detcheck.utils.records import replace
 from detcheck.utils.text import quote
 
 MAX_EXPANSIONS = 10_000  # values that all references together may stand for

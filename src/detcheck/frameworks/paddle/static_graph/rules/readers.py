@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from detcheck.core.errors import Unknown
 from detcheck.core.finding import Finding
@@ -18,7 +19,7 @@ from detcheck.rules.run import Run
 from detcheck.utils.text import join_names
 
 
-class _Inputs(NamedTuple):
+class _Inputs(Struct, frozen=True):
     """The fields that an architecture reads, besides the image."""
 
     training: tuple[str, ...]

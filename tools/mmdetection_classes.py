@@ -7,7 +7,6 @@ release of 3.x, of which only the fingerprints are kept.
 """
 
 import json
-import re
 import sys
 import textwrap
 from pathlib import Path
@@ -18,7 +17,6 @@ from detcheck.frameworks.mmdetection.knowledge.classes import FINGERPRINTS, PACK
 from detcheck.frameworks.mmdetection.knowledge.extract import COCO_LABELS, SourceClasses
 
 READ_DATASETS = ("CocoDataset", COCO_LABELS, "XMLDataset")  # the names of other datasets are never compared
-CLASS = re.compile(r"^class (\w+)", re.MULTILINE)
 
 
 def files_of(package, site):
@@ -27,18 +25,14 @@ def files_of(package, site):
     return [file for file in sorted((site / package).rglob("*.py")) if ".mim" not in file.parts]
 
 
-def class_names(source):
-    return sorted({name for text in source.texts.values() for name in CLASS.findall(text)})
-
-
 def write_fingerprints(packages):
-    found = {source.fingerprint(name) for source in map(package_source, packages) for name in class_names(source)}
+    found = {source.fingerprint(name) for source in map(package_source, packages) for name in source.code.classes}
     FINGERPRINTS.write_bytes(textwrap.fill(" ".join(sorted(found - {None})), 120).encode() + b"\n")
 
 
 def read_package(package, site, below):
     source = SourceClasses(files_of(package, site), below.get)
-    specs = {name: spec for name in class_names(source) if (spec := source.get(name))}
+    specs = {name: spec for name in sorted(source.code.classes) if (spec := source.get(name))}
     for spec in specs.values():
         if package == "torch" and "Optimizer" in spec.ancestors:
             spec.registry = "OPTIMIZERS"

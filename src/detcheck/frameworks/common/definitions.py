@@ -7,18 +7,23 @@ from __future__ import annotations
 
 import ast
 import re
-import warnings
 from collections.abc import Container, Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import cached_property
 from itertools import islice
+from pathlib import Path
 
 from msgspec import Struct
 
 from detcheck.frameworks.common.fingerprints import fingerprint
+from detcheck.frameworks.common.source_files import parse_source, read_source
 
 MAX_PARSE_ATTEMPTS = 8
+MAX_DECORATOR_CHARACTERS = 400
 
+_CLASS = re.compile(r"\nclass +(\w+)")
+_DECORATOR = re.compile(r"@([\w.]+)")
+_ARGUMENTS = re.compile(r"\([^()]*\)")
 _DEFINITION = re.compile(r"\n(?:(?:class|def) +(\w+)|(\w+) *=(?!=))")
 _NEXT_STATEMENT = re.compile(r"\n(?:class |def |@|\w+ *=|(?:from|import|if|for|try)\b)|\Z")
 _IMPORT = re.compile(r"\bfrom +([\w.]+) +import +(\([^)]*\)|(?:.*\\\n)*.*)")
@@ -40,11 +45,35 @@ class Definitions:
     def __init__(self, package: str, texts: Mapping[str, str]) -> None:
         """`texts` has the source of each file, after a line break, by its path in the package with forward slashes."""
         self._package = package
-        self._texts = texts
+        self.texts = texts
         self._trees: dict[Definition, ast.stmt | None] = {}
         self._fingerprints: dict[Definition, str] = {}
         self._uses: dict[Definition, list[Definition]] = {}
         self._imports: dict[str, dict[str, str]] = {}
+
+    @classmethod
+    def read(cls, package: str, files: Iterable[Path], folder: Path | None = None) -> Definitions:
+        """Return the definitions in some files. With a `folder`, their paths are relative to it."""
+        texts = {(file.relative_to(folder) if folder else file).as_posix(): f"\n{read_source(file)}" for file in files}
+        return cls(package, texts)
+
+    @cached_property
+    def classes(self) -> dict[str, list[Definition]]:
+        """The classes with each name. Of two in one file, the later comes first, because it replaces the other."""
+        classes: dict[str, list[Definition]] = {}
+        for file, text in self.texts.items():
+            for found in reversed(list(_CLASS.finditer(text))):
+                classes.setdefault(found[1], []).append(Definition(found[1], file, found.start() + 1))
+        return classes
+
+    def decorators(self, definition: Definition) -> Iterator[str]:
+        """Yield the dotted names of the decorators of a definition, the nearest first."""
+        above = self.texts[definition.file][max(definition.start - MAX_DECORATOR_CHARACTERS, 0) : definition.start]
+        for line in reversed(_ARGUMENTS.sub("", above).split("\n")):
+            if decorator := _DECORATOR.match(line):
+                yield decorator[1]
+            elif line.strip() and not line.lstrip().startswith("#"):
+                return
 
     def named(self, name: str) -> list[Definition]:
         """Return the definitions with this name, in any file."""
@@ -77,13 +106,13 @@ class Definitions:
     def parse(self, definition: Definition) -> ast.stmt | None:
         """Return the syntax tree of a definition, without its decorators, or None if it is not valid Python."""
         if definition not in self._trees:
-            self._trees[definition] = _parse_statement(self._texts[definition.file], definition.start)
+            self._trees[definition] = _parse_statement(self.texts[definition.file], definition.start)
         return self._trees[definition]
 
     @cached_property
     def _by_name(self) -> dict[str, list[Definition]]:
         by_name: dict[str, list[Definition]] = {}
-        for file, text in self._texts.items():
+        for file, text in self.texts.items():
             # In one file, a later definition replaces an earlier one.
             starts = {found[1] or found[2]: found.start() + 1 for found in _DEFINITION.finditer(text)}
             for name, start in starts.items():
@@ -117,7 +146,7 @@ class Definitions:
         """Return the names that a file imports from its own package, each with the last part of the module's name."""
         if file not in self._imports:
             self._imports[file] = {}
-            for module, names in _IMPORT.findall(self._texts[file]):
+            for module, names in _IMPORT.findall(self.texts[file]):
                 if module.partition(".")[0] in ("", self._package):
                     self._imports[file].update(dict.fromkeys(re.findall(r"\w+", names), module.rpartition(".")[2]))
         return self._imports[file]
@@ -130,7 +159,6 @@ def _is_in_module(definition: Definition, module: str) -> bool:
 def _parse_statement(text: str, start: int) -> ast.stmt | None:
     # What looks like the next statement may be a line of a docstring; then the one after it is tried.
     for end in islice(_NEXT_STATEMENT.finditer(text, start), MAX_PARSE_ATTEMPTS):
-        with suppress(SyntaxError, ValueError, RecursionError, MemoryError), warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # about invalid escape sequences
-            return ast.parse(text[start : end.start()]).body[0]
+        if module := parse_source(text[start : end.start()]):
+            return module.body[0]
     return None

@@ -13,11 +13,9 @@ from pathlib import Path
 from detcheck.core.constraints.table import Constraint
 from detcheck.core.environment import Environment
 from detcheck.core.finding import Finding
-from detcheck.environment.sources import MAX_BYTES
 from detcheck.frameworks.common.definitions import Definitions
 from detcheck.frameworks.detectron2.components.call import Call
 from detcheck.frameworks.detectron2.knowledge.package import table
-from detcheck.utils.sniff import start_of
 
 CODE_FOLDERS = ("checkpoint", "data", "engine", "evaluation", "layers", "modeling", "solver", "structures")
 
@@ -72,12 +70,8 @@ def _definitions(environment: Environment) -> Definitions:
     package = next(
         (Path(folder) for folder in environment.package_folders("detectron2") if os.path.isdir(folder)), None
     )
-    texts = {}
-    if package is not None:
-        for path in sorted(path for folder in CODE_FOLDERS for path in (package / folder).rglob("*.py")):
-            code = start_of(str(path), MAX_BYTES).decode(errors="replace").replace("\r\n", "\n")
-            texts[path.relative_to(package).as_posix()] = f"\n{code}"
-    return Definitions("detectron2", texts)
+    files = [file for folder in CODE_FOLDERS for file in (package / folder).rglob("*.py")] if package else []
+    return Definitions.read("detectron2", sorted(files), package)
 
 
 def _relied_on(finding: Finding, subjects: Sequence[object]) -> Iterator[str]:

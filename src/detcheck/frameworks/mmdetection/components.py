@@ -179,7 +179,7 @@ class Part(Component):
                     yield from part.built()
 
     def accepts(self, key: str) -> bool:
-        return self.spec is None or self.spec.takes_more or key in (self.spec.arguments or ())
+        return self.spec is None or self.spec.takes_any or key in self.spec.parameters
 
     def advice_for_type(self, setting: Setting[Any], expected: type) -> Advice:
         if expected is int and isinstance(setting.value, str) and setting.value.isdecimal():

@@ -82,7 +82,7 @@ class Classes:
         if None in self._own_code or len(self.own_files) == MAX_OWN_FILES:
             return True
         word = re.compile(rf"\b{re.escape(name)}\b")
-        return any(map(word.search, self._own.texts.values()))
+        return any(map(word.search, self._own.code.texts.values()))
 
     def changed(self, name: str) -> list[str]:
         """Return a class and its ancestors, as far as their code is not that of a release of MMDetection 3.x."""

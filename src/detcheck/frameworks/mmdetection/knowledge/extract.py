@@ -5,17 +5,15 @@ from __future__ import annotations
 import ast
 import re
 from collections.abc import Callable, Iterable
-from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 import msgspec
 
-from detcheck.config.files import first_bytes
 from detcheck.config.literals import literal_value
 from detcheck.core.errors import Unknown
 from detcheck.frameworks.common.definitions import Definition, Definitions
 from detcheck.frameworks.common.fingerprints import fingerprint
+from detcheck.frameworks.common.signatures import Signature
 
 COCO_LABELS = "labels of CocoDataset"  # as a reader: other code reads the file, but each category gets the same label
 
@@ -28,15 +26,12 @@ _MAY_CHANGE_LABELS = re.compile(r"label|categor|metainfo|classes|\.cats\b|cat_id
 _ADDS_NO_ARGUMENT = re.compile(r"Module|ABC|object|Dataset|Generic|Sampler|\w+SchedulerMixin")
 
 
-class ClassSpec(msgspec.Struct, omit_defaults=True):
+class ClassSpec(Signature):
     """A class, with all that it inherits."""
 
     registry: str = ""
-    ancestors: list[str] = []
-    arguments: list[str] | None = None  # None if it has no constructor
-    takes_more: bool = False  # it may accept any argument
-    required: list[str] = []
-    defaults: dict[str, Any] = {}  # those that are literals
+    ancestors: list[str] = msgspec.field(default_factory=list)
+    has_constructor: bool = True
     reader: str = ""  # for a dataset, the class whose code reads the annotations
     classes: list[str] | None = None  # for a dataset, its built-in names
 
@@ -48,8 +43,7 @@ class SourceClasses:
     """The classes in some files. `outside` gives those of the packages that they build on."""
 
     def __init__(self, files: Iterable[Path], outside: Lookup) -> None:
-        self.texts = {file.as_posix(): "\n" + first_bytes(str(file)).decode(errors="replace") for file in files}
-        self._definitions = Definitions("", self.texts)
+        self.code = Definitions.read("", files)
         self._outside = outside
         self._specs: dict[Definition, ClassSpec | None] = {}
 
@@ -60,7 +54,7 @@ class SourceClasses:
             return None
         if definition not in self._specs:
             self._specs[definition] = None  # in case it inherits from itself
-            tree = self._definitions.parse(definition)
+            tree = self.code.parse(definition)
             if isinstance(tree, ast.ClassDef):
                 self._specs[definition] = self._read(tree, definition)
         return self._specs[definition]
@@ -68,23 +62,22 @@ class SourceClasses:
     def fingerprint(self, name: str) -> str | None:
         """Return a hash of the methods of a class, or None if it has none. Its class names are not a part of it."""
         definition = self._find(name, "")
-        tree = self._definitions.parse(definition) if definition else None
+        tree = self.code.parse(definition) if definition else None
         methods = [member for member in getattr(tree, "body", []) if isinstance(member, ast.FunctionDef)]
         methods.sort(key=lambda method: method.name)
         return fingerprint(ast.Module([*methods], [])) if methods else None
 
     def _find(self, name: str, near: str) -> Definition | None:
         """Of two files with the class, the one with the longer name is usually a backup, such as coco_old.py."""
-        found = self._definitions.named(name)
+        found = self.code.classes.get(name, [])
         return max(found, key=lambda one: (one.file == near, bool(self._registry(one)), -len(one.file)), default=None)
 
     def _registry(self, definition: Definition) -> str:
-        above = self.texts[definition.file][max(definition.start - 200, 0) : definition.start]
-        found = re.search(r"@(\w+)\.register_module(\([^)]*\))?\s*([@#].*\n\s*)*$", above)
-        return found[1] if found else ""
+        found = (name.split(".") for name in self.code.decorators(definition) if name.endswith(".register_module"))
+        return next((parts[-2] for parts in found), "")
 
     def _base(self, name: str, file: str) -> tuple[str, ClassSpec | None]:
-        if renamed := re.search(rf"(\w+) as\s+(?:\\\s+)?{re.escape(name)}\b", self.texts[file]):
+        if renamed := re.search(rf"(\w+) as\s+(?:\\\s+)?{re.escape(name)}\b", self.code.texts[file]):
             return renamed[1], self._outside(renamed[1])
         return name, self.get(name, near=file) or self._outside(name)
 
@@ -92,12 +85,12 @@ class SourceClasses:
         names = [ast.unparse(base).partition("[")[0].rpartition(".")[2] for base in tree.bases]
         bases = dict(self._base(name, definition.file) for name in names if not _ADDS_NO_ARGUMENT.fullmatch(name))
         known = [base for base in bases.values() if base]
-        with_constructor = [base for base in known if base.arguments is not None or base.takes_more]
-        parent = next(iter(with_constructor + known), ClassSpec())
+        with_constructor = [base for base in known if base.has_constructor or base.takes_any]
+        parent = next(iter(with_constructor + known), ClassSpec(has_constructor=False))
         ancestors = [*bases, *(name for base in known for name in base.ancestors)]
         spec = msgspec.structs.replace(parent, registry=self._registry(definition), ancestors=ancestors)
         if len(known) < len(bases) or len(with_constructor) > 1:
-            spec.takes_more = True
+            spec.takes_any = True
             spec.required = []
         for member in tree.body:
             match member:
@@ -138,28 +131,13 @@ def _keeps_coco_labels(tree: ast.ClassDef) -> bool:
 
 def _read_constructor(function: ast.FunctionDef, owner: str, spec: ClassSpec) -> None:
     """Change a spec that describes the parent's constructor into one that describes this constructor."""
-    signature = function.args
-    positional = signature.args[1:]
-    values = [*[None] * (len(positional) - len(signature.defaults)), *signature.defaults, *signature.kw_defaults]
-    own = dict(zip((argument.arg for argument in [*positional, *signature.kwonlyargs]), values, strict=False))
-
-    inherited: list[str] = []
     call = _call_that_gets_keywords(function, owner)
-    if call and spec.arguments is not None:
+    if call and spec.has_constructor:
         given = sum(not isinstance(argument, ast.Starred) for argument in call.args)
-        passed = {*own, *(keyword.arg for keyword in call.keywords)}
-        inherited = [name for name in spec.arguments[given:] if name not in passed]
+        spec.wrap_constructor(function.args, {*spec.parameters[:given], *(keyword.arg for keyword in call.keywords)})
     else:
-        spec.takes_more = signature.kwarg is not None
-    spec.arguments = [*own, *inherited]
-    spec.required = [name for name, value in own.items() if value is None] + [
-        name for name in spec.required if name in inherited
-    ]
-    spec.defaults = {name: value for name, value in spec.defaults.items() if name in inherited}
-    for name, value in own.items():
-        with suppress(Unknown):
-            if value is not None:
-                spec.defaults[name] = literal_value(value)
+        spec.set_constructor(function.args)
+    spec.has_constructor = True
 
 
 def _call_that_gets_keywords(function: ast.FunctionDef, owner: str) -> ast.Call | None:

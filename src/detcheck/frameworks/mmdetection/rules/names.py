@@ -146,11 +146,11 @@ def _unless_registered(crash: Outcome) -> Outcome:
 
 
 def _unknown_arguments(part: Part, spec: ClassSpec) -> list[str]:
-    known = {"type", "_scope_", *(spec.arguments or ()), *_BUILDER_KEYS.get(part.registry or "", ())}
+    known = {"type", "_scope_", *spec.parameters, *_BUILDER_KEYS.get(part.registry or "", ())}
     taker = built_in(str(part.get(_PASSES_ON[part.kind]))) if part.kind in _PASSES_ON else None
-    if taker and not taker.takes_more and spec.arguments == getattr(part.spec, "arguments", None):
-        known.update(taker.arguments or ())
-    elif spec.takes_more:
+    if taker and not taker.takes_any and spec.parameters == getattr(part.spec, "parameters", None):
+        known.update(taker.parameters)
+    elif spec.takes_any:
         return []
     if part.parent and part.parent.is_a("DETRHead"):
         known.add("bg_cls_weight")  # the head takes it out of its loss
@@ -196,7 +196,7 @@ def _is_no_sign_of_a_fork(part: Part, spec: ClassSpec, key: str) -> bool:
         return True
     if part.is_a("BaseDetector", "BaseRoIHead") and key in _MISPLACED_IN_MODELS:
         return True
-    return bool(Vocabulary(spec.arguments or (), is_complete=False).suggest(key).names)
+    return bool(Vocabulary(spec.parameters, is_complete=False).suggest(key).names)
 
 
 def _is_left_from_another_type(part: Part, key: str) -> bool:
@@ -222,8 +222,8 @@ def _unknown_argument(part: Part, spec: ClassSpec, unknown: list[str]) -> Findin
     key = unknown[0]
     place = part.node.entries[key].key_place
     message, outcome = _rejection(part, unknown)
-    renamed = {old: new for old, new in _OLD_ARGUMENTS.items() if new in (spec.arguments or ())}
-    suggestion = Vocabulary(spec.arguments or (), renamed=renamed).suggest(key)
+    renamed = {old: new for old, new in _OLD_ARGUMENTS.items() if new in spec.parameters}
+    suggestion = Vocabulary(spec.parameters, renamed=renamed).suggest(key)
     if part.type_node and _is_left_from_another_type(part, key):
         fix = f"add {DELETE}=True to {part.label}, and write all the arguments that it needs"
         related = [Related(place, f"{key} is inherited from here")]

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from detcheck.frameworks.common.fingerprints import has_no_effect
+from detcheck.frameworks.common.signatures import parameters_of
 
 # These are read with the signature, or only change how an object is shown.
 _IRRELEVANT_MEMBERS = {"__shared__", "__inject__", "__category__", "__doc__", "__repr__", "__str__", "extra_repr"}
@@ -88,13 +89,13 @@ def _passes_arguments_on(
     own: ast.arguments, inherited: ast.arguments, positional: Sequence[ast.expr], keywords: Sequence[ast.keyword]
 ) -> bool:
     """Return whether a call gives each parameter of the parent the argument that has the same name, and no other."""
-    inherited_names = _parameter_names(inherited)
+    inherited_names = parameters_of(inherited)
     passed = [(keyword.arg, ast.unparse(keyword.value)) for keyword in keywords if keyword.arg]
     values = [ast.unparse(value) for value in positional if not isinstance(value, ast.Starred)]
     if len(values) > len(inherited_names):
         return False
     passed += zip(inherited_names, values, strict=False)
-    own_names = set(_parameter_names(own))
+    own_names = set(parameters_of(own))
     if any(name != value or name not in own_names for name, value in passed):
         return False
     if own_names.intersection(inherited_names).difference(value for _, value in passed):
@@ -103,7 +104,3 @@ def _passes_arguments_on(
     unpacked = [ast.unparse(value.value) for value in positional if isinstance(value, ast.Starred)]
     unpacked += [ast.unparse(keyword.value) for keyword in keywords if not keyword.arg]
     return unpacked == [collector.arg for collector in (own.vararg, own.kwarg) if collector]
-
-
-def _parameter_names(signature: ast.arguments) -> list[str]:
-    return [argument.arg for argument in (*signature.args[1:], *signature.kwonlyargs)]

@@ -6,12 +6,12 @@ The metric needs one sigma for each keypoint in two places: in pycocotools' `COC
 from __future__ import annotations
 
 import ast
-import warnings
 from functools import lru_cache
 
 from msgspec import Struct
 
 from detcheck.core.errors import Unknown
+from detcheck.frameworks.common.source_files import parse_source
 from detcheck.frameworks.paddle.knowledge.registry import Registry
 
 COCO_JOINTS = 17
@@ -46,12 +46,9 @@ def _sigmas_in(metric_code: str, nms_code: str) -> Sigmas:
 
 
 def _definition(code: str, file: str, name: str) -> ast.stmt | None:
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # about invalid escape sequences
-            module = ast.parse(code.lstrip("\n\ufeff"))
-    except (SyntaxError, ValueError, RecursionError):
-        raise Unknown(f"ppdet/{file} is not valid Python", step="correct its syntax") from None
+    module = parse_source(code)
+    if module is None:
+        raise Unknown(f"ppdet/{file} is not valid Python", step="correct its syntax")
     return next((node for node in reversed(module.body) if getattr(node, "name", None) == name), None)
 
 

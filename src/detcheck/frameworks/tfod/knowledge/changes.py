@@ -17,7 +17,7 @@ from typing import Any
 from detcheck.core.finding import Finding
 from detcheck.frameworks.common.definitions import Definitions
 from detcheck.frameworks.common.fingerprints import fingerprint
-from detcheck.frameworks.tfod.knowledge.source import read_source, syntax_nodes
+from detcheck.frameworks.common.source_files import syntax_nodes
 
 TABLE = Path(__file__).with_name("tables") / "verified.json"
 
@@ -112,8 +112,8 @@ class PackageCode:
 
     @cached_property
     def _definitions(self) -> Definitions:
-        texts = {file: "\n" + read_source(self._package / file) for file in self._files(_FILES_WITH_DEFINITIONS)}
-        return Definitions("object_detection", texts)
+        files = (self._package / file for file in self._files(_FILES_WITH_DEFINITIONS))
+        return Definitions.read("object_detection", files, self._package)
 
     @cached_property
     def _verified(self) -> Any:

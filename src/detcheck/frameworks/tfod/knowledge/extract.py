@@ -8,8 +8,8 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
+from detcheck.frameworks.common.source_files import read_source, syntax_nodes
 from detcheck.frameworks.tfod.knowledge.proto_files import PACKAGE, ProtoFiles
-from detcheck.frameworks.tfod.knowledge.source import read_source, syntax_nodes
 
 Table = dict[str, dict[str, Any]]
 

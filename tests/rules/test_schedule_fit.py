@@ -80,6 +80,14 @@ def test_the_steps_of_an_epoch_in_paddle(project, more, devices, steps):
     assert f"an epoch has {steps}," in " ".join(project.run("--", *command)[1].split())
 
 
+@pytest.mark.parametrize("decay", ["!PiecewiseDecay {}", "!CosineDecay {max_epochs: 300}"])
+def test_without_data_the_run_may_end_in_its_warmup(project, decay):
+    text = paddle(10, f"{decay}, !LinearWarmup {{steps: 1000}}")
+    project.expect(SHORT, text)
+    [finding] = project.expect(NOTE, text, data=False).findings
+    assert "ends at" not in finding.consequence
+
+
 def test_without_data_only_epochs_are_compared(project):
     text = paddle(600, "!CosineDecay {max_epochs: 300}, !LinearWarmup {steps: 4000}")
     [finding] = project.expect(WARNING, text, data=False).findings

@@ -91,6 +91,11 @@ def _unreached_drops(timeline: Timeline) -> list[Mark]:
     return [drop for drop in timeline.curve.drops if drop.step >= timeline.curve.steps]
 
 
+def _and_last_rate(timeline: Timeline) -> str:
+    """Without the number of steps, the run may end inside a warm-up, so its last rate is not known."""
+    return f", and ends at {describe_rate(timeline, timeline.last_rate)}" if timeline.knows_steps else ""
+
+
 def _milestones(timeline: Timeline) -> Finding | None:
     curve = timeline.curve
     length = timeline.schedule.length
@@ -99,13 +104,12 @@ def _milestones(timeline: Timeline) -> Finding | None:
     # A milestone at the very end of the run is the usual way to ask for no drop.
     if any(drop.step > curve.steps for drop in unreached):
         setting = unreached[0].setting
-        last_rate = describe_rate(timeline, timeline.last_rate)
-        effect = f"never decreases, and ends at {last_rate}" if has_no_drop else f"ends at {last_rate}"
+        effect = "never decreases" if has_no_drop else "does not decrease at every milestone"
         missed = "any milestone" if has_no_drop else f"{len(unreached)} of the {len(curve.drops)} milestones"
         return InvalidSchedule.at(
             setting,
             f"{setting}, but the run ends after {describe_steps(timeline, curve.steps)}, and does not reach {missed}",
-            harmless(f"the learning rate {effect}"),
+            harmless(f"the learning rate {effect}{_and_last_rate(timeline)}"),
             fix=f"set the milestones below {length.value}",
             related=[length],
         )
@@ -151,7 +155,7 @@ def _late_decay(timeline: Timeline) -> Finding | None:
     return InvalidSchedule.at(
         end.setting,
         f"{end.setting}, but the run ends after {run_length}, in the first half of the decay",
-        harmless(f"the learning rate ends at {describe_rate(timeline, timeline.last_rate)}"),
+        harmless(f"the learning rate does not finish its decay{_and_last_rate(timeline)}"),
         fix=f"set {end.setting.name}: {length.value}",
         related=[length],
     )

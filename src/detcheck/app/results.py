@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -20,6 +20,7 @@ from detcheck.core.finding import Finding
 from detcheck.core.launch import Launch
 from detcheck.core.outcome import Outcome, Severity
 from detcheck.core.plan.plan import Plan
+from detcheck.core.plan.sources import Source
 from detcheck.core.skipped import InternalError, Skipped
 from detcheck.core.topic import Topic
 from detcheck.frameworks import rules_including
@@ -30,9 +31,11 @@ from detcheck.rules.classes.incomplete import IncompleteCheck, describe_unchecke
 from detcheck.rules.config.loading import InvalidBase, UnreadableConfig
 from detcheck.rules.presence import has_data, without_data
 from detcheck.rules.run import Run
+from detcheck.utils.paths import join
 from detcheck.utils.records import replace
 
 if TYPE_CHECKING:
+    from detcheck.datasets.dataset import Dataset
     from detcheck.snapshot.lookup import RunSnapshot
 
 RunHandler = Callable[[str, list[str], list[Run[Plan]]], None]  # takes a config, its files and its runs
@@ -159,9 +162,7 @@ def make_report(
     """Combine the results of the configs that were checked with the list of files that were skipped."""
     findings = [finding for result in results for finding in result.findings]
     rules = rules_including({finding.rule for finding in findings})  # only the workers may have loaded them so far
-    datasets = [dataset for dataset in session.used.values() if dataset.file_names]
-    # A dataset that has both objects and label images is read as two, and is counted once.
-    datasets = [dataset for dataset in datasets if dataset.label_files is None] or datasets
+    datasets = _counted_datasets(session.used)
     return Report(
         findings=findings,
         skipped=[*skipped_files, *(item for result in results for item in result.skipped)],
@@ -178,6 +179,20 @@ def make_report(
         smoke={result.path: result.smoke for result in results if result.smoke},
         strict=options.is_strict,
     )
+
+
+def _counted_datasets(used: Mapping[Source, Dataset]) -> list[Dataset]:
+    """Return each dataset once. One that has both objects and label images was read as two, with the same images."""
+
+    def images(source: Source) -> set[str]:
+        return {join(source.images, name) for name in used[source].file_names}
+
+    counted = [source for source in used if not source.label_maps]
+    with_labels = [source for source in used if source.label_maps and not source.label_maps.objects]
+    if with_labels:
+        with_objects = set().union(*map(images, counted))
+        counted += [source for source in with_labels if not images(source) <= with_objects]
+    return list({id(used[source]): used[source] for source in counted if used[source].file_names}.values())
 
 
 def as_check_error(error: ConfigError, path: str, framework: Framework) -> CheckError:

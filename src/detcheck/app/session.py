@@ -37,7 +37,7 @@ class Session:
     """The datasets that have been read. Only a `reusable` session serves several checks and looks for changes."""
 
     def __init__(self, *, reusable: bool = False) -> None:
-        self.used: dict[int, Dataset] = {}  # the datasets of the current check, by their id()
+        self.used: dict[Source, Dataset] = {}  # the datasets of the current check
         self.paths: set[DataPath] = set()  # the data paths of the current check, if the session is reusable
         self._reusable = reusable
         self._progress: Progress | None = None
@@ -108,7 +108,7 @@ class _RecordingStore(Store):
 
     def annotations(self, source: Source) -> Dataset:
         dataset = super().annotations(source)
-        self.session.used[id(dataset)] = dataset
+        self.session.used[source] = dataset
         return dataset
 
 

@@ -324,6 +324,17 @@ def test_black_and_white_masks_may_be_the_negative_examples_of_another_set(proje
     expect(project, "warning invalid-label-value", script + TRAIN.replace("(name,)", '(name, "empty")'))
 
 
+def test_the_totals_count_each_dataset_once(project):
+    panoptic = project.write("panoptic.py", HEADER + PANOPTIC + TRAIN + evaluate("COCOPanopticEvaluator"))
+    report = detcheck.check(panoptic)
+    assert (report.datasets, report.images, report.annotations) == (1, 3, 3)
+
+    shutil.copytree("images", "other")
+    semantic = project.write("semantic.py", HEADER + SEMANTIC.replace('"images"', '"other"') + TRAIN)
+    report = detcheck.check(panoptic, semantic)
+    assert (report.datasets, report.images, report.annotations) == (2, 6, 3)
+
+
 def test_the_dataset_option_does_not_show_that_there_are_no_label_images(project):
     report = project.expect_yacs("", "MODEL: {META_ARCHITECTURE: PanopticFPN}")
     assert "--dataset does not name the label images" in report.to_text()

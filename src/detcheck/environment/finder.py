@@ -32,16 +32,19 @@ class InstallationFinder:
         package: str,
         *marker_files: str,
         runs_on: Sequence[str] = (),
+        clone: str = "",
         completed_by: Callable[[Environment], Environment] | None = None,
     ) -> None:
         """Any one of `marker_files` tells the package apart from other folders with its name.
 
         `runs_on` has the packages that show that an environment is for this framework, even if it is not installed.
+        `clone` matches the name of a checkout in the working directory, which counts if no other copy is found.
         `completed_by` adds what the framework reads from its own source, such as its version.
         """
         self._package = package
         self._marker_files = marker_files
         self._runs_on = runs_on
+        self._clone = clone
         self._completed_by = completed_by
         self._environments: dict[object, Environment] = {}
         self._installations: dict[object, Installation] = {}
@@ -53,6 +56,9 @@ class InstallationFinder:
         """Return the installation for a run. `files` has its config and the bases, which may lie in a checkout."""
         environment = self._environment(launch)
         folder = self._given(launch) or self._checkout(launch, files) or self._installed(environment)
+        if folder is None and self._clone and not environment.folder:
+            clones = sorted(Path(launch.root).glob(f"{self._clone}/{self._package}"))
+            folder = self.first_package(clones) if len(clones) == 1 else None
         key = (folder, environment)
         if key not in self._installations:
             if environment.folder and (missing := self._missing_package(folder, environment)):

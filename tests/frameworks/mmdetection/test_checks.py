@@ -16,6 +16,9 @@ TRAIN = "_base_.train_dataloader.dataset"
 VAL = "_base_.val_dataloader.dataset"
 NAMES = f"{TRAIN}.metainfo.classes = {VAL}.metainfo.classes = "
 WRAPPED = "train_dataloader = dict(dataset=dict(_delete_=True, dataset={}, {}))".format
+ITERATIONS = "train_cfg = dict(_delete_=True, type='IterBasedTrainLoop', max_iters={})\n".format
+SCHEDULER = "param_scheduler = [dict({})]".format
+BEST = "default_hooks = dict(checkpoint=dict(type='CheckpointHook', save_best={!r}))\n".format
 
 CASES = {
     "too-few": ("error too-few-classes", "model = dict(bbox_head=dict(num_classes=3))"),
@@ -44,10 +47,10 @@ CASES = {
     "metric-without-file": ("error missing-data-field", "val_evaluator = dict(ann_file=None)"),
     "segm-without-masks": ("error metric-mismatch", "val_evaluator = dict(metric=['bbox', 'segm'])"),
     "metric-tuple": ("error invalid-value", "val_evaluator = dict(metric=('bbox',))"),
-    "best-without-prefix": (
-        "error metric-mismatch",
-        "default_hooks = dict(checkpoint=dict(type='CheckpointHook', save_best='bbox_mAP'))",
-    ),
+    "best-without-prefix": ("error metric-mismatch", BEST("bbox_mAP")),
+    "best-beside-own-hook": ("error metric-mismatch", BEST("bbox_mAP") + "custom_hooks = [dict(type='Scores')]"),
+    "best-of-own-hook": ("", BEST("mine/f1") + "custom_hooks = [dict(type='Scores')]"),
+    "best-of-own-loop": ("", BEST("mean_mAP") + "val_cfg = dict(type='Ensemble')"),
     "type-typo": ("error unknown-name", "model = dict(neck=dict(type='FPn'))"),
     "own-class": ("", "custom_imports = dict(imports=['my_necks'])\nmodel = dict(neck=dict(type='FPn'))"),
     "head-of-another-model": ("error unknown-argument", "model = dict(roi_head=dict(bbox_head=dict(num_classes=4)))"),
@@ -82,6 +85,24 @@ CASES = {
     ),
     "mode-switch": ("error invalid-value", "custom_hooks = [dict(type='YOLOXModeSwitchHook')]"),
     "short-run": ("warning invalid-schedule", "train_cfg = dict(max_epochs=12)"),
+    "no-epoch": ("error invalid-value", "train_cfg = dict(max_epochs=0)"),
+    "half-an-epoch": ("error invalid-value", "train_cfg = dict(max_epochs=24.5)"),
+    "no-iteration": ("error invalid-value", ITERATIONS(0) + SCHEDULER("type='StepLR', step_size=5, by_epoch=False")),
+    "step-of-0": ("error invalid-value", SCHEDULER("type='StepLR', step_size=0")),
+    "epochs-in-iterations": ("warning invalid-schedule", ITERATIONS(40)),
+    "warm-up-in-epochs": ("warning invalid-schedule", ITERATIONS(40) + SCHEDULER("type='LinearLR', end=20")),
+    "begin-in-epochs": ("error invalid-schedule", ITERATIONS(40) + SCHEDULER("type='CosineAnnealingLR', begin=2")),
+    "converted": ("", ITERATIONS(40) + SCHEDULER("type='CosineAnnealingLR', end=20, convert_to_iter_based=True")),
+    "converted-without-end": (
+        "warning invalid-schedule",
+        ITERATIONS(40) + SCHEDULER("type='CosineAnnealingLR', convert_to_iter_based=True"),
+    ),
+    "constant-in-epochs": ("", ITERATIONS(40) + SCHEDULER("type='ConstantLR', factor=1")),
+    "only-a-test": (
+        "error too-many-classes",
+        "train_dataloader = train_cfg = optim_wrapper = val_dataloader = val_cfg = val_evaluator = None\n"
+        "param_scheduler = None\nmodel = dict(bbox_head=dict(num_classes=5))",
+    ),
     "old-key": ("warning unread-key", "runner = dict(type='EpochBasedRunner', max_epochs=50)"),
     "key-typo": ("warning unread-key", "load_form = 'model.pth'"),
     "variable-also-written-out": ("", "max_epochs = 30\ntrain_cfg = dict(max_epochs=30)"),
@@ -118,6 +139,13 @@ def test_one_change(project, expected, text):
 )
 def test_each_sample_shows_its_mistake(project, name, expected):
     project.expect(expected, path=f"sample_configs/mmdetection/{name}.py")
+
+
+def test_a_misspelled_model_does_not_make_a_config_a_fragment(project):
+    path = "sample_configs/mmdetection/valid.py"
+    project.replace(path, "\nmodel =", "\nmodle =")
+    project.expect("error missing-setting", path=path)
+    assert project.run(path, "--fix")[0] == 0
 
 
 def test_a_category_that_is_not_named_takes_no_label(project):

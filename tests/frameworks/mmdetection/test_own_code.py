@@ -114,6 +114,68 @@ def test_many_configs_do_not_hide_the_script_that_imports_a_class(project):
     assert found(path) == []
 
 
+@pytest.mark.parametrize(
+    ("file", "text"),
+    [
+        ("a/b/c/start.py", "from extra import (\n    version,\n    deep,\n)"),
+        ("tools/start.py", "from mmengine.runner import Runner\nimportlib.import_module(cfg.plugin)"),
+        ("extra/start.py", "from .deep import necks\nif __name__ == '__main__': ..."),
+    ],
+)
+def test_a_class_and_its_import_are_found_at_any_depth(project, file, text):
+    project.write("mmdet/models/__init__.py", "")
+    project.write("extra/__init__.py", "from .deep import *")
+    project.write("extra/deep/__init__.py", "from .necks import FPNs")
+    project.write("extra/deep/necks.py", NECK)
+    path = write(project, "model = dict(neck=dict(type='FPNs'))")
+    (error,) = detcheck.check(path).errors
+    assert "extra.deep.necks" in error.fix
+    project.write(file, text)
+    assert found(path) == []
+
+
+@pytest.mark.parametrize(
+    "code", ["MODELS.register_module(name='FPNs', module=Neck)", "MODELS.register_module()(FPNs)", f"{NECK}\n"]
+)
+def test_a_notebook_may_register_a_class(project, code):
+    project.write("start.ipynb", json.dumps({"nbformat": 4, "cells": [{"cell_type": "code", "source": code}]}))
+    assert found(write(project, "model = dict(neck=dict(type='FPNs'))")) == []
+
+
+def test_a_config_may_register_a_class_itself(project):
+    project.write("mmdet/models/__init__.py", "")
+    head = "from mmdet.registry import MODELS\nfrom torch import nn\n"
+    assert found(write(project, f"{head}{NECK}\nmodel = dict(neck=dict(type='FPNs'))")) == []
+
+
+def test_a_search_that_is_cut_short_gives_a_warning(project, monkeypatch):
+    monkeypatch.setattr("detcheck.frameworks.mmdetection.knowledge.nearby.MAX_FILES", 2)
+    assert found(write(project, "model = dict(neck=dict(type='FPNs'))")) == ["warning unknown-name"]
+
+
+def test_a_class_in_a_fork_must_be_imported(project):
+    project.write("mmdet/models/__init__.py", "")
+    project.write("mmdet/models/necks/wide.py", NECK)
+    text = "model = dict(neck=dict(type='FPNs'))\n"
+    (error,) = detcheck.check(write(project, text)).errors
+    assert "__init__.py" in error.fix
+    assert found(write(project, f"{text}custom_imports = dict(imports=['mmdet.models.necks.wide'])")) == []
+    project.write("mmdet/models/necks/__init__.py", "from .wide import FPNs")
+    assert found(write(project, text)) == []
+
+
+def test_signs_of_edited_names_turn_the_error_into_a_warning(project, without_names):
+    paths = "train_dataloader = dict(dataset=dict(ann_file='coco/train.json'))\n"
+    paths += "val_dataloader = dict(dataset=dict(ann_file='coco/val.json'))\n"
+    child = project.write("child.py", f"_base_ = 'mine.py'\n{paths}")
+    assert not detcheck.check(child).errors  # the base has 4 classes, and no names for them
+    project.replace(without_names, "num_classes=4", "num_classes=80")
+    project.write(child, f"_base_ = 'mine.py'\n{paths}model = dict(bbox_head=dict(num_classes=4))")
+    assert found(child) == ["error metadata-mismatch"]
+    write_dataset(project, "patches/coco.py", SHAPES)
+    assert not detcheck.check(child).errors
+
+
 def test_a_copy_of_the_coco_dataset_is_read_like_it(project):
     line = "self.cat_ids = self.coco.get_cat_ids(cat_names=self.metainfo['classes'])"
     project.write("shapes.py", f"class Shapes(BaseDetDataset):\n    def load_data_list(self): {line}\n")

@@ -89,6 +89,23 @@ def test_a_base_in_the_package_needs_the_package(project):
     assert detcheck.resolve(path).values["net"] == NET | {"_scope_": "mmdet"}
 
 
+def test_a_base_in_a_clone_is_shown_by_its_relative_path(project):
+    project.write("mmdetection/mmdet/models/__init__.py", "")
+    project.write("mmdetection/configs/nets/base.py", "net = missing\n")
+    (finding,) = detcheck.check(project.write("child.py", "_base_ = 'mmdet::nets/base.py'\n")).findings
+    assert Path(finding.place.path) == Path("mmdetection/configs/nets/base.py")
+
+
+@pytest.mark.parametrize(
+    "base", ["mmdet::nets/big_net.py", "nets/big-net.py", "../nets/big-net.py", "./configs/nets/big-net.py"]
+)
+def test_a_missing_base_is_looked_for_in_the_package(project, base):
+    project.write("mmdet/models/__init__.py", "")
+    project.write("mmdet/.mim/configs/nets/big-net.py", BASE)
+    (finding,) = detcheck.check(project.write("child.py", f"_base_ = {base!r}\n")).findings
+    assert "mmdet::nets/big-net.py" in finding.fix
+
+
 def test_a_program_that_writes_a_config_is_not_read_as_one(project):
     code = f'text = """\n{INHERITS}"""\nwith open("mine.py", "w") as file:\n    file.write(text)\n'
     status, _, message = project.run(project.write("make.py", code))

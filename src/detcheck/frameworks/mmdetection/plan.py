@@ -23,6 +23,7 @@ from detcheck.core.plan.training import Schedule
 from detcheck.core.skipped import Gap
 from detcheck.core.topic import Topic
 from detcheck.core.versions import Clash
+from detcheck.core.vocabulary import Vocabulary
 from detcheck.frameworks.common import pycocotools
 from detcheck.frameworks.common.recognition import Unrelated
 from detcheck.frameworks.mmdetection.checkpoints import Checkpoint, initial_weights
@@ -44,6 +45,7 @@ from detcheck.frameworks.mmdetection.fit.schedule import schedule_of
 from detcheck.frameworks.mmdetection.knowledge.classes import VERSION, built_in
 from detcheck.frameworks.mmdetection.model import Model, class_count
 from detcheck.frameworks.mmdetection.outcomes import OUTCOMES, crashes
+from detcheck.utils.records import replace
 
 _LOADERS = ("train_dataloader", "val_dataloader", "test_dataloader")
 # These need no code, or have read the user's own.
@@ -61,6 +63,7 @@ def plan_for(context: Context) -> MMPlan:
     """Return the plan of a config. Raises `NotARun` for a fragment, and `Unknown` for a config of another library."""
     if context.config.is_program:
         raise Unrelated(A_PROGRAM)
+    context = _with_model_under_its_name(context)
     root = Part(context.config.root)
     scope = root.get("default_scope")
     if scope not in (None, "mmdet", "mmengine"):
@@ -75,6 +78,18 @@ def plan_for(context: Context) -> MMPlan:
     if not (is_detector or scope == "mmdet" or model.node.get("_scope_") == "mmdet" or _has_lost_type(model)):
         raise Unknown("its model is not known to be a detector of MMDetection", step=TRY_TRAINING)
     return Plan2(context) if is_old else Plan3(context)
+
+
+def _with_model_under_its_name(context: Context) -> Context:
+    """Rename a detector whose key is a typo of `model`. Otherwise, the config would be taken for a fragment."""
+    config = context.config
+    entries = config.root.entries
+    for name in entries if "model" not in entries else ():
+        is_typo = isinstance(name, str) and not name.startswith("_") and Vocabulary(["model"]).suggest(name).is_safe
+        if is_typo and Part(entries[name]).is_a("BaseDetector"):
+            renamed = {"model" if key == name else key: node for key, node in entries.items()}
+            return replace(context, config=replace(config, root=replace(config.root, value=renamed), model_key=name))
+    return context
 
 
 def _has_lost_type(model: Part) -> bool:

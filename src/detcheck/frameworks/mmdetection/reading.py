@@ -9,12 +9,14 @@ from pathlib import Path
 
 from detcheck.config.config import Config
 from detcheck.core.errors import Unknown
-from detcheck.core.launch import Launch
+from detcheck.core.launch import Launch, Mode
 from detcheck.core.plan.plan import Plan
 from detcheck.environment.finder import InstallationFinder
+from detcheck.frameworks.mmdetection.components import Part
 from detcheck.frameworks.mmdetection.config.resolver import MMConfig, Resolver
 from detcheck.frameworks.mmdetection.data.splits import Context
 from detcheck.frameworks.mmdetection.knowledge.classes import Classes
+from detcheck.frameworks.mmdetection.knowledge.nearby import NearbyCode
 from detcheck.frameworks.mmdetection.plan import plan_for
 from detcheck.frameworks.mmdetection.recognition import Kind, kind_of
 from detcheck.utils.records import replace
@@ -27,9 +29,10 @@ class Reading:
     """It caches files and classes, so it is used for one check only."""
 
     def __init__(self) -> None:
-        self._installations = InstallationFinder("mmdet", "models/__init__.py")
+        self._installations = InstallationFinder("mmdet", "models/__init__.py", clone="mmdetection*")
         self._resolver = Resolver(self._installations.find)
         self._classes = cache(Classes)
+        self._nearby = NearbyCode()
 
     def resolve(self, path: str, launch: Launch) -> MMConfig:
         if kind_of(path) is Kind.SCRIPT:
@@ -48,10 +51,18 @@ class Reading:
     def plan(self, config: Config, launch: Launch) -> Plan:
         assert isinstance(config, MMConfig)
         folder, environment = self._installations.find(launch, [config.path, *config.inclusions])
-        launch = replace(launch, environment=environment, mode=config.mode or launch.mode)
+        launch = replace(launch, environment=environment, mode=config.mode or _mode_of(config, launch))
         installed = self._installations.first_package(Path(entry, "mmdet") for entry in environment.import_path)
         other = None if installed == folder or launch.framework_path else installed
-        return plan_for(Context(config, launch, self._classes(folder, other, _own_code(config, launch, folder))))
+        classes = self._classes(folder, other, _own_code(config, launch, folder))
+        return plan_for(Context(config, launch, classes, self._nearby))
+
+
+def _mode_of(config: MMConfig, launch: Launch) -> Mode:
+    """A config that has a whole test and no training is for `tools/test.py`, unless a command says otherwise."""
+    is_set = Part(config.root).is_set
+    only_tests = not is_set("train_dataloader") and all(map(is_set, ("test_dataloader", "test_cfg", "test_evaluator")))
+    return Mode.EVAL if only_tests and launch.mode is Mode.TRAIN_AND_EVAL and not launch.command else launch.mode
 
 
 def _own_code(config: MMConfig, launch: Launch, package: Path | None) -> tuple[Path | None, ...]:

@@ -5,8 +5,11 @@ from __future__ import annotations
 import ast
 import json
 import os
+import re
 from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
 
 from msgspec import Struct
 
@@ -35,12 +38,14 @@ from detcheck.frameworks.mmdetection.config.python_file import (
 from detcheck.frameworks.mmdetection.config.templates import PLACEHOLDER, filled_in, with_base_values
 from detcheck.frameworks.mmdetection.steps import NAME_THE_COPY
 from detcheck.pyeval.source import MAX_CODE_BYTES, Source, parse_module
-from detcheck.utils.paths import display_path
+from detcheck.utils.paths import display_path, near
 from detcheck.utils.records import replace
 from detcheck.utils.suffixes import YAML_SUFFIXES, has_suffix
+from detcheck.utils.suggest import closest_name
 from detcheck.utils.text import join_names
 
 _CONFIG_FOLDERS = (".mim/configs", "../configs")
+_UP_TO_CONFIGS = re.compile(r"^(.*\bconfigs/|(\.\.?/)+)")
 A_PROGRAM = "it is a program that has a config in it, and not a config file"
 _MIXED_STYLES = "ConfigParsingError: The configuration file type in the inheritance chain must match"
 
@@ -50,6 +55,7 @@ class MMConfig(Config):
     unread: Collection[str] = ()  # the top-level names that the file or an override sets, and that no later line reads
     is_lazy: bool = False  # it is in the `read_base()` style
     is_program: bool = False  # mmengine can load it, but it is meant to be run
+    model_key: str = "model"  # as it is spelled in the file
     mode: Mode | None = None  # if a script decides it
     may_arrive: Callable[[str], str] = lambda path: ""  # why a script may create a file that is missing now
 
@@ -148,8 +154,10 @@ class Resolver:
         for entry in named.items if isinstance(named.value, list) else [named]:
             package, colons, _ = str(entry.value).partition("::")
             if colons:
-                entry = replace(entry, value=self.in_package(entry.value, bases.config.path, bases.launch))
-            root = self._load(bases.admit(os.path.dirname(path), entry, BASE), bases, as_lazy=False).variables.root
+                file = self._admit_from_package(entry, bases, BASE, _CONFIG_FOLDERS)
+            else:
+                file = self._admit_file(entry, os.path.dirname(path), bases)
+            root = self._load(file, bases, as_lazy=False).variables.root
             if shared := [name for name in root.entries if name in result.entries]:
                 message = f"this base and {result.entries[shared[0]].key_place.path} both define {join_names(shared)}"
                 raised = "KeyError: Duplicate key is not allowed among bases"
@@ -161,11 +169,35 @@ class Resolver:
         parts = (line.module or "").split(".")
         if line.level:
             written = "/".join([*[".."] * (line.level - 1), *parts]) + ".py"
+            path = bases.admit(os.path.dirname(source.path), tree(written, source.place(line)), "read_base()")
         else:
-            name = f"{parts[0]}::{'/'.join(parts[1:])}.py"
-            written = self.in_package(name, bases.config.path, bases.launch, subfolders=[""])
-        path = bases.admit(os.path.dirname(source.path), tree(written, source.place(line)), "read_base()")
+            name = tree(f"{parts[0]}::{'/'.join(parts[1:])}.py", source.place(line))
+            path = self._admit_from_package(name, bases, "read_base()", [""])
         return self._load(path, bases, as_lazy=True).variables
+
+    def _admit_file(self, name: Node, folder: str, bases: Bases) -> str:
+        """Return the path of a base. A config that was copied out of a checkout often still names its files."""
+        try:
+            return bases.admit(folder, name, BASE)
+        except InvalidBaseError as error:
+            shipped = "mmdet::" + _UP_TO_CONFIGS.sub("", str(name.value))
+            with suppress(Unknown):
+                is_missing = error.error.startswith("FileNotFoundError")
+                if is_missing and os.path.isfile(self.in_package(shipped, bases.config.path, bases.launch)):
+                    error.fix = f"if you mean the config of MMDetection, write {shipped!r}"
+            raise
+
+    def _admit_from_package(self, name: Node, bases: Bases, key: str, subfolders: Sequence[str]) -> str:
+        """Return the path of a base such as `mmdet::x.py`, as reports show it."""
+        path = near(self.in_package(name.value, bases.config.path, bases.launch, subfolders))
+        if key == BASE and not os.path.isfile(path):
+            package, _, inner = name.value.partition("::")
+            meant = closest_name(Path(path).name, [file.name for file in Path(path).parent.glob("*.py")])
+            fix = f"write the path of a file among the configs of {package}"
+            if meant:
+                fix = f"did you mean {package}::{PurePosixPath(inner).with_name(meant)}?"
+            raise InvalidBaseError(name.place, f"{package} has no config {inner}", "FileNotFoundError", fix)
+        return bases.admit("", replace(name, value=path), key)
 
     def in_package(self, name: str, config: str, launch: Launch, subfolders: Sequence[str] = _CONFIG_FOLDERS) -> str:
         """Return the path of a base such as `mmdet::x.py`. Raises `Unknown` if the package is not found."""

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from detcheck.core.constraints.requirement import Violation
-from detcheck.core.constraints.table import Constraint
-from detcheck.core.constraints.types import either, integer, list_of, mapping, number, string
+from detcheck.core.constraints.table import Constraint, is_on
+from detcheck.core.constraints.types import either, integer, list_of, mapping, null, number, string
 from detcheck.core.constraints.values import computed_by, required, satisfies
 from detcheck.core.launch import Phase
 from detcheck.frameworks.mmdetection.components import Part
@@ -16,6 +16,9 @@ _WRAPPERS = ("OptimWrapper", "AmpOptimWrapper")
 _LOOPS = ("EpochBasedTrainLoop", "IterBasedTrainLoop")
 _PRIORITIES = ("HIGHEST", "VERY_HIGH", "HIGH", "ABOVE_NORMAL", "NORMAL", "BELOW_NORMAL", "LOW", "VERY_LOW", "LOWEST")
 _CONVERTED_TO_FLOAT = either(NUMBER, string()).described_as("a number")
+_LENGTH = satisfies("be a whole number > 0", lambda length: number(above=0).accepts(length) and length % 1 == 0)
+_NOT_ZERO = satisfies("not be 0", lambda value: value != 0)
+_NO_TRAINING = "ValueError, TypeError or AssertionError, or it ends without a step"
 
 
 def _before_end(scheduler: Part, key: str) -> Violation | None:
@@ -40,15 +43,10 @@ def _scales_decay(optimizer: Part) -> bool:
 
 
 ROWS = [
-    *rows("EpochBasedTrainLoop", max_epochs=number(above=0)),
+    Constraint("EpochBasedTrainLoop", "max_epochs", _LENGTH, error=_NO_TRAINING),
+    Constraint("IterBasedTrainLoop", "max_iters", _LENGTH, error=_NO_TRAINING),
     Constraint(_LOOPS, "val_interval", NUMBER, when=_validates),
-    Constraint(
-        _LOOPS,
-        "val_interval",
-        satisfies("not be 0", lambda interval: interval != 0),
-        when=_validates,
-        error="ZeroDivisionError",
-    ),
+    Constraint(_LOOPS, "val_interval", _NOT_ZERO, when=_validates, error="ZeroDivisionError"),
     Constraint(_OPTIMIZERS, "lr", number(at_least=0), error="TypeError or ValueError: Invalid learning rate"),
     Constraint("SGD", "lr", PRESENT, versions="torch<2.2", error="ValueError or TypeError"),
     *rows(_OPTIMIZERS, weight_decay=number(at_least=0)),
@@ -66,6 +64,11 @@ ROWS = [
     *rows(_SCHEDULERS, begin=NUMBER, end=NUMBER),
     Constraint(_SCHEDULERS, "begin", computed_by(_before_end), error="ValueError: end should be larger than begin"),
     Constraint("LinearLR", "start_factor", number(above=0, at_most=1), error="ValueError or ZeroDivisionError"),
+    *rows("LinearLR", end_factor=number(at_least=0, at_most=1)),
+    *rows("ConstantLR", factor=number(at_least=0, at_most=1)),
+    *rows("StepLR", step_size=NUMBER, gamma=NUMBER),
+    Constraint("StepLR", "step_size", _NOT_ZERO, error="ZeroDivisionError, when the scheduler first steps"),
+    Constraint("CosineAnnealingLR", "eta_min", null(), when=is_on("eta_min_ratio"), because="eta_min_ratio"),
     *rows("MultiStepLR", milestones=optional(list_of(NUMBER)), gamma=NUMBER),
     *rows("LoggerHook", interval=COUNT),
     *rows("CheckpointHook", Phase.TRAIN, interval=NUMBER, max_keep_ckpts=NUMBER),

@@ -32,6 +32,7 @@ from detcheck.frameworks.mmdetection.data import loaders
 from detcheck.frameworks.mmdetection.fit.geometry import steps_of
 from detcheck.frameworks.mmdetection.knowledge.classes import Classes
 from detcheck.frameworks.mmdetection.knowledge.extract import COCO_LABELS
+from detcheck.frameworks.mmdetection.knowledge.nearby import NearbyCode, Search
 from detcheck.frameworks.mmdetection.model import Model, class_count
 from detcheck.frameworks.mmdetection.outcomes import crashes, degraded, wrong_result
 from detcheck.frameworks.mmdetection.steps import NAME_THE_COPY
@@ -49,10 +50,16 @@ class Context(Struct, frozen=True):
     config: MMConfig
     launch: Launch
     classes: Classes
+    nearby: NearbyCode
 
     @property
     def model(self) -> Model:
         return Model(Part(self.config.root))
+
+    def search_for(self, name: str) -> Search:
+        """Look for the file that registers a class, wherever the run may import it from."""
+        scripts = filter(None, [self.config.path, self.launch.entry_point])
+        return self.nearby.search(name, [self.launch.root, *map(os.path.dirname, scripts)], self.classes.folder)
 
     def input(self, setting: Setting[str], path: str, *, is_folder: bool = False, fix: str = "") -> Input:
         """Return a file or a folder that the run opens. Raises `Unknown` if it is not on a local disk."""
@@ -203,20 +210,32 @@ class DatasetSplit(Split):
     def _may_have_edited_names(self) -> bool:
         """Many people write their names into the source of the dataset class, and then no config has any names.
 
-        They also edit its paths in place. A config that overrides those of a base leaves the library as it is.
+        They also edit its paths in place. A config that overrides those of a base usually leaves the library as it
+        is, unless the project has a copy of that source, or a base has a class count that only edited names can fit.
         """
         entries = self.dataset.node.entries
         if "metainfo" in entries or "classes" in entries or "metainfo" in self.context.config.root.entries:
             return False
-        is_overridden = "ann_file" in entries and entries["ann_file"].overrode is not None
-        return not (is_overridden or self.context.classes.is_seen(self.dataset.kind))
+        if self.context.classes.is_seen(self.dataset.kind):
+            return False
+        if "ann_file" not in entries or entries["ann_file"].overrode is None:
+            return True
+        count = self._count_for_other_names
+        if count and count.place.path not in (self.context.config.path, entries["ann_file"].key_place.path):
+            return True
+        return count is not None and self.context.search_for(self.dataset.kind).found is not None
+
+    @property
+    def _count_for_other_names(self) -> Setting[int] | None:
+        """The class count of the model, if it is not the number of the built-in names."""
+        names = self.context.classes.class_names(self.dataset.kind)
+        counts = map(class_count, self.context.model.class_heads[:1] if names else [])
+        return next((count for count in counts if count.value != len(names or ())), None)
 
     @cached_property
     def count_for_edited_names(self) -> Setting[int] | None:
         """The class count of the model, if it can fit only names that were written into a source that is not seen."""
-        names = self.context.classes.class_names(self.dataset.kind) if self._may_have_edited_names else None
-        counts = map(class_count, self.context.model.class_heads[:1] if names else [])
-        return next((count for count in counts if count.value != len(names or ())), None)
+        return self._count_for_other_names if self._may_have_edited_names else None
 
     def unless_names_are_edited(self, outcome: Outcome) -> Outcome:
         """Return what follows from the names in the table, which may not be those of the run."""

@@ -67,7 +67,9 @@ class _Scheduler:
         self._tick = 1 if is_converted or not by_epoch else epoch_steps if unit is Unit.EPOCH else steps
         self._scale = epoch_steps if is_converted else 1  # from the numbers of the config to ticks
         self._begin = int(self._number("begin", 0) * self._scale)
-        self._end = int(part.value("end", float) * self._scale) if part.is_set("end") else steps // self._tick
+        default_end = self._scale if by_epoch and unit is Unit.STEP else steps // self._tick
+        self._end = int(part.value("end", float) * self._scale) if part.is_set("end") else default_end
+        self._never_steps = by_epoch and not is_converted and unit is Unit.STEP  # a rule of its own reports that
         self._milestones = part.value("milestones", list[float]) if part.kind == "MultiStepLR" else []
         self._period = self._number("T_max", 0) * self._scale or self._end - self._begin
         self._steps = steps
@@ -109,7 +111,7 @@ class _Scheduler:
     @property
     def warmup_end(self) -> Mark | None:
         rises = self._part.kind in _WARMUPS and self._start_factor < self._end_factor
-        if not (rises and self._begin == 0 and self._part.is_set("end")):
+        if self._never_steps or not (rises and self._begin == 0 and self._part.is_set("end")):
             return None
         return Mark(self._part.setting("end"), self._end * self._tick)
 

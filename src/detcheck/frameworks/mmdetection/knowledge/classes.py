@@ -71,7 +71,7 @@ class Classes:
     def class_names(self, dataset: str) -> list[str] | None:
         """Return the built-in names of a dataset class. Raises `Unknown` if two copies of MMDetection disagree."""
         spec = self.actual(dataset)
-        other = package_source(self._installed).get(dataset) if self._installed else None
+        other = self._installed_copy.get(dataset) if self._installed else None
         if spec and other and spec.classes != other.classes and not self._is_own(dataset):
             reason = f"{dataset} has other class names in {self.folder} than in {self._installed}"
             raise Unknown(reason, step="give the names in the config, so that it does not matter which copy is used")
@@ -114,6 +114,11 @@ class Classes:
     def _copy(self) -> SourceClasses:
         assert self.folder is not None
         return package_source(self.folder)
+
+    @cached_property
+    def _installed_copy(self) -> SourceClasses:
+        assert self._installed is not None
+        return package_source(self._installed)
 
     @cached_property
     def _own(self) -> SourceClasses:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Iterator, Sequence
 
@@ -16,7 +17,7 @@ from detcheck.frameworks.mmdetection.config.templates import advice_on_placehold
 from detcheck.frameworks.mmdetection.data.splits import WRAPPERS, innermost
 from detcheck.frameworks.mmdetection.knowledge.classes import built_in, registered_names
 from detcheck.frameworks.mmdetection.knowledge.extract import ClassSpec
-from detcheck.frameworks.mmdetection.knowledge.nearby import find_nearby_class
+from detcheck.frameworks.mmdetection.knowledge.nearby import NearbyClass
 from detcheck.frameworks.mmdetection.model import BOX_HEADS, DENSE_HEADS, DETECTORS, ROI_HEADS
 from detcheck.frameworks.mmdetection.outcomes import crashes, degraded
 from detcheck.frameworks.mmdetection.plan import Plan3
@@ -114,13 +115,21 @@ def check_type_is_registered(run: Run[Plan3], part: Part) -> Iterator[Finding]:
         yield UnknownName.at(setting, f"{setting}, which is not registered", outcome, fix=fix)
         return
     doubt = Unknown(f"detcheck does not know the class {setting.value}", step=TRY_TRAINING)
-    if part.is_foreign or classes.actual(part.kind) or classes.may_register(part.kind):
+    if part.is_foreign or classes.may_register(part.kind):
         raise doubt
-    if part.registry == "TRANSFORMS" and part.kind in _OLD_TRANSFORMS:
+    search = run.plan.context.search_for(part.kind)
+    nearby = search.found
+    if classes.actual(part.kind) and not (nearby and nearby.is_in_mmdet and not nearby.may_be_imported):
+        raise doubt
+    if not search.is_whole:
+        outcome = _unless_registered(outcome)
+    if part.registry == "TRANSFORMS" and part.kind in _OLD_TRANSFORMS and not nearby:
         fix = _OLD_TRANSFORMS[part.kind]
         yield UnknownName.at(setting, f"{part.kind} is a transform of MMDetection 2.x", outcome, fix=fix)
         return
-    if nearby := find_nearby_class(part.kind, run.plan.config, run.plan.launch.root):
+    if nearby:
+        if _is_run_by_config(run.plan, nearby):
+            raise doubt
         if nearby.may_be_imported:
             reason = f"{near(nearby.file)} registers {part.kind}, and only your own code may import it"
             raise Unknown(reason, step="name its module in custom_imports")
@@ -141,7 +150,16 @@ def check_type_is_registered(run: Run[Plan3], part: Part) -> Iterator[Finding]:
         raise doubt
 
 
+def _is_run_by_config(plan: Plan3, nearby: NearbyClass) -> bool:
+    """`Classes` reads the modules of `custom_imports`, apart from those of MMDetection itself."""
+    if nearby.is_in_mmdet:
+        return nearby.file.stem in str(plan.root.get("custom_imports"))
+    return str(nearby.file) in map(os.path.abspath, [plan.config, *plan.context.config.inclusions])
+
+
 def _unless_registered(crash: Outcome) -> Outcome:
+    if crash.severity is not Severity.ERROR:
+        return crash
     return degraded(f"only if your training script registers it; otherwise: {crash.consequence}")
 
 

@@ -6,10 +6,11 @@ from collections.abc import Iterator
 
 from detcheck.core.defects import Defect
 from detcheck.core.edit import Assign
+from detcheck.core.errors import Unknown
 from detcheck.core.finding import Finding
 from detcheck.core.place import Related
 from detcheck.core.plan.splits import Role
-from detcheck.frameworks.mmdetection.components import Part
+from detcheck.frameworks.mmdetection.components import TRY_TRAINING, Part
 from detcheck.frameworks.mmdetection.data.splits import MetricSplit, scores_masks
 from detcheck.frameworks.mmdetection.outcomes import crashes, degraded, wrong_result
 from detcheck.frameworks.mmdetection.plan import Plan3
@@ -36,7 +37,7 @@ def check_scheduler_is_reached(run: Run[Plan3], scheduler: Part) -> Iterator[Fin
     begin = scheduler.value("begin", float) if scheduler.is_set("begin") else 0
     milestones = scheduler.value("milestones", list[float]) if scheduler.is_set("milestones") else []
     first = begin + min(milestones, default=0)
-    if first < length.value:
+    if first < length.value or length.value <= 0:  # a constraint reports a run without a step
         return
     outcome = degraded("the learning rate never follows it")
     if begin >= length.value and not scheduler.is_set("end"):
@@ -48,6 +49,38 @@ def check_scheduler_is_reached(run: Run[Plan3], scheduler: Part) -> Iterator[Fin
         fix="write param_scheduler again for this length; it is a list, so it replaces that of the base",
         related=[Related(scheduler.place, f"{scheduler.label} is defined here")],
     )
+
+
+@check(InvalidSchedule, plan=Plan3, each=_schedulers)
+def check_scheduler_counts_iterations(run: Run[Plan3], scheduler: Part) -> Iterator[Finding]:
+    """A loop over iterations is one long epoch, and a scheduler over epochs ends with that epoch by default."""
+    loop = run.plan.root.child("train_cfg")
+    if loop.kind != "IterBasedTrainLoop" or scheduler.spec is None or not scheduler.get("by_epoch", default=True):
+        return
+    is_converted = scheduler.get("convert_to_iter_based")
+    if is_converted and scheduler.is_set("end"):
+        return
+    if scheduler.is_set("begin") and scheduler.value("begin", float) >= 1 and not scheduler.is_set("end"):
+        outcome = crashes("ValueError: end should be larger than begin")
+    elif _is_the_same_in_any_loop(scheduler):
+        return
+    elif is_converted:
+        outcome = degraded("the scheduler has no end, so it stops after one pass over the data")
+    else:
+        outcome = degraded("the scheduler never steps, so it keeps its first value for the whole run")
+    yield InvalidSchedule.at(
+        scheduler.place,
+        f"{scheduler.kind} counts epochs, but train_cfg counts iterations",
+        outcome,
+        fix="write it with by_epoch=False and without convert_to_iter_based, and give its numbers in iterations",
+        related=[Related((loop.type_node or loop.node).place, "the loop is chosen here")],
+    )
+
+
+def _is_the_same_in_any_loop(scheduler: Part) -> bool:
+    """Return whether it changes nothing, or steps after each validation."""
+    is_constant = 1 in (scheduler.get("factor"), scheduler.get("gamma")) or scheduler.get("milestones") == []
+    return is_constant or scheduler.kind.startswith("ReduceOnPlateau")
 
 
 @check(InvalidSchedule, plan=Plan3, each=_schedulers)
@@ -106,6 +139,9 @@ def check_best_score_exists(run: Run[Plan3]) -> Iterator[Finding]:
     if plan.stage != "val" or not isinstance(name, str) or name == "auto" or not prefixes or None in prefixes:
         return
     if not name.startswith(tuple(map(str, prefixes))):
+        for part in [*plan.root.parts("val_cfg"), *(() if "mAP" in name and "/" not in name else plan.hooks)]:
+            if part.spec is None:
+                raise Unknown(f"{part.kind or part.label} may add the score {name}", step=TRY_TRAINING)
         setting = plan.root.setting("default_hooks.checkpoint.save_best")
         outcome = crashes(f"KeyError: {name!r}, after the first validation")
         meant = f"{prefixes[0]}{name}"

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from detcheck.config.nodes import Node
+from detcheck.core.edit import Rename
 from detcheck.core.errors import Unknown
 from detcheck.core.finding import Finding
 from detcheck.core.place import Related
@@ -108,6 +109,15 @@ def _is_in_use(plan: Plan3, variable: Node) -> bool:
         node for top in tops for node in top.subtree() if node.key_place.path in paths or node.place.path in paths
     )
     return any(type(node.value) is type(variable.value) and node.plain() == value for node in written)
+
+
+@check(MissingSetting, plan=MMPlan)
+def check_model_key(run: Run[MMPlan]) -> Iterator[Finding]:
+    if (key := run.plan.context.config.model_key) != "model":
+        place = run.plan.root.node.entries["model"].key_place
+        message = f"the config sets {key}, but not model"
+        edit = Rename(place, key, "model")
+        yield MissingSetting.at(place, message, crashes("KeyError: 'model'"), fix="rename it to model", edit=edit)
 
 
 @check(MissingSetting, plan=Plan3)

@@ -22,6 +22,7 @@ from detcheck.pyeval.values import (
     AbstractValue,
     Call,
     External,
+    PartlyKnownText,
     UnknownValue,
     Unset,
     Value,
@@ -285,7 +286,9 @@ def _conditional(interpreter: Interpreter, node: ast.IfExp, scope: Scope) -> Val
 
 def _f_string(interpreter: Interpreter, node: ast.JoinedStr, scope: Scope) -> Value:
     parts = [evaluate(interpreter, part, scope) for part in node.values]
-    return attempt(interpreter, "an f-string", lambda: as_result(interpreter, "".join(as_operand(interpreter, parts))))
+    text = attempt(interpreter, "an f-string", lambda: as_result(interpreter, "".join(as_operand(interpreter, parts))))
+    known = [part if isinstance(part, str) else None for part in parts]
+    return PartlyKnownText(text, known) if isinstance(text, UnknownValue) and None in known else text
 
 
 def _f_string_field(interpreter: Interpreter, node: ast.FormattedValue, scope: Scope) -> Value:

@@ -64,7 +64,7 @@ class Library:
         """Called before each import by an absolute name."""
 
     def on_shell_line(self, interpreter: Interpreter, line: str) -> None:
-        """Called before each shell line of a notebook. A part that is not known is `shell.UNKNOWN_WORD`."""
+        """Called before a notebook or a script starts a program. A part that is not known is `shell.UNKNOWN_WORD`."""
 
     def on_call(self, interpreter: Interpreter, callee: AbstractValue, call: Call) -> None:
         """Called before each call that is written in the script."""

@@ -17,6 +17,7 @@ from detcheck.pyeval.native import Native
 from detcheck.pyeval.objects import Partial
 from detcheck.pyeval.operations import attempt
 from detcheck.pyeval.scopes import Scope
+from detcheck.pyeval.stdlib.processes import shell_text
 from detcheck.pyeval.values import Call, Host, Undecided, UnknownValue, Value, compute, is_known
 
 _SHELLS = ("system", "sx", "bash", "sh", "shell", "cmd")
@@ -52,8 +53,12 @@ def _get_ipython(magic: Native, interpreter: Interpreter) -> _IPython:
     return _IPython(interpreter.place, magic)
 
 
-def _run_magic(scope: Scope, interpreter: Interpreter, name: str, rest: str) -> UnknownValue:
+def _run_magic(scope: Scope, interpreter: Interpreter, name: str, rest: Value) -> UnknownValue:
     system = interpreter.system
+    if not isinstance(rest, str):
+        if name in _SHELLS:
+            interpreter.library.on_shell_line(interpreter, shell_text(rest))
+        return interpreter.call_unknown("an IPython magic", Call([rest]), is_harmless=False)
     if name in ("cd", "pushd", "popd"):
         system.change_folder(_new_folder(interpreter, scope, name, rest))
     elif name in ("env", "set_env"):

@@ -40,20 +40,18 @@ def _rewrite_line_magics(lines: list[str]) -> Iterator[str]:
     depth = 0
     quote = ""
     is_continued = False  # the previous line ends with a backslash
-    is_in_magic = False
-    for line in lines:
-        starts_statement = not (depth or quote or is_continued)
-        call = _as_call(line) if starts_statement else None
-        if is_in_magic and is_continued:
-            yield ""
-        elif call is not None:
-            yield call
-            is_in_magic = True
-        else:
+    remaining = iter(lines)
+    for line in remaining:
+        if depth or quote or is_continued or _as_call(line) is None:
             yield line
-            is_in_magic = False
             depth, quote = _still_open(line, depth, quote)
-        is_continued = line.endswith("\\")
+            is_continued = line.endswith("\\")
+            continue
+        parts = [line]
+        while parts[-1].endswith("\\"):
+            parts[-1:] = [parts[-1][:-1], next(remaining, "")]
+        yield _as_call(" ".join(parts)) or ""
+        yield from [""] * (len(parts) - 1)
 
 
 def _as_call(line: str) -> str | None:

@@ -210,6 +210,17 @@ class Member(UnknownValue):
         return UnknownValue(self.name, self.place, is_harmless=is_harmless)
 
 
+class PartlyKnownText(UnknownValue):
+    """An f-string with a field that is unknown. `parts` has None for each such field."""
+
+    def __init__(self, cause: UnknownValue, parts: list[str | None]) -> None:
+        super().__init__(cause.name, cause.place, is_harmless=cause.is_harmless)
+        self.parts = parts
+
+    def join(self, interpreter: Host, other: Value, cause: UnknownValue) -> Value:
+        return self.derived() if cause.is_harmless or not self.is_harmless else cause
+
+
 class Unset(UnknownValue):
     """An option or an environment variable that was not given.
 

@@ -68,6 +68,30 @@ def test_the_installed_release_decides_the_arguments(yolo):
     assert command("train data=data.yaml epochs=10.0", python=environment) == "error invalid-value"
 
 
+@pytest.mark.parametrize(
+    ("argument", "is_valid"),
+    [("pretrained=0.5", False), ("pretrained=True", True), ("patience=x", True), ("epochs=2", False)],
+)
+def test_the_installed_release_decides_the_types(yolo, argument, is_valid):
+    environment = write_release("8.3.200")
+    lists = "CFG_FRACTION_KEYS = 'epochs',\nCFG_BOOL_KEYS = frozenset({\n    # not 'patience'\n    'pretrained',\n})\n"
+    yolo.write("env/lib/python3.10/site-packages/ultralytics/cfg/__init__.py", lists)
+    assert command(f"train data=data.yaml {argument}", python=environment) == (
+        "" if is_valid else "error invalid-value"
+    )
+
+
+def test_an_optimizer_of_a_later_release(yolo):
+    path = script(yolo, 'YOLO("yolo11n.pt").train(data="data.yaml", optimizer="MuSGD")')
+    assert found(detcheck.check(path)) == ""
+    assert "error invalid-value" in found(detcheck.check(path, python=write_release("8.3.200")))
+
+
+def test_export_has_its_arguments_checked(yolo):
+    assert found(detcheck.check(script(yolo, 'YOLO("yolo11n.pt").export(format="onnx", half=True)'))) == ""
+    assert found(detcheck.check(script(yolo, 'YOLO("yolo11n.pt").export(img_size=64)'))) == "error unknown-argument"
+
+
 def test_an_older_release_accepts_more(yolo):
     arguments = "train data=data.yaml epochs=0 patience=None split=test pretrained=absent.pt"
     yolo.replace("data.yaml", "train:", f"path: {Path.cwd().as_posix()}\ntrain:")

@@ -52,6 +52,8 @@ def test_a_layer_that_is_not_imported(yolo, layer, fix):
         (TASKS, f"import os\nos.system('pip -q install ./fork')\n{SCRIPT}"),
         (TASKS, f"import os\nos.system('cp -r fork/nn env/lib/python3.10/site-packages/ultralytics')\n{SCRIPT}"),
         (TASKS, f"import additions\n{SCRIPT}"),
+        (TASKS, f"from installed_plugin import register\nregister()\n{SCRIPT}"),
+        (TASKS, f"import importlib\nimportlib.import_module('additions')\n{SCRIPT}"),
     ],
 )
 def test_a_layer_that_may_be_added_is_not_checked(yolo, tasks, script):
@@ -66,3 +68,14 @@ def test_without_an_environment_the_file_is_not_checked(yolo):
     report = detcheck.check(yolo.write("train.py", SCRIPT))
     assert not report.findings
     assert "the layers of net.yaml" in report.to_text()
+
+
+def test_without_a_command_any_script_of_the_project_may_add_the_layer(yolo):
+    check(yolo, "Gate")
+    options = {"overrides": ["model=net.yaml"], "python": "env"}
+    assert detcheck.check("data.yaml", **options).errors
+    yolo.write("src/build.py", "from ultralytics.nn import modules, tasks\ntasks.Gate = modules.Gate\n")
+    report = detcheck.check("data.yaml", **options)
+    assert not report.findings
+    assert "src/build.py may add layers" in report.to_text()
+    assert detcheck.check(command="yolo train data=data.yaml model=net.yaml", python="env").errors

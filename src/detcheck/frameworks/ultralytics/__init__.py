@@ -6,11 +6,12 @@ with its data YAML and its model, and `rules/` has the checks that only this fra
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from detcheck.config.config import Config
+from detcheck.core.errors import NotARun, Unknown
 from detcheck.core.launch import Launch
 from detcheck.core.plan.plan import Plan
 from detcheck.frameworks.common.framework import Framework
@@ -42,11 +43,17 @@ class Ultralytics(Framework):
 
     def recognizes(self, path: str) -> bool:
         if has_suffix(path, *PYTHON_SUFFIXES):
-            return recognition.is_yolo_script(path)
+            return recognition.is_in_package(path) or recognition.is_yolo_script(path)
         return has_suffix(path, ".pt") or recognition.is_yolo_yaml(path)
 
     def is_candidate(self, path: str) -> bool:
+        if has_suffix(path, *PYTHON_SUFFIXES) and recognition.is_source_of_package(path):
+            return False
         return not has_suffix(path, ".pt") and self.looks_like_config(path)
+
+    def skipped_candidates(self, paths: Sequence[str]) -> Mapping[str, Unknown]:
+        reasons = {path: recognition.why_not_searched(path) for path in paths if has_suffix(path, *YAML_SUFFIXES)}
+        return {path: NotARun(reason, step="name the file to check it") for path, reason in reasons.items() if reason}
 
     def read_command(self, words: Sequence[str], launch: Launch) -> tuple[str, Launch] | None:
         if launch.entry_point and self.recognizes(launch.entry_point):

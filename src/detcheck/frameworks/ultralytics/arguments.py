@@ -19,7 +19,7 @@ from detcheck.core.errors import NotApplicable, Unknown
 from detcheck.core.launch import Mode, Phase
 from detcheck.core.place import Place
 from detcheck.core.setting import Setting
-from detcheck.frameworks.ultralytics.installation import Change
+from detcheck.frameworks.ultralytics.installation import Change, installed_groups
 from detcheck.utils.records import replace
 from detcheck.utils.text import join_names
 
@@ -52,6 +52,7 @@ EXTRA_NAMES = (
     *("augmentations", "save_dir", "half", "int8", "end2end"),
     *("boxes", "hide_labels", "hide_conf", "line_thickness"),
 )
+EARLY_NAMES = ("image_weights", "v5loader", "fl_gamma")  # of the first releases of 8.0
 REMOVED_NAMES = ("label_smoothing", "save_hybrid", "crop_fraction", "keras")
 # Only the defaults that a check reads.
 DEFAULTS = {
@@ -89,7 +90,7 @@ class Arguments(Component):
     def argument(self, key: str) -> Setting[Any]:
         node = self.nodes.get(key)
         if node is not None and node.tag == UNKNOWN:
-            raise Unknown(f"{key} is not known: {node.value}", step="give the training command after --")
+            raise self._why_unknown(node.value)
         if node is not None:
             return node.setting(key)
         if self.rest:
@@ -97,6 +98,15 @@ class Arguments(Component):
         if key not in DEFAULTS:
             raise NotApplicable(f"{key} is not set")
         return Setting(key, DEFAULTS[key], self.place, is_default=True)
+
+    def _why_unknown(self, cause: str) -> Unknown:
+        """Return one reason for all arguments that have this cause."""
+        keys = [key for key, node in self.nodes.items() if node.tag == UNKNOWN and node.value == cause]
+        keys.sort(key=lambda key: (key != "data", key != "model"))
+        step = f"pass -o {keys[0]}=VALUE"
+        if not self.place.cell:
+            step = f"give the training command after --, or {step}"
+        return Unknown(f"{join_names(keys, 3)} {'are' if keys[1:] else 'is'} not known: {cause}", step=step)
 
     def assumed(self, key: str, value_type: Any = Any) -> Setting[Any]:
         """Return an argument, or its default if it is not known or not valid. The constraints report both."""
@@ -115,11 +125,18 @@ class Arguments(Component):
         return Advice()
 
 
+# The names by the type that the newest release requires of them. An installed copy has its own lists.
+_GROUPS = {
+    "FRACTION": (*SHARES, "conf"),
+    "FLOAT": (*NUMBERS, "time", "workspace"),
+    "INT": (*COUNTS, *INTEGERS, "line_width", "opset"),
+    "BOOL": (*SWITCHES, "nms", "channels_last"),
+}
 _SHARE = number(at_least=0, at_most=1)
 _SWITCH = ValueType("True or False", bool, lambda value: isinstance(value, bool))
 _SIZE_AS_TEXT = re.compile(r"[\[(]?\d[\d\s,]*[\])]?")
 _WEIGHTS = re.compile(r"(?i)\.pt\s*$|://|^yolo[\w-]+$")  # a file, a URL, or the name of a released model
-_OPTIMIZERS = ("auto", "SGD", "MuSGD", "Adam", "Adamax", "AdamW", "NAdam", "RAdam", "RMSProp")
+_OPTIMIZERS = ("auto", "SGD", "Adam", "Adamax", "AdamW", "NAdam", "RAdam", "RMSProp")
 
 
 def _whole(environment: Environment, minimum: int | None = None) -> ValueType:
@@ -131,26 +148,21 @@ def _whole(environment: Environment, minimum: int | None = None) -> ValueType:
 
 def _types(environment: Environment) -> dict[str, ValueType]:
     is_strict = Change.STRICT_ARGUMENTS.is_in(environment)
-    types = {
-        **dict.fromkeys(SHARES, _SHARE),
-        **dict.fromkeys(NUMBERS, number()),
-        **dict.fromkeys(COUNTS, _whole(environment, 1 if is_strict else None)),
-        **dict.fromkeys(INTEGERS, _whole(environment)),
-        **dict.fromkeys(SWITCHES, _SWITCH),
-        "scale": either(_SHARE, list_of(number(), min_length=2, max_length=2)),
-        "fraction": either(number(above=0, at_most=1), integer(above=1), list_of(number(), min_length=2, max_length=3)),
-    }
+    kinds = {"FRACTION": _SHARE, "FLOAT": number(), "INT": _whole(environment), "BOOL": _SWITCH}
+    groups = installed_groups(environment) or _GROUPS
+    types = {key: kinds[group] for group, keys in groups.items() for key in keys}
+    types.setdefault("scale", either(_SHARE, list_of(number(), min_length=2, max_length=2)))
+    if Change.FRACTION_MAY_COUNT.is_in(environment):
+        shares = list_of(number(), min_length=2, max_length=3)
+        types["fraction"] = either(number(above=0, at_most=1), integer(above=1), shares)
+    if is_strict:
+        types |= dict.fromkeys(COUNTS, _whole(environment, 1)) | dict.fromkeys(("split", "copy_paste_mode"), string())
     if Change.NO_NEGATIVE_PATIENCE.is_in(environment):
         types |= dict.fromkeys(("patience", "seed"), _whole(environment, 0))
-    if is_strict:
-        types |= dict.fromkeys(("split", "copy_paste_mode"), string())
-    else:
-        types = {key: either(kind, null()) for key, kind in types.items()}
+    required = {*SHARES, *NUMBERS, *COUNTS, *INTEGERS, *SWITCHES, "scale", "fraction", "split", "copy_paste_mode"}
+    types = {key: kind if is_strict and key in required else either(kind, null()) for key, kind in types.items()}
     return types | {
         "model": either(string(), null()),
-        "conf": either(_SHARE, null()),
-        "time": either(number(), null()),
-        "line_width": either(_whole(environment), null()),
         "imgsz": either(integer(), list_of(number(), min_length=1), string()),
         **dict.fromkeys(("project", "name"), either(string(), number(), null())),
     }
@@ -160,8 +172,9 @@ def constraints_for(environment: Environment) -> ConstraintTable:
     """Return what the installed release, or else the newest, requires."""
     row = partial(Constraint, Arguments.kind)
     rows = [row(key, kind) for key, kind in _types(environment).items()]
+    optimizers = (*_OPTIMIZERS, "MuSGD") if Change.MUSGD.is_in(environment) else _OPTIMIZERS
     is_optimizer = satisfies(
-        f"be {join_names(_OPTIMIZERS, 10, last='or')}", lambda name: str(name).lower() in map(str.lower, _OPTIMIZERS)
+        f"be {join_names(optimizers, 10, last='or')}", lambda name: str(name).lower() in map(str.lower, optimizers)
     )
     rows += [
         row("imgsz", satisfies("be a size, such as 640", _SIZE_AS_TEXT.fullmatch, str)),

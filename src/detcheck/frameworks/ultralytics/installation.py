@@ -11,9 +11,11 @@ from enum import Enum
 
 from detcheck.core.environment import Environment
 from detcheck.environment.packages import read_text
+from detcheck.environment.sources import source_of
 
 PACKAGE = "ultralytics"
 NEWEST = "8.4.190"
+_GROUP = re.compile(r"(?ms)^CFG_(FRACTION|FLOAT|INT|BOOL)_KEYS\b(.*?)(?=^\w|\Z)")
 _CONFIG_HOMES = {"win32": "~/AppData/Roaming", "darwin": "~/Library/Application Support"}
 
 
@@ -24,12 +26,15 @@ class Change(Enum):
     PRETRAINED_IS_LOADED = "8.3.160", "pretrained may name a checkpoint"
     COORDINATE_TOLERANCE = "8.3.163", "a coordinate may be 0.01 outside 0..1"
     SMALL_BOXES_ARE_ASSIGNED = "8.4.0", "a box below the finest stride is enlarged for the assigner"
+    MUSGD = "8.4.0", "there is an optimizer MuSGD"
     AVIF = "8.4.7", "AVIF, HEIF and JPEG 2000 files are loaded, and PFM files are not"
     RESUME_STARTS_AGAIN = "8.4.29", "resume may be a path, and resume=True on a finished run starts a new one"
     TRAINING_NEEDS_DATA = "8.4.29", "a new training does not take the data of its checkpoint"
+    POLYGONS_ARE_COUNTED = "8.4.83", "boxes for a task that needs polygons fail in the loader, and not in the loss"
     LABELS_ARE_REQUIRED = "8.4.85", "training without any label file fails"
     STRICT_ARGUMENTS = "8.4.93", "None and a count of 0 are rejected"
     MIXED_ROWS_ARE_REJECTED = "8.4.117", "a box among polygons drops the image"
+    FRACTION_MAY_COUNT = "8.4.130", "fraction may be a number of images, or a list"
     MAX_DET_GROWS = "8.4.135", "the default max_det is raised to fit the data"
     NO_NEGATIVE_PATIENCE = "8.4.157", "a negative patience or seed is rejected"
     TRAINING_READS_SPLIT = "8.4.159", "training validates on the split that the argument names"
@@ -59,6 +64,12 @@ def with_source_version(environment: Environment) -> Environment:
 def installed_arguments(environment: Environment) -> list[str]:
     """Return the names of the arguments of the installed copy, which may be a fork. It is empty if there is none."""
     return re.findall(r"(?m)^(\w+):", _read(environment, "cfg/default.yaml"))
+
+
+def installed_groups(environment: Environment) -> dict[str, list[str]]:
+    """Return the arguments of the installed copy by the type that it requires. It is empty if there is no copy."""
+    groups = _GROUP.findall(source_of(environment, f"{PACKAGE}/cfg/__init__.py"))
+    return {group: re.findall(r"""["'](\w+)["']""", names) for group, names in groups}
 
 
 def folder_setting(environment: Environment, name: str) -> str:

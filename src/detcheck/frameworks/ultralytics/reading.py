@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -26,19 +25,14 @@ from detcheck.frameworks.ultralytics.job import Job
 from detcheck.frameworks.ultralytics.model import Model
 from detcheck.frameworks.ultralytics.outcomes import wrong_result
 from detcheck.frameworks.ultralytics.plan import YoloPlan
-from detcheck.frameworks.ultralytics.words import argument_nodes
+from detcheck.frameworks.ultralytics.recognition import PACKAGED_DATA, has_all_arguments
+from detcheck.frameworks.ultralytics.words import MODES, argument_nodes
 from detcheck.utils import paths
 from detcheck.utils.records import replace
 from detcheck.utils.suffixes import PYTHON_SUFFIXES, YAML_SUFFIXES, has_suffix
 from detcheck.utils.walk import Walk
 
 COMMAND = "yolo"
-_PACKAGED_DATA = re.compile(
-    r"(?:coco(?:\d+)?(?:-\w+)?|dota\d+(?:-\w+)?|DOTAv1(?:\.5)?|cityscapes8?|depth(?:8|-\w+)|VOC|VisDrone|Argoverse|xView"
-    r"|GlobalWheat2020|HomeObjects-3K|ImageNet|Objects365|SKU-110K|TT100K|ade20k|african-wildlife|brain-tumor|kitti|lvis"
-    r"|(?:carparts|crack|package)-seg|(?:dog|tiger)-pose|construction-ppe|hand-keypoints|medical-pills|nyu-depth"
-    r"|open-images-v7|signature)\.yaml"
-)
 _OTHER_DATA_SUFFIXES = (".zip", ".tar", ".gz", ".tgz", ".ndjson")
 _YOLOV5_FILES = ("models/yolo.py", "utils/general.py")  # YOLOv3, YOLOv7 and YOLOv9 have them too
 
@@ -72,6 +66,9 @@ class Reading:
             if launch.script != COMMAND:
                 raise NotARun("it is a checkpoint", step=f"check a data YAML with -o model={path}")
             jobs = [command_job(path, launch)]
+        elif has_all_arguments(path):
+            config.root = read_yaml(path).root
+            jobs = [_job_of_cfg_file(config, launch)]
         else:
             config.root = read_yaml(path).root
             jobs = [command_job(path, launch)]
@@ -98,6 +95,14 @@ def command_job(path: str, launch: Launch) -> Job:
     return Job(Arguments(nodes, Place(path), launch.mode.phases), launch, is_assumed=launch.script != COMMAND)
 
 
+def _job_of_cfg_file(config: Config, launch: Launch) -> Job:
+    """Return the job for `yolo cfg=FILE`, which takes its mode from the file too."""
+    written = os.path.abspath(config.path) if launch.root else config.path
+    nodes = {"cfg": tree(written, Place(config.path)), **argument_nodes(launch.overrides, None, config.path)}
+    mode = MODES.get(str(nodes.get("mode", config.root.entries["mode"]).value), Mode.INFER)
+    return Job(Arguments(nodes, Place(config.path), mode.phases), replace(launch, mode=mode))
+
+
 def _why_not_a_dataset(config: Config, job: Job) -> Unknown | None:
     keys = config.root.entries
     if "backbone" in keys and "head" in keys:
@@ -109,7 +114,7 @@ def _why_not_a_dataset(config: Config, job: Job) -> Unknown | None:
     root = Path(os.path.abspath(job.launch.root))
     for folder in (root, root / "yolov5", *Path(os.path.abspath(config.path)).parents):
         if all(os.path.isfile(folder / file) for file in _YOLOV5_FILES):
-            reason = f"it seems to be for the YOLOv5 code in {paths.near(folder)}, which has other rules for paths"
+            reason = f"it seems to be for the YOLOv5 or YOLOv7 code in {paths.near(folder)}, with other rules for paths"
             return Unknown(reason, step="if you train with Ultralytics, give the yolo command after --")
     return None
 
@@ -145,7 +150,7 @@ def _with_saved_arguments(job: Job) -> Job:
             return job
         saved = {key: weights.trained_with(key) for key in ("data", "imgsz", "single_cls")}
         # A released model names a file of the package, on the machine on which it was trained.
-        if isinstance(saved["data"], str) and not _PACKAGED_DATA.fullmatch(PureWindowsPath(saved["data"]).name):
+        if isinstance(saved["data"], str) and not PACKAGED_DATA.fullmatch(PureWindowsPath(saved["data"]).name):
             nodes = {key: tree(value, weights.setting.place) for key, value in saved.items() if value is not None}
             return job.with_defaults(nodes)
     return job
@@ -166,7 +171,7 @@ def find_data(job: Job) -> str | None:
     if not has_suffix(path, *YAML_SUFFIXES):
         path = _yaml_for(path, job)
     job.require_unchanged(path)
-    if not job.exists(path) and _PACKAGED_DATA.fullmatch(written):
+    if not job.exists(path) and PACKAGED_DATA.fullmatch(written):
         raise Unknown(
             f"{written} is a dataset that Ultralytics downloads", step="check the copy of that file in the package"
         )
@@ -184,7 +189,7 @@ def _yaml_for(path: str, job: Job) -> str:
     if len(nearest) == 1:
         return paths.join(path, os.path.relpath(nearest[0], located))
     may_be_valid = files or job.why_may_exist(path) or has_suffix(path, *_OTHER_DATA_SUFFIXES)
-    error = Unknown if may_be_valid or _PACKAGED_DATA.fullmatch(f"{path}.yaml") else NotADataFile
+    error = Unknown if may_be_valid or PACKAGED_DATA.fullmatch(f"{path}.yaml") else NotADataFile
     raise error(f"{path} is not a data YAML", step="for detection, check the YAML file itself")
 
 

@@ -13,30 +13,34 @@ from typing import Any
 from detcheck.config.literals import as_config_value
 from detcheck.config.nodes import Node, tree
 from detcheck.config.unknown import UNKNOWN, unknown_node
-from detcheck.core.errors import Unknown, UsageError
+from detcheck.core.errors import Unknown
 from detcheck.core.launch import Launch, Mode
 from detcheck.core.place import Place
 from detcheck.core.skipped import Gap
 from detcheck.core.topic import Topic
-from detcheck.frameworks.common.commands import split_command
+from detcheck.frameworks.common.recognition import searchable
 from detcheck.frameworks.ultralytics.arguments import Arguments
-from detcheck.frameworks.ultralytics.installation import Change
+from detcheck.frameworks.ultralytics.installation import PACKAGE, Change
 from detcheck.frameworks.ultralytics.job import Job
-from detcheck.frameworks.ultralytics.words import MODES, argument_nodes, assignments_in
+from detcheck.frameworks.ultralytics.recognition import has_yolo_command
+from detcheck.frameworks.ultralytics.shell_lines import yolo_commands
+from detcheck.frameworks.ultralytics.words import MODES
 from detcheck.pyeval.heap import Names
 from detcheck.pyeval.interpreter import Interpreter, Library
 from detcheck.pyeval.native import Native, returning
 from detcheck.pyeval.script import Script
-from detcheck.pyeval.shell import UNKNOWN_WORD
+from detcheck.pyeval.shell import effects_of_line
 from detcheck.pyeval.values import AbstractValue, Call, Undecided, UnknownValue, Value, require_known
+from detcheck.utils import paths
 from detcheck.utils.records import replace
 
 MAX_JOBS = 100
 _MODEL_CLASSES = ("YOLO", "RTDETR", "YOLOWorld", "YOLOE")
-_METHODS = ("train", "val", "predict", "track")
+_METHODS = ("train", "val", "predict", "track", "export")
 # The parameters of the methods themselves, which are not checked as arguments.
 _OWN_PARAMETERS = {"trainer", "validator", "predictor", "stream", "persist", "prompts", "visual_prompts", "refer_image"}
 _MAY_ADD_LAYERS = re.compile(r"\b(tasks|parse_model|sys\.path|pip3?( -\S+)* install|cd|(site|dist)-packages)\b")
+_PINNED_RELEASE = re.compile(r"\bpip3? .*install .*\bultralytics[=<]=(\d+\.\d+\.\d+)")
 
 
 def read_script(path: str, launch: Launch) -> tuple[list[Job], list[Gap]]:
@@ -45,12 +49,18 @@ def read_script(path: str, launch: Launch) -> tuple[list[Job], list[Gap]]:
     script = Script(path, launch, library)
     script.run()
     jobs = [*library.jobs.values(), *library.unused_models.values()]
-    if any(_MAY_ADD_LAYERS.search(line) for source in script.interpreter.sources for line in source.lines):
+    sources = script.interpreter.sources
+    files = {source.path for source in sources}
+    if library.runs_unknown_code or any(_MAY_ADD_LAYERS.search(line) for source in sources for line in source.lines):
         jobs = [replace(job, may_add_layers=True) for job in jobs]
     if undefined := script.undefined_names():
         jobs = jobs or [Job(Arguments({}, Place(path), Mode.INFER.phases), replace(launch, mode=Mode.INFER))]
         jobs[0] = replace(jobs[0], undefined_names=undefined)
     gaps = [*script.gaps, *dict.fromkeys(library.gaps)]
+    if library.unread_commands and any(has_yolo_command(searchable(file)) for file in files):
+        for place in dict.fromkeys(library.unread_commands):
+            reason = f"the command at {place.whole_line} is not known well enough"
+            gaps.append(Gap(Topic.SCRIPT, reason, "give that yolo command after --", place))
     if not (library.jobs or gaps):
         gaps.append(Gap(Topic.SCRIPT, "no call of train, val or predict was found in it", "check the data YAML itself"))
     return jobs, gaps
@@ -63,7 +73,9 @@ class _Ultralytics(Library):
         self.jobs: dict[object, Job] = {}  # a loop may repeat a call
         self.unused_models: dict[Place, Job] = {}  # loading alone fails if the file is missing
         self.gaps: list[Gap] = []
-        self._launch = launch
+        self.unread_commands: list[Place] = []  # each may be a yolo command
+        self.runs_unknown_code = False
+        self.launch = launch  # with the release that a notebook installs
 
     def lookup(self, dotted_name: str) -> Value | None:
         module, _, name = dotted_name.rpartition(".")
@@ -91,39 +103,53 @@ class _Ultralytics(Library):
     def _has_trained(self) -> bool:
         return any(job.launch.mode.trains for job in self.jobs.values())
 
+    def on_unknown_code(self, cause: UnknownValue) -> None:
+        if "ultralytics." not in cause.name:
+            self.runs_unknown_code = True
+
     def on_shell_line(self, interpreter: Interpreter, line: str) -> None:
-        try:
-            program, *words = split_command(line) or [""]
-        except UsageError:
-            return
-        if program != "yolo":
-            return
         place = interpreter.place
-        assignments = assignments_in(words)
-        nodes = argument_nodes(assignments, place, place.path)
-        for key, _, text in (assignment.partition("=") for assignment in assignments):
-            if UNKNOWN_WORD in text:
-                nodes[key] = unknown_node(f"it is computed at run time, at {place.whole_line}", place)
-        mode = MODES.get(str(nodes["mode"].value)) if "mode" in nodes else None
-        if mode and not any(UNKNOWN_WORD in key for key in nodes):
-            self.add_job(interpreter, mode, nodes, follows_training=self._has_trained)
+        environment = self.launch.environment
+        if (pinned := _PINNED_RELEASE.search(line)) and not environment.versions_of(PACKAGE):
+            self.launch = replace(self.launch, environment=environment.with_version(PACKAGE, pinned[1]))
+        for command in yolo_commands(line, place):
+            if command is None:
+                self.unread_commands.append(place)
+                continue
+            interpreter.system.note_command("the shell line", effects_of_line(command.before))
+            self.add_job(
+                interpreter,
+                command.mode,
+                command.nodes,
+                command.rest,
+                command.folder,
+                follows_training=self._has_trained,
+            )
 
     def add_job(
-        self, interpreter: Interpreter, mode: Mode, nodes: dict[str, Node], rest: Unknown | None = None, **fields: Any
+        self,
+        interpreter: Interpreter,
+        mode: Mode,
+        nodes: dict[str, Node],
+        rest: Unknown | None,
+        subfolder: str = "",
+        **fields: Any,
     ) -> None:
+        """`subfolder` is where the job runs, relative to the working directory of the script."""
         place = interpreter.place
-        identity = (place, repr([(key, node.plain()) for key, node in nodes.items() if key != "source"]))
+        identity = (place, subfolder, repr([(key, node.plain()) for key, node in nodes.items() if key != "source"]))
         if identity in self.jobs:
             return
         if len(self.jobs) == MAX_JOBS:
             self.gaps.append(Gap(Topic.SCRIPT, f"only its first {MAX_JOBS} calls are checked"))
             return
         try:
-            self.jobs[identity] = self._job(interpreter, mode, nodes, rest, fields)
+            job = self._job(interpreter, mode, nodes, rest, fields)
         except Undecided:
             reason = f"the working directory at {place.whole_line} is not known"
             self.gaps.append(Gap(Topic.SCRIPT, reason, place=place))
             return
+        self.jobs[identity] = replace(job, folder=paths.normalized(job.from_root(subfolder))) if subfolder else job
         if "model" in nodes:
             self.unused_models.pop(nodes["model"].place, None)
         interpreter.progress += 1
@@ -133,7 +159,7 @@ class _Ultralytics(Library):
     ) -> Job:
         return Job(
             Arguments(dict(nodes), interpreter.place, mode.phases, rest),
-            replace(self._launch, mode=mode),
+            replace(self.launch, mode=mode),
             folder=interpreter.system.folder,
             system=copy.copy(interpreter.system),
             is_conditional=interpreter.path_condition is not None,
@@ -170,6 +196,9 @@ class _Model(AbstractValue):
             return Native(self._load, name)
         if name in ("to", "cuda", "cpu", "eval"):
             return returning(self, name)
+        if name in ("tune", "benchmark"):
+            reason = f"detcheck does not check the call of {name} at {interpreter.place.whole_line}"
+            self._library.gaps.append(Gap(Topic.SCRIPT, reason, "check the data YAML itself", interpreter.place))
         if name == "set_classes":
             interpreter.heap.before_change(self._state)["has_own_classes"] = True
         return interpreter.unknown(f"the attribute {name}")
@@ -191,7 +220,7 @@ class _Model(AbstractValue):
 
     def _run(self, mode: Mode, interpreter: Interpreter, call: Call) -> Value:
         place = interpreter.place
-        keeps_data = mode is Mode.EVAL or not Change.TRAINING_NEEDS_DATA.is_in(interpreter.system.launch.environment)
+        keeps_data = mode is Mode.EVAL or not Change.TRAINING_NEEDS_DATA.is_in(self._library.launch.environment)
         keys = ("model", "task", "data") if keeps_data else ("model", "task")
         nodes = {key: node for key in keys if (node := self._saved(interpreter, key))}
         for key, value in call.kwargs.items():

@@ -200,6 +200,8 @@ class YoloSplit(Split):
     def _box_reactions(self) -> Iterator[Reaction]:
         if self._model.assumed_task(self._data) in ("segment", "obb"):
             error = "ValueError: ... dataset requires equal numbers of boxes and segments"
+            if not Change.POLYGONS_ARE_COUNTED.is_in(self._environment):
+                error = "TypeError: ... dataset incorrectly formatted"
             fix = "write each object as a polygon (for OBB, its four corners), or use a detection model"
             yield Reaction(Defect.NO_SEGMENTATION, crashes(error), fix=fix)
         misread = "reads the numbers as center and size, so the boxes are in the wrong places"

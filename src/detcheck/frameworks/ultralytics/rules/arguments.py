@@ -8,12 +8,12 @@ from detcheck.core.finding import Finding
 from detcheck.core.launch import Mode
 from detcheck.core.topic import Topic
 from detcheck.core.vocabulary import Vocabulary
-from detcheck.frameworks.ultralytics.arguments import DEFAULTS, EXTRA_NAMES, NAMES, REMOVED_NAMES
+from detcheck.frameworks.ultralytics.arguments import DEFAULTS, EARLY_NAMES, EXTRA_NAMES, NAMES, REMOVED_NAMES
 from detcheck.frameworks.ultralytics.data_file import NotADataFile
 from detcheck.frameworks.ultralytics.installation import installed_arguments
 from detcheck.frameworks.ultralytics.outcomes import OUTCOMES, TRAINS_ON_SAMPLE, crashes, degraded, wrong_result
 from detcheck.frameworks.ultralytics.plan import YoloPlan
-from detcheck.frameworks.ultralytics.words import TASKS
+from detcheck.frameworks.ultralytics.words import MODES, TASKS
 from detcheck.rules.checks import check
 from detcheck.rules.config.names import UndefinedName, UnknownArgument, undefined_name
 from detcheck.rules.config.value_rules import InvalidValue, MissingSetting
@@ -66,7 +66,9 @@ class IgnoredArgument(Rule):
 
 @check(UnknownArgument, IgnoredArgument, plan=YoloPlan)
 def check_argument_names(run: Run[YoloPlan]) -> Iterator[Finding]:
-    known = Vocabulary(installed_arguments(run.plan.environment) or NAMES, renamed=_OTHER_NAMES)
+    environment = run.plan.environment
+    built_in = (*NAMES, *EARLY_NAMES) if environment.has("ultralytics<8.0.196") else NAMES
+    known = Vocabulary(installed_arguments(environment) or built_in, renamed=_OTHER_NAMES)
     for key, node in run.plan.arguments.nodes.items():
         if key in known or key in EXTRA_NAMES:
             continue
@@ -117,6 +119,16 @@ def check_task(run: Run[YoloPlan]) -> Iterator[Finding]:
             yield IgnoredArgument.at(task, message, degraded(f"does the task {model.task}"), fix=fix)
         elif run.plan.launch.mode.trains:
             yield InvalidValue.at(task, message, crashes("an error in the loss, which does not fit the head"), fix=fix)
+
+
+@check(InvalidValue, plan=YoloPlan)
+def check_mode(run: Run[YoloPlan]) -> Iterator[Finding]:
+    """The methods of a model set the mode themselves."""
+    mode = run.plan.arguments.assumed("mode")
+    if not (run.plan.job.is_call or mode.value is None or str(mode.value) in MODES):
+        message = f"{mode}, but must be {join_names(MODES, 6, last='or')}"
+        fix = "write mode=val split=test" if mode.value == "test" else ""
+        yield InvalidValue.at(mode, message, crashes(f"ValueError: Invalid 'mode={mode.value}'"), fix=fix)
 
 
 @check(InvalidValue, plan=YoloPlan, topic=Topic.MODEL)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Iterator
 
@@ -11,14 +12,21 @@ from detcheck.core.finding import Finding
 from detcheck.core.topic import Topic
 from detcheck.core.vocabulary import Vocabulary
 from detcheck.environment.sources import source_of
+from detcheck.frameworks.common.recognition import searchable
+from detcheck.frameworks.ultralytics.job import Job
 from detcheck.frameworks.ultralytics.outcomes import crashes
 from detcheck.frameworks.ultralytics.plan import YoloPlan
+from detcheck.frameworks.ultralytics.recognition import is_in_package
 from detcheck.rules.checks import check
 from detcheck.rules.config.names import UnknownName
 from detcheck.rules.run import Run
+from detcheck.utils.paths import near
+from detcheck.utils.suffixes import PYTHON_SUFFIXES, has_suffix
 from detcheck.utils.text import join_names, quote
+from detcheck.utils.walk import Walk
 
 _OF_PYTORCH = ("nn.", "torchvision.ops.")
+_USES_TASKS = re.compile(rb"(?s)ultralytics\.nn\b.{0,200}\btasks\b|parse_model")
 
 
 @check(UnknownName, plan=YoloPlan, topic=Topic.MODEL)
@@ -35,8 +43,7 @@ def check_layer_names(run: Run[YoloPlan]) -> Iterator[Finding]:
         raise Unknown(reason, step="pass --python with the training environment")
     used = plan.model.layer_places
     missing = [name for name in used if name not in layers.names and not name.startswith(_OF_PYTORCH)]
-    if missing and (plan.job.may_add_layers or not layers.is_complete):
-        adder = "the script" if plan.job.may_add_layers else "that file"
+    if missing and (adder := _what_may_add_layers(plan.job) if layers.is_complete else "that file"):
         reason = f"{layers.file} does not name {join_names(missing)}, but {adder} may add layers while it runs"
         raise Unknown(reason, step=TRY_BUILDING)
     classes = Vocabulary({name for name in layers.names if name[0].isupper()}, is_complete=False)
@@ -45,6 +52,16 @@ def check_layer_names(run: Run[YoloPlan]) -> Iterator[Finding]:
         yield UnknownName.at(
             used[name], message, crashes(f"KeyError: '{name}'"), fix=_fix(name, classes, plan.environment)
         )
+
+
+def _what_may_add_layers(job: Job) -> str:
+    """Without a command, any script of the project may be the one that trains. `yolo` itself runs none of them."""
+    if job.may_add_layers:
+        return "the script"
+    if not job.is_assumed:
+        return ""
+    files = Walk(job.launch.root or os.curdir, wanted=lambda name: has_suffix(name, *PYTHON_SUFFIXES)).files()
+    return next((near(file) for file in files if _USES_TASKS.search(searchable(file)) and not is_in_package(file)), "")
 
 
 def _fix(name: str, classes: Vocabulary, environment: Environment) -> str:

@@ -10,6 +10,7 @@ NORMALIZE = "images = [(x - self.pixel_mean) / self.pixel_std for x in images]"
 MODEL_BUILDER = "/env/object_detection/builders/model_builder.py"
 VOC = "/work/ppdet/data/source/voc.py"
 SCHEDULES = "/env/object_detection/utils/learning_schedules.py"
+LOADS_WEIGHTS = "[03/02 10:00:01 fvcore.common.checkpoint]: [Checkpointer] Loading from R-50.pkl ...\n"
 NO_GROUND_TRUTH = "AssertionError: RPN requires gt_instances in training!"
 NOT_UTF8 = "UnicodeDecodeError: 'utf-8' codec can't decode byte 0xc2 in position 4: invalid continuation byte"
 NO_ELEMENT = "AttributeError: 'NoneType' object has no attribute 'find'"
@@ -123,7 +124,17 @@ CASES = {
     ),
     "mapper": (crash(NO_GROUND_TRUTH, "/env/detectron2/engine/train_loop.py", MODEL), "batch has no `instances`"),
     "prediction in training mode": (crash(NO_GROUND_TRUTH, "predict.py", MODEL), "Call `model.eval()`"),
-    "early divergence": (diverged(2), "no pretrained weights"),
+    "early divergence": (diverged(2), "does not show that weights were loaded. Either the learning rate"),
+    "early divergence with weights": (LOADS_WEIGHTS + diverged(2), "Usually the learning rate is far too high."),
+    "early divergence without weights": (
+        "[DetectionCheckpointer] Loading from  ...\nNo checkpoint found. Initializing model from scratch\n"
+        + diverged(1),
+        "the log shows that the model has no pretrained weights",
+    ),
+    "early divergence with other weights": (
+        f"{LOADS_WEIGHTS}No weights in checkpoint matched with model.\n{diverged(1)}",
+        "the log shows that the model has no pretrained weights",
+    ),
     "late divergence": (diverged(250), "fix: Lower `SOLVER.BASE_LR`"),
     "swapped paths": (
         crash("IsADirectoryError: [Errno 21] Is a directory: 'nuts'", (MAPPER, "load_coco_json(first, second)")),

@@ -13,7 +13,8 @@ those causes by using the same name.
 
 An error may be a list: its text, and then texts that must be in its traceback or in a known warning. There, `<last>`
 starts the innermost frame, and `<at>` the innermost one outside libraries such as PyTorch and NumPy. Both have the
-form `PATH in FUNCTION: SOURCE LINE`. `<alone>` stands for an error without a traceback.
+form `PATH in FUNCTION: SOURCE LINE`. `<alone>` stands for an error without a traceback. A text after `<log>` may be
+anywhere in the log.
 
 If several patterns match an error, the highest `Kind` wins, and then the longest text.
 """
@@ -38,6 +39,7 @@ from detcheck.utils.records import replace
 NO_TRACEBACK = "<alone>"
 LAST_FRAME = "<last>"
 CALLER_FRAME = "<at>"
+ANYWHERE = "<log>"
 _FOLDER = Path(frameworks.__file__).parent
 _EXCEPTION_WITH_LONG_MESSAGE = re.compile(r"\w+Error: (?P<message>.{25,})")
 

@@ -10,6 +10,7 @@ from msgspec import Struct
 from detcheck.app.explain.failures import Failure
 from detcheck.app.explain.frames import Frame
 from detcheck.app.explain.log_patterns import (
+    ANYWHERE,
     CALLER_FRAME,
     LAST_FRAME,
     NO_TRACEBACK,
@@ -55,6 +56,7 @@ class Matcher:
     def __init__(self, lines: Sequence[str]) -> None:
         text = "\n".join(lines)
         self._frameworks = _frameworks_in(text) or _frameworks_in(text, "libraries")
+        self._compact_log = compact(text)
         self._is_one_line = "\n" not in text.strip()
         patterns = [pattern for pattern in _patterns_for(self._frameworks) if pattern.is_warning]
         # A warning that is repeated for every image is shown once.
@@ -85,11 +87,16 @@ class Matcher:
             text = compact_message if pattern.kind is Kind.SPECIFIC else compact_error
             if pattern.is_warning or not matches(pattern.error, text):
                 continue
-            if all(matches(needed, compact_context) for needed in pattern.context):
+            if all(self._has(needed, compact_context) for needed in pattern.context):
                 found.append(pattern)
         best = [_with_values(pattern, [error, message, *context]) for pattern in _most_specific(found, frameworks)]
         positions = [line for line in failure.details if _POSITION.search(line)]
         return Explained(failure.text, best, failure.caller or failure.frame, positions)
+
+    def _has(self, needed: str, compact_context: str) -> bool:
+        if needed.startswith(ANYWHERE):
+            return matches(needed.removeprefix(ANYWHERE), self._compact_log)
+        return matches(needed, compact_context)
 
     def explain_messages(self, failures: Sequence[Failure]) -> dict[Failure, Explained]:
         """Return the lines that are known errors, although they are not exceptions."""

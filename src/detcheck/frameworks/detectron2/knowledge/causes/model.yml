@@ -76,15 +76,38 @@ batch-without-instances:
 
 early-divergence:
   summary: >-
-    The loss has diverged in the first ten steps. Usually the backbone has no pretrained weights, which frozen batch norm
-    needs, or the learning rate is far too high.
+    The loss has diverged in the first ten steps, and the log does not show that weights were loaded. Either the learning
+    rate is far too high, or the backbone has no pretrained weights, which frozen batch norm needs.
   fix: >-
-    Set `MODEL.WEIGHTS` to weights for this backbone, and call `resume_or_load()`. To train from scratch, set
-    `MODEL.RESNETS.NORM` to `GN` or `BN` and `MODEL.BACKBONE.FREEZE_AT` to 0. If the weights are loaded, lower
-    `SOLVER.BASE_LR` and raise `SOLVER.WARMUP_ITERS`. `detcheck CONFIG` finds invalid boxes, which can also cause this.
+    Lower `SOLVER.BASE_LR` and raise `SOLVER.WARMUP_ITERS`. If the whole log has no line `Loading from`, set
+    `MODEL.WEIGHTS` and call `resume_or_load()`. `detcheck CONFIG` finds invalid boxes, which can also cause this.
   rules: [frozen-random-backbone]
   errors:
-    - Loss became infinite or NaN at iteration=<c>!
+    - &early Loss became infinite or NaN at iteration=<c>!
+
+early-divergence-with-weights:
+  summary: >-
+    The loss has diverged in the first ten steps, although weights were loaded. Usually the learning rate is far too high.
+  fix: >-
+    Lower `SOLVER.BASE_LR` (0.02 is meant for 16 images per batch), and raise `SOLVER.WARMUP_ITERS`. If the log lists
+    parameters of the backbone that are not found in the checkpoint, set `MODEL.WEIGHTS` to weights for this backbone.
+    `detcheck CONFIG` finds invalid boxes, which can also cause this.
+  errors:
+    # DetectionCheckpointer logs a similar line under its own name, even if there are no weights.
+    - [*early, "<log>[Checkpointer] Loading from"]
+    - [*early, <log>Loading checkpoint from]
+
+early-divergence-from-scratch:
+  summary: >-
+    The loss has diverged in the first ten steps, and the log shows that the model has no pretrained weights. Frozen batch
+    norm, which is the default, cannot train from random ones.
+  fix: >-
+    Set `MODEL.WEIGHTS` to weights for this backbone. To train from scratch, set `MODEL.RESNETS.NORM` to `GN` or `BN` and
+    `MODEL.BACKBONE.FREEZE_AT` to 0. If they are set, lower `SOLVER.BASE_LR` and raise `SOLVER.WARMUP_ITERS`.
+  rules: [frozen-random-backbone]
+  errors:
+    - [*early, <log>No checkpoint found. Initializing model from scratch]
+    - [*early, <log>No weights in checkpoint matched with model]
 
 image-axes:
   summary: The axes of the image are in the wrong order, so that the model takes its height or its width for the channels.

@@ -13,7 +13,7 @@ from msgspec import Struct
 from detcheck.frameworks.common.recognition import searchable
 from detcheck.utils.suffixes import has_suffix
 
-_WORD = re.compile(rb"\w+")
+_WORD = re.compile(rb"[\w\x80-\xff]+")  # a module's name may have letters outside ASCII
 _END_OF_A_NAME = re.compile(rb"""\.\w|\\?["']""")  # a notebook escapes its quotes
 _IMPORT = re.compile(rb"(?:from|import)[ \t.](?:\\\s+|[^\n(])*(?:\((?:#.*|[^)])*)?")
 _SEARCHES_WITHOUT_INDEX = 50  # making the index takes about as long as these

@@ -302,6 +302,10 @@ def _f_string_field(interpreter: Interpreter, node: ast.FormattedValue, scope: S
 
 
 def _call(interpreter: Interpreter, node: ast.Call, scope: Scope) -> Value:
+    match node.func:
+        # Many packages make `__all__` from these. Any other use of globals() may define a name or call a function.
+        case ast.Attribute(value=ast.Call(func=ast.Name(id="globals" | "locals")), attr="keys"):
+            return interpreter.unknown("the names of the variables", is_harmless=True)
     callee = evaluate(interpreter, node.func, scope)
     call = _arguments(interpreter, node, scope)
     interpreter.node = node

@@ -140,3 +140,52 @@ def test_a_live_lazy_config(project):
     cfg.model.roi_heads.num_classes = 2
     (finding,) = project.expect("error too-few-classes", path=cfg, datasets=datasets).findings
     assert finding.place.route == "model.roi_heads.num_classes"
+
+
+def write_fork(project, train):
+    project.write("detectron2/config/defaults.py", "_C = CN()\n_C.VERSION = 2\n")
+    project.write("configs/common/train.py", f"{train}\ntrain['init_checkpoint'] = '{R50}'")
+
+
+@pytest.mark.parametrize(
+    ("train", "expected"),
+    [
+        ("train = dict(max_iter=90000, ema=dict(enabled=False))", ""),
+        ("import my_options\ntrain = dict(max_iter=90000, **my_options.MORE)", ""),
+        ("import my_options\nfrom .base import train\nmy_options.extend(train)", ""),
+        ("train = dict(max_iter=90000)", "error unknown-key"),
+    ],
+)
+def test_the_model_zoo_is_that_of_the_users_copy(project, train, expected):
+    write_fork(project, train)
+    project.write("configs/common/base.py", "train = dict(max_iter=90000)")
+    project.expect(expected, path=lazy(project, "train.ema.enabled = True"))
+
+
+def test_a_part_that_only_the_model_zoo_of_the_main_branch_has(project):
+    write_fork(project, "train = dict(max_iter=90000)")
+    project.write("configs/common/optim.py", "SGD = dict(lr=0.02)")
+    path = lazy(project, 'optimizer = model_zoo.get_config("common/optim.py").AdamW')
+    assert "main branch" in project.expect("error unknown-key", path=path).errors[0].fix
+
+
+@pytest.mark.parametrize(("parameter", "expected"), [("soft_labels", ""), ("other", "warning unknown-key")])
+def test_an_argument_that_a_fork_adds(project, parameter, expected):
+    write_fork(project, "train = dict(max_iter=90000)")
+    code = f"class FastRCNNOutputLayers:\n    def __init__(self, input_shape, *, {parameter}=False):\n        pass\n"
+    project.write("detectron2/modeling/roi_heads/fast_rcnn.py", code)
+    project.expect(expected, path=lazy(project, "model.roi_heads.box_predictor.soft_labels = True"))
+
+
+def test_one_line_of_a_loop_gives_one_finding(project):
+    change = """import detectron2.data.transforms as T
+dataloader.train.mapper.augmentations = [L(T.RandomFlip)(prob=prob, sideways=True) for prob in (0.1, 0.2, 0.3)]"""
+    report = project.expect("error unknown-key", path=lazy(project, change))
+    assert "augmentations.* sets sideways" in report.errors[0].message
+
+
+@pytest.mark.parametrize(("name", "expected"), [("Lab/large", ""), ("Lab/larg", "error not-in-model-zoo")])
+def test_weights_that_a_fork_adds_to_the_model_zoo(project, name, expected):
+    write_fork(project, "train = dict(max_iter=90000)")
+    project.write("detectron2/model_zoo/model_zoo.py", 'URLS = {"Lab/large": "1/model_final.pkl"}')
+    project.expect(expected, path=lazy(project, f'train.init_checkpoint = model_zoo.get_checkpoint_url("{name}.py")'))

@@ -335,3 +335,38 @@ def test_a_count_that_may_include_the_background_is_not_edited(project, default,
     write_package(project)
     project.write("lab/query/config.py", KEYS.replace("80", str(default)))
     assert project.expect("warning too-many-classes", path=config(project, text)).findings[0].edit is None
+
+
+SETUP = """from detectron2.config import get_cfg
+
+def setup(args):
+    cfg = get_cfg()
+    %s
+    cfg.merge_from_file(args.config_file)
+    %s
+"""
+POOLER = "cfg.MODEL.ROI_MASK_HEAD.POOLER_RESOLUTION"
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "expected"),
+    [
+        (f"{POOLER} = (7, 7)", "", ""),
+        (f"{POOLER} = None", "", ""),
+        (f"{POOLER} = 7", "", "error type-mismatch"),
+        ("", f"{POOLER} = (7, 7)", "error type-mismatch"),
+        ("cfg.MODEL.ROI_BOX_HEAD.POOLER_RESOLUTION = (7, 7)", "", "error type-mismatch"),
+    ],
+)
+def test_a_script_that_changes_a_type_before_the_merge(project, before, after, expected):
+    project.write("tools/run.py", SETUP % (before, after))
+    report = project.expect_yacs(expected, "MODEL:\n  ROI_MASK_HEAD:\n    POOLER_RESOLUTION: (14, 28)")
+    assert ("changes the type" in reasons(report)) == (not expected)
+
+
+@pytest.mark.parametrize("folder", ["lab", "detectron2"])  # the second is not a copy of the framework
+@pytest.mark.parametrize(("text", "expected"), [("MARGIN: 0.5", ""), ("MARGINN: 0.5", "error unknown-key")])
+def test_keys_from_a_function_with_any_name(project, folder, text, expected):
+    project.write(f"{folder}/options.py", "def extend(cfg):\n    cfg.LOSS = CN()\n    cfg.LOSS.MARGIN = 0.1\n")
+    project.write(f"{folder}/run.py", SETUP % ("cfg = options.extend(cfg)", ""))
+    assert "may add" not in reasons(project.expect_yacs(expected, f"LOSS: {{{text}}}"))

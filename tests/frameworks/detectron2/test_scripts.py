@@ -476,3 +476,21 @@ def test_a_truncated_png_loads_once_pillow_is_told_to_accept_it(project):
     project.expect("error unreadable-image", path=script(project))
     accept = "from PIL import ImageFile\nImageFile.LOAD_TRUNCATED_IMAGES = True"
     project.expect("", path=script(project, accept))
+
+
+@pytest.mark.parametrize("rest", ["", "import my_hooks\nmy_hooks.watch(cfg)"])
+@pytest.mark.parametrize(
+    ("written", "meant"), [("MODEL_WEIGHTS", "MODEL.WEIGHTS"), ("SOLVER_BASE_LR", "SOLVER.BASE_LR")]
+)
+def test_an_underscore_in_place_of_a_dot(project, written, meant, rest):
+    report = detcheck.check(script(project, f"cfg.{written} = 1", train=f"{TRAIN}\n{rest}"))
+    assert [finding.fix for finding in report.findings if finding.rule == "unknown-key"] == [f"did you mean {meant}?"]
+
+
+@pytest.mark.parametrize(
+    ("code", "is_certain"),
+    [("__all__ = [name for name in globals().keys() if name[0] != '_']", True), ("globals()['setup']()", False)],
+)
+def test_listing_the_globals_registers_no_dataset(project, code, is_certain):
+    report = detcheck.check(script(project, register=code))
+    assert any(finding.rule == "unregistered-dataset" for finding in report.errors) == is_certain

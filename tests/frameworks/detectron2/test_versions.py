@@ -127,5 +127,5 @@ def test_a_class_of_a_fork_may_take_other_arguments(project):
     options = {"path": lazy(project, "model.backbone.attention = True"), "datasets": project.datasets}
     options |= install(project, "main")
     project.expect("error unknown-key", **options)
-    edit(project, "modeling/backbone/fpn.py", "class FPN:\n    def __init__(self, attention):\n        pass\n")
+    edit(project, "modeling/backbone/fpn.py", "class FPN:\n    def __init__(self, **options):\n        pass\n")
     project.expect("warning unknown-key", **options)

@@ -192,3 +192,13 @@ def test_a_negative_run_is_an_invalid_mask(project):
     segmentation = {"size": [32, 48], "counts": compress_short_runs([10, 9, 12, -3, 5, 8])}
     edit_json("objects.json", lambda coco: coco["annotations"][0].update(segmentation=segmentation))
     expect(project, "error invalid-mask", PANOPTIC + 'cfg.INPUT.MASK_FORMAT = "bitmask"' + TRAIN)
+
+
+@pytest.mark.parametrize(("name", "expected"), [("cat", ""), ("dog", "error unlisted-category")])
+def test_a_function_that_only_calls_the_voc_loader(project, name, expected):
+    register = f"""from detectron2.data.datasets import load_voc_instances
+DatasetCatalog.register("pets", lambda: load_voc_instances("voc", "train", ["{name}"]))
+name = "pets"
+"""
+    report = expect(project, expected, VOC + register + TRAIN)
+    assert "never run" not in report.to_text()

@@ -79,43 +79,43 @@ class Reading:
     def resolve(self, path: str, launch: Launch) -> Config:
         assumed = self._installations.find(launch, [path])
         config = self._resolve(path, launch, assumed)
-        launch = self._with_imported_checkout(config, launch)
-        installation = self._installations.find(launch, [path, *config.inclusions])
+        installation = self._installation(config, launch)
         if installation.folder != assumed.folder:  # a base, or the script, leads to another copy of Detectron2
             config = self._resolve(path, launch, installation)
         if isinstance(config, YacsConfig):
-            return self._with_project(config, launch, self._package(installation))
+            return self._with_project(config, launch, installation)
         assert isinstance(config, ScriptConfig)
         for run in config.trace.runs:
             if isinstance(run.config, YacsConfig):
-                run.config.project = self._project(run.config, launch)
+                run.config.project = self._project(run.config, launch, installation)
         return config
 
-    def _with_imported_checkout(self, config: Config, launch: Launch) -> Launch:
-        """Name the copy of Detectron2 that a script has put on `sys.path`, as the Colab tutorial does."""
+    def _installation(self, config: Config, launch: Launch) -> Installation:
+        """Return the copy of Detectron2 for a config. A script may put one on `sys.path`, as on Colab."""
+        installation = self._installations.find(launch, [config.path, *config.inclusions])
         if not isinstance(config, ScriptConfig) or launch.framework_path:
-            return launch
+            return installation
         folders = config.trace.folders_searched_first
-        if self._installations.find(launch, [config.path]).folder is None:
+        if installation.folder is None:
             folders = [*folders, *config.trace.folders_searched_last]
         for folder in folders:
             if Path(folder, "detectron2", _MARKER_FILE).is_file():
-                return replace(launch, framework_path=folder)
-        return launch
+                return self._installations.find(replace(launch, framework_path=folder))
+        return installation
 
-    def _project(self, config: YacsConfig, launch: Launch) -> Project:
-        find = partial(self._surroundings, [config.path, *config.inclusions], launch)
+    def _project(self, config: YacsConfig, launch: Launch, installation: Installation) -> Project:
+        find = partial(self._surroundings, [config.path, *config.inclusions], launch, installation)
         keys = [key for name, node in config.unknown.items() for key, _ in node.walk(name)]
         imported = [os.path.abspath(path) for path in config.documents]
         return Project(find, keys, list(own_class_names(config.root).values()), imported)
 
-    def _surroundings(self, files: Sequence[str], launch: Launch) -> Surroundings:
-        installation = self._installations.find(launch, files)
+    def _surroundings(self, files: Sequence[str], launch: Launch, installation: Installation) -> Surroundings:
         return self._projects.surroundings(files, launch, installation.environment, installation.folder)
 
-    def _with_project(self, config: YacsConfig, launch: Launch, package: Package) -> YacsConfig:
+    def _with_project(self, config: YacsConfig, launch: Launch, installation: Installation) -> YacsConfig:
         """Return a config file, merged again over the defaults of its project if it uses any."""
-        project = self._project(config, launch)
+        package = self._package(installation)
+        project = self._project(config, launch, installation)
         added = project.added_keys(package.defaults)
         if added.keys:
             extended = self._resolver.resolve(config.path, launch, package, added)
@@ -145,9 +145,10 @@ class Reading:
         return config
 
     def from_object(self, cfg: Mapping[Any, Any], launch: Launch) -> Config | None:
-        config = live.resolve(cfg, launch, self._package(self._installations.find(launch)))
+        installation = self._installations.find(launch)
+        config = live.resolve(cfg, launch, self._package(installation))
         if isinstance(config, YacsConfig):
-            config.project = self._project(config, launch)
+            config.project = self._project(config, launch, installation)
         return config
 
     def plans(self, config: Config, launch: Launch) -> Sequence[Plan]:
@@ -167,7 +168,7 @@ class Reading:
     def smoke_test(self, config: Config, launch: Launch) -> SmokeTest:
         from detcheck.frameworks.detectron2.smoke import Detectron2SmokeTest
 
-        package = self._package(self._installations.find(launch, [config.path, *config.inclusions]))
+        package = self._package(self._installation(config, launch))
         is_unread = isinstance(config, ScriptConfig) and not config.trace.runs
         plans = [] if is_unread else self._plans(config, launch)
         return Detectron2SmokeTest(config, launch, plans, package, partial(self._resolver.zoo, package=package))
@@ -176,8 +177,7 @@ class Reading:
         return max(self._plans(config, launch), key=_count_model_datasets)
 
     def _plans(self, config: Config, launch: Launch) -> Sequence[Plan]:
-        launch = self._with_imported_checkout(config, launch)
-        installation = self._installations.find(launch, [config.path, *config.inclusions])
+        installation = self._installation(config, launch)
         package = self._package(installation)
         launch = replace(launch, environment=installation.environment)
         zoo = partial(self._resolver.zoo, package=package)

@@ -5,6 +5,7 @@ The tables were verified on the release 0.6 and on the main branch. Older releas
 
 from __future__ import annotations
 
+import ast
 import os
 from collections.abc import Iterator, Sequence
 from functools import cache, lru_cache
@@ -63,6 +64,18 @@ def changed_code(environment: Environment, finding: Finding, subjects: Sequence[
     code = _definitions(environment)
     found = [definition for name in names for definition in code.named(name)]
     return list(dict.fromkeys(one.name for one in found if code.fingerprint(one) not in _verified()))
+
+
+def takes_argument(environment: Environment, name: str, argument: str) -> bool:
+    """Return whether a class or a function has this parameter in the user's copy."""
+    code = _definitions(environment)
+    for definition in map(code.parse, code.named(name)):
+        for node in definition.body if isinstance(definition, ast.ClassDef) else [definition]:
+            if isinstance(node, ast.FunctionDef) and node.name in (name, "__init__"):
+                parameters = [*node.args.args, *node.args.kwonlyargs]
+                if any(parameter.arg == argument for parameter in parameters):
+                    return True
+    return False
 
 
 @lru_cache(maxsize=1)  # an environment is equal only to itself, and lasts for one check

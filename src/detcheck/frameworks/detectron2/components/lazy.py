@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from detcheck.config.nodes import Node
@@ -32,11 +32,13 @@ class LazyCall(Call):
 
     is_from_yacs = False
 
-    def __init__(self, key: str, node: Node, phases: Phase) -> None:
+    def __init__(self, key: str, node: Node, phases: Phase, siblings: Sequence[Node] = ()) -> None:
+        """`siblings` are the items of the list that the call is in."""
         self.kind = _OPTIMIZER_MODULE.sub("", node.entries[TARGET].value)
         self.label = key
         self.place = node.place
         self.phases = phases
+        self._siblings = siblings
         self.arguments = {str(name): value for name, value in node.entries.items() if name != TARGET}
         self.accepted: list[str] | None = table("arguments").get(self.kind)  # None if they are not all known
 
@@ -47,7 +49,14 @@ class LazyCall(Call):
         # It is normal in a LazyConfig to pass an object or another call, and constraints are about plain values.
         if node is None or any(inner.tag or inner.entries for _, inner in node.walk(key)):
             raise NotApplicable(f"{self.label}.{key} is not a plain value")
-        return node.setting(f"{self.label}.{key}")
+        return node.setting(f"{self.label_for(key)}.{key}")
+
+    def label_for(self, key: str) -> str:
+        """Return the label, with `*` as its index if one line of a loop gives this argument to the whole list."""
+        own = self.arguments[key]
+        others = [sibling.entries.get(key) for sibling in self._siblings]
+        is_shared = all(other and (other.place, other.plain()) == (own.place, own.plain()) for other in others)
+        return f"{self.label.rpartition('.')[0]}.*" if is_shared and len(others) > 1 else self.label
 
     def is_given(self, key: str) -> bool:
         return key in self.arguments and self.arguments[key].value is not None
@@ -68,4 +77,5 @@ def lazy_calls(settings: LazySettings, mode: Mode) -> Iterator[LazyCall]:
             continue
         for key, node in calls_in(part, part_key):
             if isinstance(node.get(TARGET), str):
-                yield LazyCall(key, node, phases)
+                holder = settings.node(key.rpartition(".")[0]) if key[-1].isdigit() else None
+                yield LazyCall(key, node, phases, holder.items if holder else ())

@@ -206,7 +206,7 @@ def lay_over(config: YacsConfig, target: Node, source: Node, prefix: str = "", *
             continue
         if old is None:
             config.unknown[name] = new
-        elif merged and not _has_same_type(new, old):
+        elif merged and not has_same_type(new, old):
             config.mistyped.setdefault(name, new)
         _, *overridden = written.history()
         latest = old
@@ -215,7 +215,7 @@ def lay_over(config: YacsConfig, target: Node, source: Node, prefix: str = "", *
         target.value[key] = latest
 
 
-def _has_same_type(new: Node, old: Node) -> bool:
+def has_same_type(new: Node, old: Node) -> bool:
     if new.tag or old.tag:
         return True  # its value is not known
     if isinstance(new.value, dict) or isinstance(old.value, dict):

@@ -35,7 +35,7 @@ _SYNONYMS = {
 def suggest(name: str, defaults: Mapping[str, Any]) -> Suggestion:
     """Return the dotted keys that an unknown yacs key may stand for.
 
-    It may be an old name, a synonym, a typo, or a valid name in the wrong section.
+    It may be an old name, a synonym, a typo, a mix-up of `_` and `.`, or a valid name in the wrong section.
     """
     if is_in_main_branch(name):
         return Suggestion()  # the user's copy is older, so BASE_LR_END is no typo of BASE_LR
@@ -43,12 +43,20 @@ def suggest(name: str, defaults: Mapping[str, Any]) -> Suggestion:
     if known := _RENAMED.get(name) or _SYNONYMS.get(name):
         is_in_same_section = known.rpartition(".")[0] == section
         return Suggestion((known,), is_safe=is_in_same_section, is_renamed=name in _RENAMED)
+    if respelled := with_other_separators(name, defaults):
+        return Suggestion((respelled,))
     all_keys = [key.rpartition(".") for key in _dotted_keys(defaults)]
     typo = suggest_sibling(name, [key for parent, _, key in all_keys if parent == section])
     if typo.names:
         return typo
     elsewhere = [parent + dot + key for parent, dot, key in all_keys if key == leaf]
     return Suggestion(tuple(elsewhere[:1]))
+
+
+def with_other_separators(name: str, defaults: Mapping[str, Any]) -> str | None:
+    """Return the key that differs from an unknown one only in `_` and `.`, as MODEL.WEIGHTS does from MODEL_WEIGHTS."""
+    flat = name.replace(".", "_")
+    return next((key for key in _dotted_keys(defaults) if key != name and key.replace(".", "_") == flat), None)
 
 
 def is_in_main_branch(name: str) -> bool:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import json
+import re
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
@@ -75,6 +76,11 @@ class Package:
     def checkpoints(self) -> dict[str, str]:
         """The URL of each published model, by its config without the extension."""
         return {name: f"{_PUBLISHER}{name}/{ending}" for name, ending in table("checkpoints").items()}
+
+    def has_own_checkpoint(self, name: str) -> bool:
+        """Return whether the user's copy lists weights for a config, which is named without its extension."""
+        source = first_bytes(str(self.folder / "model_zoo/model_zoo.py")) if self.folder else b""
+        return bool(re.search(rf"""["']{re.escape(name)}(\.yaml)?["'] *:""", source.decode(errors="replace")))
 
     def zoo_file(self, name: str) -> Path | None:
         """Return the file of a model zoo config in the user's copy, if it has that config."""

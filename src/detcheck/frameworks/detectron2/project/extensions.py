@@ -6,7 +6,7 @@ import ast
 import os
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cache, cached_property
 from itertools import islice
 
@@ -16,7 +16,7 @@ from detcheck.config.files import first_bytes
 from detcheck.frameworks.detectron2.knowledge.package import table_bytes
 from detcheck.frameworks.detectron2.project.code import Code, Definition
 from detcheck.frameworks.detectron2.project.construction import ConstructionReader, ancestors
-from detcheck.frameworks.detectron2.project.keys import ADDS_KEYS, KeyReader, KeySet
+from detcheck.frameworks.detectron2.project.keys import ADDS_KEYS, KeyReader, KeySet, assigned_before_merge
 from detcheck.frameworks.detectron2.project.parts import Part
 from detcheck.frameworks.detectron2.project.subclasses import unchanged_parent
 from detcheck.utils.sniff import start_of
@@ -27,12 +27,14 @@ MAX_FOLDERS = 2_000
 MAX_FILES = 2_000
 MAX_FILE_BYTES = 500_000  # that are searched in one file
 _DATA_FOLDER_SIZE = 200  # a folder that starts with this many entries, and no Python file, holds data
+_IN_A_COPY = ("config/defaults.py", "detectron2/config/defaults.py")  # of the package, and of a checkout
 
 # As a decorator, or as a call.
 _REGISTRATION = re.compile(
     r"\n[ \t]*@?(?:\w+\.)*(\w+)\.register\((?:\).*\n(?:[ \t]*(?:[#@].*)?\n){0,9}[ \t]*(?:class|def) +(\w+)|(\w+)\))"
 )
-_DECLARES_KEYS = re.compile(rf"\ndef ({ADDS_KEYS.pattern}|get_\w*cfg\w*)\(")
+_BEFORE_MERGE = re.compile(r"get_cfg\(\)((?:(?!\ndef |\.merge_from_)[\s\S]){0,600})\.merge_from_file\(")
+_GETS_CFG = re.compile(r"\n[ \t]*(?:\w+ *= *)?(?:\w+\.)*(\w+)\(\w*(?:cfg|config)\w*\)")
 _CHANGES_DEFAULTS = re.compile(r"detectron2\.config\.defaults import|\n_C = .*get_cfg")
 _CALLS_ADDER = re.compile(r"\b(add_\w*_configs?)\(\w*(?:cfg|config)\w*\)")
 # Code that gives all objects one class, as class-agnostic training does.
@@ -153,12 +155,27 @@ class CodeFolder(Extension):
         files, _ = self._listing
         return {key.decode() for file in files for key in wanted.findall(first_bytes(file))}
 
+    def own_defaults(self, key: str) -> Iterator[object]:
+        """Yield the literals that its code assigns to a dotted key, unless that is after a merge."""
+        assignment = re.compile(rf"\.{re.escape(key.rpartition('.')[2])} *=")
+        for file, text in self.texts.items():
+            if assignment.search(text):
+                yield from assigned_before_merge(self.code.module(file), key)
+
+    @cached_property
+    def _called_before_merge(self) -> set[str]:
+        """The names of the functions that get a new cfg before a file is merged into it."""
+        blocks = [block for text in self.texts.values() for block in _BEFORE_MERGE.findall(text)]
+        return {name for block in blocks for name in _GETS_CFG.findall(block)}
+
     @cached_property
     def key_sets(self) -> Sequence[KeySet]:
         known = [key_set for row in project_rows().values() for key_set in row.key_sets]
+        names = "|".join([ADDS_KEYS.pattern, r"get_\w*cfg\w*", *sorted(self._called_before_merge)])
+        declares_keys = re.compile(rf"\ndef ({names})\(")
         readers = []
         for file, text in self.texts.items():
-            for name in _DECLARES_KEYS.findall(text):
+            for name in declares_keys.findall(text):
                 module = self.code.module(file)
                 function = module.definitions.get(name)
                 if isinstance(function, ast.FunctionDef):
@@ -219,7 +236,8 @@ def _searchable(file: str) -> str:
 def _has_no_own_code(path: str) -> bool:
     if has_suffix(path, *PYTHON_SUFFIXES):
         return False
-    if os.path.basename(path) == "detectron2":  # a checkout or a copy of the framework
+    # People also give this name to the folder with their own scripts.
+    if os.path.basename(path) == "detectron2" and any(os.path.isfile(os.path.join(path, file)) for file in _IN_A_COPY):
         return True
     try:
         with os.scandir(path) as entries:

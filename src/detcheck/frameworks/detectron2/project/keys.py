@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import ast
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import Any
 
 import msgspec
@@ -18,6 +19,7 @@ from detcheck.frameworks.detectron2.project.code import (
     dotted_parts,
     inner_statements,
     last_name,
+    statements_in,
 )
 
 ADDS_KEYS = re.compile(r"(?i:_?add_\w*(?:config|cfg|default)\w*)")  # a function such as add_pointrend_config
@@ -149,6 +151,21 @@ class KeyReader:
             self.result.computed.append(key)
         else:
             self.result.open_sections.append(key)
+
+
+def assigned_before_merge(module: Module, key: str) -> Iterator[object]:
+    """Yield the literals that a file assigns to a dotted key, unless the same function has merged a file before."""
+    has_merged = False
+    for statement in statements_in(module.body):
+        match statement:
+            case ast.FunctionDef():
+                has_merged = False
+            case ast.Expr(value=ast.Call(func=ast.Attribute(attr="merge_from_file"))):
+                has_merged = True
+            case ast.Assign(targets=[target], value=value) if not has_merged:
+                if ".".join(dotted_parts(target)).endswith(f".{key}"):
+                    with suppress(Unknown):
+                        yield default_value(value)
 
 
 def _key_of(expression: ast.expr, sections: dict[str, str]) -> str | None:

@@ -13,6 +13,7 @@ from detcheck.frameworks.detectron2.components.lazy import LazyCall
 from detcheck.frameworks.detectron2.knowledge import keys
 from detcheck.frameworks.detectron2.outcomes import crashes, degraded
 from detcheck.frameworks.detectron2.plan.lazy import LazyPlan
+from detcheck.frameworks.detectron2.reliance import takes_argument
 from detcheck.frameworks.detectron2.settings.keys import Branch
 from detcheck.frameworks.detectron2.settings.lazy import TRAIN_MAPPER
 from detcheck.rules.checks import check
@@ -37,12 +38,12 @@ _COMMON_ARGUMENTS = {
 
 
 @check(UnknownKey, plan=LazyPlan, each=lambda run: run.plan.components)
-def check_arguments(_: Run[LazyPlan], call: LazyCall) -> Iterator[Finding]:
+def check_arguments(run: Run[LazyPlan], call: LazyCall) -> Iterator[Finding]:
     if call.accepted is None:
         return
     for name, node in call.arguments.items():
-        if name not in call.accepted:
-            message = f"{call.label} sets {name}, which {call.kind} does not take"
+        if name not in call.accepted and not takes_argument(run.plan.environment, call.kind, name):
+            message = f"{call.label_for(name)} sets {name}, which {call.kind} does not take"
             yield findings.unknown_argument(UnknownKey, message, name, node.key_place, call.accepted)
 
 

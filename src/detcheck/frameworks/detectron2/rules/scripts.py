@@ -36,6 +36,8 @@ from detcheck.rules.run import Run
 from detcheck.utils.records import replace
 from detcheck.utils.text import join_names
 
+_UNUSED_KEY = "remove it, or use it in your own code"
+
 
 @check(
     UnknownKey,
@@ -67,11 +69,12 @@ def check_unused_keys(run: Run[ScriptPlan]) -> Iterator[Finding]:
     has_escaped = script.trace.cfg_escaped
     may_be_read = []
     for name, place in script.trace.unused_keys.items():
-        is_for_extension = has_escaped and not _has_section_of(name, script.defaults)
+        is_like_known = _has_section_of(name, script.defaults) or keys.with_other_separators(name, script.defaults)
+        is_for_extension = has_escaped and not is_like_known
         suggestion = Suggestion() if is_for_extension else keys.suggest(name, script.defaults)
         is_own_line = place.path == script.path  # an imported module may add keys for its other users
         if suggestion.names or (is_own_line and not has_escaped):
-            yield findings.unknown_key(name, place, suggestion, degraded("never reads it"))
+            yield findings.unknown_key(name, place, suggestion, degraded("never reads it"), default_fix=_UNUSED_KEY)
         elif is_own_line:
             may_be_read.append(name)
     if may_be_read:

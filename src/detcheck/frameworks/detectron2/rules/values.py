@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from detcheck.config.nodes import tree
 from detcheck.core.errors import Unknown
 from detcheck.core.finding import Finding
-from detcheck.frameworks.detectron2 import findings
+from detcheck.frameworks.detectron2 import findings, steps
 from detcheck.frameworks.detectron2.components.parts import IS_LOOKED_UP
+from detcheck.frameworks.detectron2.config.resolver import has_same_type
 from detcheck.frameworks.detectron2.knowledge.keys import default_at
 from detcheck.frameworks.detectron2.outcomes import crashes
 from detcheck.frameworks.detectron2.plan.yacs import YacsPlan
@@ -15,13 +17,25 @@ from detcheck.rules.checks import check
 from detcheck.rules.config.names import UnknownName
 from detcheck.rules.config.value_rules import TypeMismatch
 from detcheck.rules.run import Run
+from detcheck.utils.text import join_names
 
 
 @check(TypeMismatch, plan=YacsPlan)
 def check_merged_types(run: Run[YacsPlan]) -> Iterator[Finding]:
+    """A merge compares a value with the one that it replaces, and the user's code may have set that one."""
     config = run.plan.settings.config
+    if not config.mistyped:
+        return
+    folders = config.project.searched_folders if config.project else []
+    retyped = []
     for name, node in config.mistyped.items():
-        yield findings.type_mismatch_in_merge(name, node, default_at(config.defaults, name))
+        own_defaults = [tree(value, node.place) for folder in folders for value in folder.own_defaults(name)]
+        if any(has_same_type(node, default) for default in own_defaults):
+            retyped.append(name)
+        else:
+            yield findings.type_mismatch_in_merge(name, node, default_at(config.defaults, name))
+    if retyped:
+        raise Unknown(f"your code changes the type of {join_names(retyped)}", step=steps.TRY_TRAINING)
 
 
 @check(TypeMismatch, plan=YacsPlan)

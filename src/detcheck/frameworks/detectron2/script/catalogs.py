@@ -53,6 +53,7 @@ class Catalogs:
             "register_coco_panoptic": Native(self._register_panoptic, has_side_effects=True),
             "register_coco_panoptic_separated": Native(self._register_separated, has_side_effects=True),
             "load_coco_json": Native(self._load_coco_json),
+            "load_voc_instances": Native(_load_voc_instances),
             "load_sem_seg": Native(_load_sem_seg),
         }
 
@@ -217,12 +218,7 @@ class Catalogs:
         year: Value,
         class_names: Value = None,
     ) -> None:
-        if is_known([dirname, split]):
-            image_set = compute(os.path.join, dirname, "ImageSets", "Main", f"{split}.txt")
-            entry = file_entry(interpreter, Loader.VOC, image_set, dirname)
-        else:
-            entry = Entry(Loader.FUNCTION, interpreter.place)
-        stored = self._add(interpreter, name, entry)
+        stored = self._add(interpreter, name, _voc_entry(interpreter, dirname, split))
         if stored is None:
             return
         stored.set_all(interpreter, dirname=dirname, split=split, year=year)
@@ -247,6 +243,21 @@ class Catalogs:
             metadata.loaded_from = json_file
             dicts.entry = file_entry(interpreter, Loader.COCO, json_file, image_root)
         return dicts
+
+
+def _voc_entry(interpreter: Interpreter, dirname: Value, split: Value) -> Entry:
+    if not is_known([dirname, split]):
+        return Entry(Loader.FUNCTION, interpreter.place)
+    image_set = compute(os.path.join, dirname, "ImageSets", "Main", f"{split}.txt")
+    return file_entry(interpreter, Loader.VOC, image_set, dirname)
+
+
+def _load_voc_instances(interpreter: Interpreter, dirname: Value, split: Value, class_names: Value) -> Value:
+    interpreter.risky_operations += 1
+    dicts = LoadedDicts("load_voc_instances()", interpreter.place, is_harmless=True)
+    if is_known([dirname, split]):
+        dicts.entry = replace(_voc_entry(interpreter, dirname, split), class_names=class_names)
+    return dicts
 
 
 def _load_sem_seg(

@@ -37,7 +37,7 @@ ONLY_LOADED = Handling(maps=False, scored=False)  # no mapper and no evaluator g
 
 
 class LoadedDicts(UnknownValue):
-    """What `load_coco_json` or `load_sem_seg` returns."""
+    """What `load_coco_json`, `load_voc_instances` or `load_sem_seg` returns."""
 
     entry: Entry | None = None  # for a COCO file, only if a dataset name was given, so that the category ids are mapped
 
@@ -139,7 +139,8 @@ class Datasets:
         registration = Registration(entry.loader, None, why_unread=why_unread, places=places)
         try:
             if entry.files:
-                registration = _with_files(interpreter, registration, entry, metadata.values.get("thing_classes"))
+                classes = metadata.values.get("thing_classes") if entry.class_names is None else entry.class_names
+                registration = _with_files(interpreter, registration, entry, classes)
             if entry.labels and (registration.source or not entry.files):
                 registration = with_label_files(interpreter, registration, entry.labels)
         except Undecided as error:
@@ -187,7 +188,7 @@ def _only_calls_a_loader(function: Function | Partial) -> bool:
         return isinstance(function.function, Native)
     match function.node.body:
         case ast.Call(func=callee) | [ast.Return(value=ast.Call(func=callee))]:
-            return ast.unparse(callee).endswith(("load_coco_json", "load_sem_seg"))
+            return ast.unparse(callee).endswith(("load_coco_json", "load_voc_instances", "load_sem_seg"))
     return False
 
 

@@ -8,6 +8,7 @@ from detcheck.frameworks.detectron2 import findings
 from detcheck.frameworks.detectron2.config.lazy.interpolation import Interpolator, has_reference
 from detcheck.frameworks.detectron2.config.lazy.tree import TARGET, target_name
 from detcheck.frameworks.detectron2.knowledge import keys
+from detcheck.frameworks.detectron2.knowledge.version import INSTALL_MAIN
 from detcheck.frameworks.detectron2.outcomes import crashes
 from detcheck.frameworks.detectron2.script.context import Context
 from detcheck.frameworks.detectron2.script.extensions import as_model_parent
@@ -84,7 +85,12 @@ class DictConfig(TrackedDict):
         name = ".".join(map(str, (*route, key)))
         suggestion = keys.suggest_sibling(name, map(str, self.slots))
         outcome = crashes(f"Config{exception}: Missing key {key}")
-        finding = findings.unknown_key(name, interpreter.place, suggestion, outcome, owner="the config")
+        fix = "set it before this line"
+        if not route:
+            fix += f" or, if it is in a newer model zoo, {INSTALL_MAIN}"
+        finding = findings.unknown_key(
+            name, interpreter.place, suggestion, outcome, owner="the config", default_fix=fix
+        )
         self._context.report_crash(interpreter, finding, exception)
         return interpreter.unknown(f"{key}, which the config does not have")
 

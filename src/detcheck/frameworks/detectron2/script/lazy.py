@@ -20,7 +20,7 @@ from detcheck.frameworks.detectron2.outcomes import crashes
 from detcheck.frameworks.detectron2.script.context import Context, may_arrive
 from detcheck.frameworks.detectron2.script.dict_config import DictConfig, LazyCall, to_omegaconf
 from detcheck.frameworks.detectron2.script.registry import Registry
-from detcheck.frameworks.detectron2.script.zoo import ZOO_FOLDER
+from detcheck.frameworks.detectron2.script.zoo import ZOO_FOLDER, moved_to
 from detcheck.pyeval.interpreter import Interpreter
 from detcheck.pyeval.modules import Modules
 from detcheck.pyeval.native import Native
@@ -109,19 +109,29 @@ class LazyConfigs:
             return interpreter.unknown(f"{path}, which is not read")
         return module
 
-    def _zoo_module(self, interpreter: Interpreter, path: str, zoo_name: str) -> Module | None:
-        """Return a config of the model zoo as a module, from the built-in table."""
-        values = zoo_values(zoo_name)
-        if values is None:
+    def _zoo_module(self, interpreter: Interpreter, path: str, zoo_name: str) -> Value | None:
+        """Return a config of the model zoo as a module. Its values belong to the line that loads it."""
+        place = interpreter.place._replace(route=zoo_name)
+        if file := self._context.package.zoo_file(zoo_name):  # the user's copy may be a fork, or an old release
+            loaded = self._run_file(interpreter, os.path.abspath(file))
+            if not isinstance(loaded, Module):
+                return loaded
+            config = self.collect(interpreter, loaded.scope.names)
+            if not _has_only_known_keys(config):
+                return loaded  # nodes cannot say that a dict may have more keys
+            root = as_node(interpreter, config, place)
+        elif values := zoo_values(zoo_name):
+            interpreter.spend(500)
+            root = tree(values, place)
+            for _, node in root.walk(""):
+                if node.value == UNKNOWN_IN_TABLE:
+                    node.tag = UNKNOWN
+        else:
             return None
-        interpreter.spend(500)
-        root = tree(values, interpreter.place._replace(route=zoo_name))
-        for _, node in root.walk(""):
-            if node.value == UNKNOWN_IN_TABLE:
-                node.tag = UNKNOWN
         module = self._new_module(interpreter, path)
-        for name, slot in DictConfig(interpreter, self._context).fill(interpreter, root).slots.items():
-            module.scope.names[name] = slot.value.copy(interpreter)
+        for name, slot in DictConfig(interpreter, self._context).fill(interpreter, moved_to(root, place)).slots.items():
+            value = slot.value
+            module.scope.names[name] = value.copy(interpreter) if isinstance(value, DictConfig) else value
         return module
 
     def load(self, interpreter: Interpreter, filename: Value, keys: Value = None) -> Value:
@@ -177,6 +187,12 @@ class LazyConfigs:
                 raise Undecided from None
             cfg.fill(interpreter, root)
         return cfg
+
+
+def _has_only_known_keys(value: Value) -> bool:
+    if isinstance(value, DictConfig):
+        return value.is_complete and all(_has_only_known_keys(slot.value) for slot in value.slots.values())
+    return not isinstance(value, list) or all(map(_has_only_known_keys, value))
 
 
 def _shape_spec(interpreter: Interpreter, /, *args: Value, **kwargs: Value) -> dict[str, Value]:

@@ -17,7 +17,7 @@ from detcheck.frameworks.detectron2.outcomes import crashes, degraded
 from detcheck.frameworks.detectron2.script.cfg import Section
 from detcheck.frameworks.detectron2.script.context import may_arrive
 from detcheck.frameworks.detectron2.script.rules import InvalidArgument, OverwrittenSetting
-from detcheck.frameworks.detectron2.script.zoo import ZOO_FOLDER
+from detcheck.frameworks.detectron2.script.zoo import ZOO_FOLDER, moved_to
 from detcheck.pyeval.interpreter import Interpreter
 from detcheck.pyeval.native import Native
 from detcheck.pyeval.operations import require_members
@@ -53,7 +53,7 @@ class CfgNode(Section):
             if is_readable:
                 layer = context.resolver.layer(context.script, Node(file, place, place), system.launch, context.package)
             elif zoo_name:
-                layer = _moved_to(context.resolver.zoo_layer(zoo_name, context.package), place._replace(route=zoo_name))
+                layer = moved_to(context.resolver.zoo_layer(zoo_name, context.package), place._replace(route=zoo_name))
             else:
                 self._report_missing_file(interpreter, path, place)
                 raise unknown_content
@@ -176,13 +176,3 @@ def _merge_one_key(key: Value, new: Node, old: Node | None) -> YacsConfig:
 
 def _is_pairs(words: Value) -> bool:
     return isinstance(words, (list, tuple)) and len(words) % 2 == 0 and all(isinstance(key, str) for key in words[::2])
-
-
-def _moved_to(node: Node, place: Place) -> Node:
-    """Return a copy in which every value has this place. A value of the zoo belongs to the line that merges it."""
-    value = node.value
-    if isinstance(value, dict):
-        value = {key: _moved_to(entry, place) for key, entry in value.items()}
-    elif isinstance(value, list):
-        value = [_moved_to(item, place) for item in value]
-    return Node(value, place, place, node.tag)

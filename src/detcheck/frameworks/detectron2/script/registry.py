@@ -26,6 +26,7 @@ class Entry(AbstractValue):
     function: Value = None  # that was passed to DatasetCatalog.register
     variables: dict[str, Value] = field(default_factory=dict)  # that this function reads, as they were at that line
     labels: LabelFiles | None = None
+    class_names: Value = None  # that were passed to load_voc_instances
     is_from_main_guard: bool = False
     is_certain: bool = True  # it is registered on every path
 

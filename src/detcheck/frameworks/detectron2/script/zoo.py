@@ -5,6 +5,8 @@ from __future__ import annotations
 import os
 from collections.abc import Collection
 
+from detcheck.config.nodes import Node
+from detcheck.core.place import Place
 from detcheck.core.vocabulary import Suggestion, Vocabulary
 from detcheck.frameworks.detectron2.outcomes import crashes
 from detcheck.frameworks.detectron2.script.context import Context
@@ -36,11 +38,13 @@ class ModelZoo:
     def get_checkpoint_url(self, interpreter: Interpreter, config_path: Value) -> Value:
         if not isinstance(config_path, str):
             return interpreter.unknown_from(config_path, "a name in the model zoo")
-        checkpoints = self._context.package.checkpoints
-        if url := checkpoints.get(config_path.replace(".yaml", "").replace(".py", "")):
+        package = self._context.package
+        name = config_path.replace(".yaml", "").replace(".py", "")
+        if url := package.checkpoints.get(name):
             return url
-        valid_names = [f"{name}.yaml" for name in checkpoints]
-        self._report(interpreter, config_path, f"Pretrained model for {config_path} is not available!", valid_names)
+        if not package.has_own_checkpoint(name):
+            valid_names = [f"{known}.yaml" for known in package.checkpoints]
+            self._report(interpreter, config_path, f"Pretrained model for {config_path} is not available!", valid_names)
         return interpreter.unknown(f"the weights of {config_path}")
 
     def _report(self, interpreter: Interpreter, name: str, error: str, valid_names: Collection[str]) -> None:
@@ -62,3 +66,13 @@ def _suggest(name: str, valid_names: Collection[str]) -> Suggestion:
     if typo.names:
         return typo
     return Suggestion(tuple(valid for valid in valid_names if name.endswith(valid) or valid.endswith(f"/{name}")))
+
+
+def moved_to(node: Node, place: Place) -> Node:
+    """Return a copy in which every value has this place. A value of the zoo belongs to the line that loads it."""
+    value = node.value
+    if isinstance(value, dict):
+        value = {key: moved_to(entry, place) for key, entry in value.items()}
+    elif isinstance(value, list):
+        value = [moved_to(item, place) for item in value]
+    return Node(value, place, place, node.tag)

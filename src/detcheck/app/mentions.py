@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
@@ -11,11 +10,12 @@ from pathlib import Path
 from msgspec import Struct
 
 from detcheck.frameworks.common.recognition import searchable
+from detcheck.utils.patterns import regex
 from detcheck.utils.suffixes import has_suffix
 
-_WORD = re.compile(rb"[\w\x80-\xff]+")  # a module's name may have letters outside ASCII
-_END_OF_A_NAME = re.compile(rb"""\.\w|\\?["']""")  # a notebook escapes its quotes
-_IMPORT = re.compile(rb"(?:from|import)[ \t.](?:\\\s+|[^\n(])*(?:\((?:#.*|[^)])*)?")
+_WORD = regex(rb"[\w\x80-\xff]+")  # a module's name may have letters outside ASCII
+_END_OF_A_NAME = regex(rb"""\.\w|\\?["']""")  # a notebook escapes its quotes
+_IMPORT = regex(rb"(?:from|import)[ \t.](?:\\\s+|[^\n(])*(?:\((?:#.*|[^)])*)?")
 _SEARCHES_WITHOUT_INDEX = 50  # making the index takes about as long as these
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 import shutil
 from collections.abc import Iterable, Mapping, Sequence
 from enum import Enum
@@ -24,6 +23,7 @@ from detcheck.frameworks import rules_including
 from detcheck.frameworks.common.framework import Framework
 from detcheck.snapshot import LOCK_FILE
 from detcheck.utils.paths import display_path, mapped
+from detcheck.utils.patterns import regex
 from detcheck.utils.records import replace
 from detcheck.utils.suffixes import has_suffix
 from detcheck.utils.text import join_names, quote
@@ -35,7 +35,7 @@ E = TypeVar("E", bound=Enum)
 Datasets = Mapping[str, tuple[AnyPath, AnyPath]]
 SMOKE_TIMEOUT = 300.0  # seconds
 MAX_SMOKE_TIMEOUT = 86_400
-_NAMES_CODE = re.compile(r"\.py$|(?:python[\d.]*|torchrun)(?:\.exe)?$|^PYTHONPATH=")
+_NAMES_CODE = regex(r"\.py$|(?:python[\d.]*|torchrun)(?:\.exe)?$|^PYTHONPATH=")
 
 
 class Options(Struct, frozen=True, dict=True):

@@ -18,14 +18,15 @@ from detcheck.config.nodes import MAX_DEPTH
 from detcheck.core.errors import UsageError
 from detcheck.utils import globs
 from detcheck.utils.paths import display_path, is_within, near
+from detcheck.utils.patterns import regex
 from detcheck.utils.text import quote
 
 OWN_FILE = "detcheck.toml"
 SHARED_FILE = "pyproject.toml"
-_MENTION = re.compile(rb"^(?:\xef\xbb\xbf)?[ \t\[]*(?:tool\W+)?detcheck\W*[\].=]", re.MULTILINE)
-_FROM_FIRST_WILDCARD = re.compile(r"[^/\\]*[*?\[].*")
+_MENTION = regex(rb"^(?:\xef\xbb\xbf)?[ \t\[]*(?:tool\W+)?detcheck\W*[\].=]", re.MULTILINE)
+_FROM_FIRST_WILDCARD = regex(r"[^/\\]*[*?\[].*")
 # The time that tomllib needs for a dotted key is quadratic in the number of its parts.
-_DEEP_KEY = re.compile(rf"""(?:\.[ \t]*(?:[\w-]+|"[^"\n]*"|'[^'\n]*')[ \t]*){{{MAX_DEPTH}}}""")
+_DEEP_KEY = regex(rf"""(?:\.[ \t]*(?:[\w-]+|"[^"\n]*"|'[^'\n]*')[ \t]*){{{MAX_DEPTH}}}""")
 
 
 class Settings(Struct, frozen=True):

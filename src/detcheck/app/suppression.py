@@ -18,10 +18,11 @@ from detcheck.config.notebooks import code_cells
 from detcheck.core.finding import Finding
 from detcheck.core.place import Place
 from detcheck.rules.registry import RULES
+from detcheck.utils.patterns import regex
 from detcheck.utils.suffixes import has_suffix
 
-_IGNORE_COMMENT = re.compile(r"#\s*detcheck\s*:\s*ignore\s*\[([\w\s,-]*)\]")
-_STRING_OR_COMMENT = re.compile(r"""(?<!\w)[a-zA-Z]?("[^"]*"|'[^']*')|(?P<comment>#.*)""")
+_IGNORE_COMMENT = regex(r"#\s*detcheck\s*:\s*ignore\s*\[([\w\s,-]*)\]")
+_STRING_OR_COMMENT = regex(r"""(?<!\w)[a-zA-Z]?("[^"]*"|'[^']*')|(?P<comment>#.*)""")
 
 
 def without_ignored(findings: Sequence[Finding], settings: Settings) -> list[Finding]:

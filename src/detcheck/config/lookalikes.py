@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import re
 import unicodedata
 from collections.abc import Iterable
 
+from detcheck.utils.patterns import regex
 from detcheck.utils.text import quote
 
 UNICODE_FORM = "the names look the same, but differ in Unicode form (NFC and NFD, which macOS writes)"
@@ -25,7 +25,7 @@ _NAMES = _SPACES | _INVISIBLE
 _SPACE = f"([{''.join(_NAMES)}])"
 LOOKALIKES = frozenset(_NAMES | _PUNCTUATION)
 # The positions in unquoted YAML text at which an ordinary space would be indentation or a separator.
-_MISPLACED = re.compile(rf"^-?{_SPACE}|[:,]{_SPACE}|{_SPACE}(?:$|#)")
+_MISPLACED = regex(rf"^-?{_SPACE}|[:,]{_SPACE}|{_SPACE}(?:$|#)")
 
 
 def misplaced_space(text: str) -> str | None:

@@ -11,9 +11,11 @@ from typing import Any
 
 import yaml
 
+from detcheck.utils.patterns import regex
+
 TAG = "!"  # the key of a mapping's tag, as in `Node.plain`
 _MAX_LINE_LENGTH = 100
-_SIMPLE = re.compile(r"[A-Za-z_][\w./-]*", re.ASCII)
+_SIMPLE = regex(r"[A-Za-z_][\w./-]*", re.ASCII)
 
 
 def quoted(text: str) -> str:

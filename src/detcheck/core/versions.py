@@ -6,14 +6,14 @@ It is that of pip, and several packages are joined with "and": `paddle>=2.6,<3 a
 
 from __future__ import annotations
 
-import re
-
 from msgspec import Struct
+
+from detcheck.utils.patterns import regex
 
 MAIN = "main"
 _MAIN_AS_NUMBER = "9999"
-_RANGE = re.compile(rf"([\w-]+)((?:(?:>=|<|==)(?:\d[\w.]*|{MAIN}),?)+)")
-_BOUND = re.compile(r"(>=|<|==)([^,]+)")
+_RANGE = regex(rf"([\w-]+)((?:(?:>=|<|==)(?:\d[\w.]*|{MAIN}),?)+)")
+_BOUND = regex(r"(>=|<|==)([^,]+)")
 _IN_WORDS = {">=": "{} or later", "<": "before {}", "==": "{}"}
 
 

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-import re
 from pathlib import PurePath
 
 from detcheck.core.plan.splits import Role
+from detcheck.utils.patterns import regex
 
-_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W\da-zA-Z_]+")  # also splits camelCase
+_WORD = regex(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W\da-zA-Z_]+")  # also splits camelCase
 _ROLES = {
-    Role.TRAIN: re.compile(r"(train|training|trainval)(set|data)?|.*训练.*"),
-    Role.EVAL: re.compile(r"(val|valid|validation|eval|evaluation|minival)(set|data)?|.*验证.*"),
-    Role.TEST: re.compile(r"(test|testing)(set|data)?|.*测试.*"),
+    Role.TRAIN: regex(r"(train|training|trainval)(set|data)?|.*训练.*"),
+    Role.EVAL: regex(r"(val|valid|validation|eval|evaluation|minival)(set|data)?|.*验证.*"),
+    Role.TEST: regex(r"(test|testing)(set|data)?|.*测试.*"),
 }
 
 

@@ -9,14 +9,15 @@ from itertools import pairwise
 
 from detcheck.core.launch import Launch
 from detcheck.environment.packages import read_text
+from detcheck.utils.patterns import regex
 from detcheck.utils.records import replace
 
-_ASSIGNMENT = re.compile(r"(?:\$env:)?([A-Za-z_]\w*)=(.*?)(?:;|&&)?", re.DOTALL)
-_UTF8_OPTION = re.compile(r"-Xutf8(?:=([01]))?")
-_PROGRAM = re.compile(r"(?:.*[\\/])?(?:python[\d.]*|torchrun|fleetrun|accelerate|deepspeed)(?:\.exe)?", re.IGNORECASE)
-_CONDA = re.compile(r"(?:.*[\\/])?(?:conda|mamba|micromamba)(?:\.exe|\.bat)?")
-_SEPARATOR = re.compile(r"(?:;|&&)$")
-_ACTIVATION_SCRIPT = re.compile(r"(.+[\\/](?:bin|scripts))[\\/]activate(?:\.\w+)?", re.IGNORECASE)
+_ASSIGNMENT = regex(r"(?:\$env:)?([A-Za-z_]\w*)=(.*?)(?:;|&&)?", re.DOTALL)
+_UTF8_OPTION = regex(r"-Xutf8(?:=([01]))?")
+_PROGRAM = regex(r"(?:.*[\\/])?(?:python[\d.]*|torchrun|fleetrun|accelerate|deepspeed)(?:\.exe)?", re.IGNORECASE)
+_CONDA = regex(r"(?:.*[\\/])?(?:conda|mamba|micromamba)(?:\.exe|\.bat)?")
+_SEPARATOR = regex(r"(?:;|&&)$")
+_ACTIVATION_SCRIPT = regex(r"(.+[\\/](?:bin|scripts))[\\/]activate(?:\.\w+)?", re.IGNORECASE)
 
 
 def with_environment_of(words: Sequence[str], launch: Launch) -> Launch:

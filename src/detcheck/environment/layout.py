@@ -11,9 +11,10 @@ from msgspec import Struct
 
 from detcheck.core.environment import Environment
 from detcheck.environment.packages import read_environment, read_text
+from detcheck.utils.patterns import regex
 
-_VERSION_IN_NAME = re.compile(r"python(\d\.\d+)")
-_WINDOWS_LIBRARY = re.compile(r"python(\d)(\d+)\.dll")
+_VERSION_IN_NAME = regex(r"python(\d\.\d+)")
+_WINDOWS_LIBRARY = regex(r"python(\d)(\d+)\.dll")
 _PROGRAM_FOLDERS = ("bin", "scripts")
 
 

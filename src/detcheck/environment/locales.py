@@ -14,15 +14,16 @@ from detcheck.core.encoding import DEFAULT_ENCODING, UTF8, TextEncoding
 from detcheck.core.environment import Environment
 from detcheck.core.launch import Launch
 from detcheck.environment.sources import source_of
+from detcheck.utils.patterns import regex
 from detcheck.utils.records import replace
 
 Variables = Callable[[str], str | None]
 
 _LOCALE_VARIABLES = ("LC_ALL", "LC_CTYPE", "LANG")  # the first that is set decides
 _ASCII = bytes(range(128))
-_LOCALE_NAME = re.compile(r"\w[\w.@-]*", re.ASCII)
+_LOCALE_NAME = regex(r"\w[\w.@-]*", re.ASCII)
 # A call of open() with a constant encoding, or in binary mode. YAML and JSON parsers decode bytes as UTF-8.
-_EXPLICIT_OPEN = re.compile(r"""\bopen\(.*(?:encoding\s*=\s*['"]([\w-]+)|['"]rb['"])""")
+_EXPLICIT_OPEN = regex(r"""\bopen\(.*(?:encoding\s*=\s*['"]([\w-]+)|['"]rb['"])""")
 
 
 def locale_encoding(environment: Environment, launch: Launch) -> TextEncoding:

@@ -9,15 +9,16 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 from detcheck.core.environment import Environment
+from detcheck.utils.patterns import regex
 from detcheck.utils.sniff import start_of
 
 MAX_BYTES = 100_000  # of a file in site-packages that lists paths
-_METADATA_FOLDER = re.compile(r"(?P<name>[^-]+)(?:-(?P<version>[^-]+).*)?\.(?:dist-info|egg-info|egg)")
-_CONDA_RECORD = re.compile(r"(?P<name>.+)-(?P<version>[^-]+)-[^-]+\.json")
-_VERSION_FIELD = re.compile(r"^Version: *(\S+)", re.MULTILINE)
-_EDITABLE_FINDER = re.compile(r"__editable___\w+_finder\.py")
-_OPENCV_VERSION = re.compile(r'opencv_version = "([\d.]+)"')
-_MAPPING = re.compile(r"^MAPPING\b[^=\n]*= *(\{.*\})", re.MULTILINE)
+_METADATA_FOLDER = regex(r"(?P<name>[^-]+)(?:-(?P<version>[^-]+).*)?\.(?:dist-info|egg-info|egg)")
+_CONDA_RECORD = regex(r"(?P<name>.+)-(?P<version>[^-]+)-[^-]+\.json")
+_VERSION_FIELD = regex(r"^Version: *(\S+)", re.MULTILINE)
+_EDITABLE_FINDER = regex(r"__editable___\w+_finder\.py")
+_OPENCV_VERSION = regex(r'opencv_version = "([\d.]+)"')
+_MAPPING = regex(r"^MAPPING\b[^=\n]*= *(\{.*\})", re.MULTILINE)
 
 
 def read_environment(folder: str, python: str | None, site_folders: Iterable[str]) -> Environment:

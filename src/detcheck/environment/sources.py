@@ -7,10 +7,11 @@ import re
 from functools import lru_cache
 
 from detcheck.core.environment import Environment
+from detcheck.utils.patterns import regex
 from detcheck.utils.sniff import start_of
 
 MAX_BYTES = 1_000_000
-_COMMENT = re.compile(r"#.*")
+_COMMENT = regex(r"#.*")
 
 
 @lru_cache(maxsize=32)  # an environment is equal only to itself, and lasts for one check

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-import re
 import unicodedata
 
 from msgspec import Struct
 
+from detcheck.utils.patterns import regex
+
 # Control characters, line separators, marks that reorder text, the byte order mark, and lone surrogates.
-_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ufeff\ud800-\udfff]")
+_UNSAFE = regex("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ufeff\ud800-\udfff]")
 # GitHub Actions reads this as the start of a command anywhere in a line of a step's output.
 _COMMAND = "##["
 _ESCAPED_COMMAND = r"##\x5b"

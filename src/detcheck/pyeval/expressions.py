@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-import re
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
@@ -30,9 +29,10 @@ from detcheck.pyeval.values import (
     truth,
     unknown_rest,
 )
+from detcheck.utils.patterns import regex
 
 # A statement that ends the script or complains, as opposed to one that provides a fallback.
-_COMPLAINT = re.compile(
+_COMPLAINT = regex(
     r"(raise|return|assert|pass)\b"
     r"|([\w.]*[._])?(exit|quit|abort|die|fail|fatal|critical|error|usage|help|print\w*|info|warn\w*)\("
 )

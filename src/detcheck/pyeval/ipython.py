@@ -19,11 +19,12 @@ from detcheck.pyeval.operations import attempt
 from detcheck.pyeval.scopes import Scope
 from detcheck.pyeval.stdlib.processes import shell_text
 from detcheck.pyeval.values import Call, Host, Undecided, UnknownValue, Value, compute, is_known
+from detcheck.utils.patterns import regex
 
 _SHELLS = ("system", "sx", "bash", "sh", "shell", "cmd")
 _PROGRAMS = ("cp", "mv", "pip", "conda", "script", "run", "python", "python3")  # magics that are short for a shell line
 _RUN_OTHER_CODE = ("run", "load", "store", "pylab")
-_PLACEHOLDER = re.compile(r"\$?\{([^{}]+)\}|\$(\w+)")
+_PLACEHOLDER = regex(r"\$?\{([^{}]+)\}|\$(\w+)")
 
 
 def add_ipython_names(scope: Scope) -> None:

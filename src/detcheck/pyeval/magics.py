@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 
+from detcheck.utils.patterns import regex
+
 MAGIC = "__magic__"  # the function that takes the name of a magic and the rest of its line; a shell line is "system"
-_MAGIC_LINE = re.compile(r"(?P<prefix>\s*(?:[\w, ]+=\s*)?)(?:!+(?!=)|%(?P<name>[A-Za-z_]\w*))(?P<rest>.*)")
-_AUTOMAGIC_LINE = re.compile(r"(cd|ls|pwd|pip|conda|mkdir|cp|mv|rm|cat|env)(\s+[^\s=(.,].*|\s+\.\.?(?:/.*)?|)\s*")
-_HELP_LINE = re.compile(r"\s*(\?+[\w.]+|[\w.]+\?+)\s*")
-_CELL_MAGIC = re.compile(r"%%(\w*)(.*)")
-_TOKEN = re.compile(r'''#.*|\\.|"""|\'\'\'|["'()\[\]{}]''')
+_MAGIC_LINE = regex(r"(?P<prefix>\s*(?:[\w, ]+=\s*)?)(?:!+(?!=)|%(?P<name>[A-Za-z_]\w*))(?P<rest>.*)")
+_AUTOMAGIC_LINE = regex(r"(cd|ls|pwd|pip|conda|mkdir|cp|mv|rm|cat|env)(\s+[^\s=(.,].*|\s+\.\.?(?:/.*)?|)\s*")
+_HELP_LINE = regex(r"\s*(\?+[\w.]+|[\w.]+\?+)\s*")
+_CELL_MAGIC = regex(r"%%(\w*)(.*)")
+_TOKEN = regex(r'''#.*|\\.|"""|\'\'\'|["'()\[\]{}]''')
 _CELL_MAGICS_WITH_PYTHON = ("time", "capture", "prun", "timeit", "wandb")
 
 

@@ -32,13 +32,14 @@ from detcheck.pyeval.values import (
     unknown_rest,
     walk_data,
 )
+from detcheck.utils.patterns import regex
 
 MAX_ITEMS = 2_000  # that a loop evaluates one by one
 MAX_INTEGER_BITS = 256
 MAX_TEXT_LENGTH = 50 * MAX_WEIGHT
 MAX_PATH_PARTS = 100
 MAX_PATH_LENGTH = 4096
-_WIDE_FIELD = re.compile(r"%[-+ #0]*(\*|\d{4}|\d*\.(\*|\d{4}))")  # such as "%99999d", which makes a huge string
+_WIDE_FIELD = regex(r"%[-+ #0]*(\*|\d{4}|\d*\.(\*|\d{4}))")  # such as "%99999d", which makes a huge string
 _OPERATORS: dict[type[ast.AST], Callable[..., Any]] = {
     ast.Add: operator.add,
     ast.Sub: operator.sub,

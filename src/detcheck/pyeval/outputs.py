@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import posixpath
-import re
 from enum import Enum, auto
 
 from msgspec import Struct
 
 from detcheck.utils import paths
+from detcheck.utils.patterns import regex
 
-_PACKAGE_FOLDER = re.compile(r"(site|dist)-packages/|^/(usr|opt)/(local/)?(lib|share|conda)/")
-_NOT_AN_IMAGE = re.compile(r"(?i)\.(json|ya?ml|py|txt|pth|pkl)$")
+_PACKAGE_FOLDER = regex(r"(site|dist)-packages/|^/(usr|opt)/(local/)?(lib|share|conda)/")
+_NOT_AN_IMAGE = regex(r"(?i)\.(json|ya?ml|py|txt|pth|pkl)$")
 
 
 class OutputKind(Enum):

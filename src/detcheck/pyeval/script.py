@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-import re
 
 from detcheck.config.nodes import ConfigError
 from detcheck.core.errors import UsageError
@@ -23,10 +22,11 @@ from detcheck.pyeval.statements import run_block
 from detcheck.pyeval.stdlib import STANDARD
 from detcheck.pyeval.stdlib.arguments import InvalidCommandError
 from detcheck.pyeval.values import Value
+from detcheck.utils.patterns import regex
 
 MAX_UNDEFINED_NAMES = 50
-_DEFINED_BY_NOTEBOOKS = re.compile(r"_.*|display|In|Out|dbutils|spark")
-_ASSIGNED_NAME = re.compile(r"(?m)^[ \t]*(\w+)[\w.\[\]]* *=")
+_DEFINED_BY_NOTEBOOKS = regex(r"_.*|display|In|Out|dbutils|spark")
+_ASSIGNED_NAME = regex(r"(?m)^[ \t]*(\w+)[\w.\[\]]* *=")
 _SHORTEN_STEP = "move the cfg and the training into a shorter script"
 
 

@@ -3,28 +3,29 @@
 from __future__ import annotations
 
 import posixpath
-import re
 import shlex
 from collections.abc import Iterator, Sequence
 from urllib.parse import unquote
 
 from msgspec import Struct, field
 
+from detcheck.utils.patterns import regex
+
 UNKNOWN_WORD = "$_"  # stands for a part of a command that is computed at run time
 ANYWHERE = None
 Target = str | None  # a file, or a folder with all that is below it
 
-_CREATE_NO_FILES = re.compile(
+_CREATE_NO_FILES = regex(
     r"\[|cat|chmod|clear|cut|date|df|du|echo|env|export|false|file|free|gcc|grep|head|hostname|jq|kill|ldconfig|less"
     r"|ll|ls|lsb_release|lscpu|md5sum|mkdir|nproc|nvcc|nvidia-smi|printenv|printf|ps|pwd|rm|rmdir|set|sleep|stat|tail"
     r"|tensorboard|test|tree|true|uname|wc|which|whoami"
 )
-_INSTALLERS = re.compile(r"pip[\d.]*|conda|mamba|micromamba|apt|apt-get|yum|dpkg")
+_INSTALLERS = regex(r"pip[\d.]*|conda|mamba|micromamba|apt|apt-get|yum|dpkg")
 _INSTALLS_ELSEWHERE = {"download", "run", "source", "-t", "--target", "--src"}
-_PYTHON = re.compile(r"python[\d.]*")
-_PREFIX = re.compile(r"sudo|time|nohup|uv|\w+=.*")
-_NOT_LITERAL = re.compile(r"[$`*?{~\[]")
-_WGET_KEEPS_NAMES = re.compile(r"-[qc]+|-nc|-nv|--quiet|--no-check-certificate|[^-].*")
+_PYTHON = regex(r"python[\d.]*")
+_PREFIX = regex(r"sudo|time|nohup|uv|\w+=.*")
+_NOT_LITERAL = regex(r"[$`*?{~\[]")
+_WGET_KEEPS_NAMES = regex(r"-[qc]+|-nc|-nv|--quiet|--no-check-certificate|[^-].*")
 _SEPARATORS = "();|&<>\n"
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-import re
 import sys
 import warnings
 from collections import Counter
@@ -17,12 +16,13 @@ from detcheck.config.notebooks import code_cells
 from detcheck.core.errors import Unknown
 from detcheck.core.place import Place
 from detcheck.pyeval.magics import as_python
+from detcheck.utils.patterns import regex
 from detcheck.utils.suffixes import has_suffix
 
 MAX_CODE_BYTES = 500_000
 MAX_OPERATORS = 20_000  # Python 3.10 overflows the C stack on a longer chain of them
-_OPERATOR = re.compile(r"[-+*/.(\[%@&|^<>]")
-_NEWER_SYNTAX = re.compile(r"""\b[rR]?[fFt][rR]?["']|^\s*type \w|^\s*(def|class) \w+\[|except\*""")
+_OPERATOR = regex(r"[-+*/.(\[%@&|^<>]")
+_NEWER_SYNTAX = regex(r"""\b[rR]?[fFt][rR]?["']|^\s*type \w|^\s*(def|class) \w+\[|except\*""")
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-import re
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
@@ -18,9 +17,10 @@ from detcheck.pyeval.objects import Class, Function
 from detcheck.pyeval.scopes import Scope
 from detcheck.pyeval.signals import CATCH_ALL, Break, Continue, Raised, Return, Signal, is_caught
 from detcheck.pyeval.values import AbstractValue, Call, External, UnknownValue, Value
+from detcheck.utils.patterns import regex
 from detcheck.utils.records import replace
 
-_ENDS_THE_RUN = re.compile(r"raise\b|([\w.]*\.)?(exit|main|launch|train)\w*\(")
+_ENDS_THE_RUN = regex(r"raise\b|([\w.]*\.)?(exit|main|launch|train)\w*\(")
 MAX_GUARDED_STATEMENTS = 4  # a longer `try` that catches Exception does not expect any particular failure
 
 

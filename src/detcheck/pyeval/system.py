@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
@@ -19,20 +18,19 @@ from detcheck.pyeval.outputs import OutputKind, PossibleOutput
 from detcheck.pyeval.source import Source
 from detcheck.pyeval.values import Call, Host, Undecided, UnknownValue, Unset, Value, compute, require_known, same
 from detcheck.utils import paths
+from detcheck.utils.patterns import regex
 from detcheck.utils.records import replace
 
 MAX_FILE_BYTES = 4_000_000
 MAX_READ_BYTES = 16_000_000  # of all files together
 MAX_OUTPUTS = 200
-_HOSTED_FOLDER = re.compile(r"/(content|kaggle)/")  # files are uploaded there in the browser, not by code
-_COPY_FUNCTION = re.compile(r"shutil\.(copy\w*|move)|os\.(rename|replace)")
-_REMOVING_FUNCTION = re.compile(
-    r"(.*\.)?(rmtree|unlink)|os\.(remove|rename|replace)|shutil\.move|pathlib\.Path\.rename"
-)
-_LISTING_FUNCTION = re.compile("glob|listdir|walk")
-_DATA_FILE = re.compile(r"(?i)\.(txt|json|ya?ml|names|labels|csv)$")
+_HOSTED_FOLDER = regex(r"/(content|kaggle)/")  # files are uploaded there in the browser, not by code
+_COPY_FUNCTION = regex(r"shutil\.(copy\w*|move)|os\.(rename|replace)")
+_REMOVING_FUNCTION = regex(r"(.*\.)?(rmtree|unlink)|os\.(remove|rename|replace)|shutil\.move|pathlib\.Path\.rename")
+_LISTING_FUNCTION = regex("glob|listdir|walk")
+_DATA_FILE = regex(r"(?i)\.(txt|json|ya?ml|names|labels|csv)$")
 # What a script reads may be quoted in a report, and a report may be public.
-SECRET = re.compile(r"(?i)key(?!point)|token|secret|passw|credential|auth")
+SECRET = regex(r"(?i)key(?!point)|token|secret|passw|credential|auth")
 
 
 class Choice(Struct, frozen=True):

@@ -17,11 +17,12 @@ from typing import Annotated
 import msgspec
 
 from detcheck.core.errors import UsageError
+from detcheck.utils.patterns import regex
 
 VERSION = 1
 MAX_BYTES = 20_000_000
 MAX_ROWS = 100_000_000  # the images or the boxes of one dataset
-_CONFLICT_MARKER = re.compile(rb"^(?:<{7}|>{7})(?!\S)", re.MULTILINE)
+_CONFLICT_MARKER = regex(rb"^(?:<{7}|>{7})(?!\S)", re.MULTILINE)
 _REPAIR = "restore it with git, or delete it; then run `detcheck snapshot`"
 
 Count = Annotated[int, msgspec.Meta(ge=0, le=MAX_ROWS)]

@@ -11,8 +11,9 @@ from functools import cached_property
 
 from detcheck.config.files import first_bytes
 from detcheck.utils import paths
+from detcheck.utils.patterns import regex
 
-_MENTIONS_HOME = re.compile(r"~/|\bhome\(|\$\{?home\b|[\"'](?:~|home|userprofile)[\"']")
+_MENTIONS_HOME = regex(r"~/|\bhome\(|\$\{?home\b|[\"'](?:~|home|userprofile)[\"']")
 
 
 def digest(data: bytes) -> str:

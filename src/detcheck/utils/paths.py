@@ -8,7 +8,9 @@ import re
 from collections.abc import Mapping
 from pathlib import Path, PureWindowsPath
 
-_WINDOWS_ROOT = re.compile(r"[A-Za-z]:[\\/]|\\\\")  # a drive or a network share
+from detcheck.utils.patterns import regex
+
+_WINDOWS_ROOT = regex(r"[A-Za-z]:[\\/]|\\\\")  # a drive or a network share
 
 
 def is_absolute(path: str) -> bool:

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
 
+from detcheck.utils.patterns import regex
+
 _MAX_LENGTH = 200  # a longer text is not the name of a class
-_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W\d_]")  # also splits camelCase
+_WORD = regex(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W\d_]")  # also splits camelCase
 _NOT_SIDES = ("copyleft", "copyright")
 _MIDDLE_LETTERS = {"c", "m"}
 

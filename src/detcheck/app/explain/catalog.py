@@ -12,6 +12,7 @@ from detcheck.app.explain.templates import VALUE
 from detcheck.core.coverage import MainCheck
 from detcheck.frameworks import all_rules, frameworks
 from detcheck.rules.registry import Rule
+from detcheck.utils.patterns import regex
 
 _SHARED_GROUPS = {
     MainCheck.CONFIG: "Config",
@@ -22,7 +23,7 @@ _SHARED_GROUPS = {
     MainCheck.WEIGHTS: "Weights",
 }
 # After the language, a block's first line has instructions for the test of the page. A reader never sees them.
-_CODE_BLOCK = re.compile(r"^```(\S*).*\n((?:.*\n)*?)```$", re.MULTILINE)
+_CODE_BLOCK = regex(r"^```(\S*).*\n((?:.*\n)*?)```$", re.MULTILINE)
 
 
 class Heading(Struct, frozen=True):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 
 from msgspec import Struct
@@ -11,12 +10,13 @@ from detcheck.app.explain.failures import Failure, FailureFinder, Traceback
 from detcheck.app.explain.log_patterns import Kind
 from detcheck.app.explain.logs import plain_lines
 from detcheck.app.explain.matcher import Explained, Matcher
+from detcheck.utils.patterns import regex
 
 _MAX_EXCEPTIONS = 300  # only the last ones of a log are looked at
 _MAX_MESSAGES = 3_000
 _STEPS_AFTER_SURVIVING = 3  # Detectron2 logs one more step after a crash
 # A parent process, the next command of a script or the next cell fails like this if an earlier one left no result.
-_MISSING_RESULT = re.compile(r"(?:File|\.|^)NotFoundError|NameError|No checkpoint|Checkpoint .* not found|not exist")
+_MISSING_RESULT = regex(r"(?:File|\.|^)NotFoundError|NameError|No checkpoint|Checkpoint .* not found|not exist")
 _KINDS_BY_USE = (Kind.SPECIFIC, Kind.STATED, Kind.PLACE, Kind.GENERAL, Kind.HINT, None, Kind.SYMPTOM, Kind.WRAPPER)
 
 

@@ -11,28 +11,29 @@ from collections.abc import Sequence
 from msgspec import Struct, field
 
 from detcheck.app.explain.frames import Frame, frame_in
+from detcheck.utils.patterns import regex
 
 _MAX_DETAIL_LINES = 8
 _TRACEBACK_START = "Traceback (most recent call last)"
-_CHAIN = re.compile(r"During handling of the above exception|The above exception was the direct cause")
-_IGNORED = re.compile(
+_CHAIN = regex(r"During handling of the above exception|The above exception was the direct cause")
+_IGNORED = regex(
     r"Exception ignored (?:in|on)|--- Logging error ---|Error in atexit|Error in sys\.exc"
     r"|An exception occurred in telemetry logging"  # from iopath, which Detectron2 opens its files with
 )
-_NUMBERED_SOURCE = re.compile(r"[\s>│❱-]*\d+(?:\s|$)")  # as a notebook shows the lines around each frame
-_RUNNING_SOURCE = re.compile(r"(?:->|❱) ?\d+\s(?P<source>.*)")
-_CODE = re.compile(r"\b(?:raise|except|import|assert)\s")
-_ROUTINE = re.compile(
+_NUMBERED_SOURCE = regex(r"[\s>│❱-]*\d+(?:\s|$)")  # as a notebook shows the lines around each frame
+_RUNNING_SOURCE = regex(r"(?:->|❱) ?\d+\s(?P<source>.*)")
+_CODE = regex(r"\b(?:raise|except|import|assert)\s")
+_ROUTINE = regex(
     r"\b(?:INFO|WARNING|WARN|DEBUG)\b|Warning:|\b[IW]\d{4} \d\d:|: [IW] (?:tensorflow|external)"
     r"|\d (?:d2|fvcore|detectron2|adet)[\w.]*\]:|^Cause: |caused by: \[|failed call to cuInit"
     r"|engine[/\\]trainer: |Class +Images +Instances|\b(?:train|val): Scanning "
 )
-_PROGRESS = re.compile(
+_PROGRESS = regex(
     r"\b(?:iter:|Epoch:|[Ss]tep) ?[\[=]? ?\d.{0,200}(?:loss|per-step)|loss = \S+, step|Inference done \d"
     r"|\b(?:Epoch|Iter)(?:\((?:train|val|test)\))? +\[ *\d+[\]/]"  # mmengine and mmcv
     r"|\b\d{1,6}/\d{1,6} +[\d.]{1,8}G +(?:\d|nan)"  # the epoch, the GPU's memory and a loss, from Ultralytics
 )
-_EXCEPTION = re.compile(
+_EXCEPTION = regex(
     r"(?<![\w.])(?:"
     r"[\w.]{1,100}(?:Error|Exception)(?::|$|'>,| \(see above)"
     r"|Exception:|(?:KeyboardInterrupt|StopIteration|SystemExit)(?::|$)|_?queue\.Empty|EnforceNotMet:"
@@ -40,9 +41,9 @@ _EXCEPTION = re.compile(
     r")",
     re.ASCII,  # Chinese text may touch the name
 )
-_OTHER_EXCEPTION = re.compile(r"(?<![\w./\\])(?:[a-z_]\w{0,40}\.){1,6}(?:[A-Z]\w{2,40}|error|timeout):")
-_GRAPH_NODE = re.compile(r"\[\[(?:\{\{)?[Nn]ode\b")  # TensorFlow prints this below the message of an operation
-_LETTER = re.compile(r"[^\W\d]")
+_OTHER_EXCEPTION = regex(r"(?<![\w./\\])(?:[a-z_]\w{0,40}\.){1,6}(?:[A-Z]\w{2,40}|error|timeout):")
+_GRAPH_NODE = regex(r"\[\[(?:\{\{)?[Nn]ode\b")  # TensorFlow prints this below the message of an operation
+_LETTER = regex(r"[^\W\d]")
 
 
 class Traceback(Struct, eq=False):

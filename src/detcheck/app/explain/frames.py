@@ -6,19 +6,21 @@ import re
 
 from msgspec import Struct
 
-_PYTHON_FRAME = re.compile(r'File "(?P<path>.*?)", line \d+(?:,? in\b ?(?P<function>\S*))?(?P<source>.*)')
-_OTHER_FRAME = re.compile(
+from detcheck.utils.patterns import regex
+
+_PYTHON_FRAME = regex(r'File "(?P<path>.*?)", line \d+(?:,? in\b ?(?P<function>\S*))?(?P<source>.*)')
+_OTHER_FRAME = regex(
     r"\.py(?:\]\(\S{0,200}\))?(?::\d+,?)? in (?P<function>[^\s(]+)"
     r"|\.py:\d+(?: (?P<converted_function>\w+)\W*)?$"
     r"|<ipython-in|\bCell In ?\["
 )
 # An error in one of these libraries is caused by what they were given, so their caller says more about it.
-_LIBRARY = re.compile(
+_LIBRARY = regex(
     r"-packages/(?:[^/]+\.egg/)?"
     r"(?:torch|torchvision|paddle|tensorflow|tf_keras|keras|numpy|scipy|pandas|PIL|cv2|matplotlib|yaml|google|absl|six"
     r"|iopath|yacs|omegaconf|tqdm|lxml|tflite_runtime)(?:_core|_estimator)?[/.]"
 )
-_STANDARD_LIBRARY = re.compile(
+_STANDARD_LIBRARY = regex(
     r"/lib/python[\d.]+/|(?:python\d*|conda\d*|envs/[^/]+)/lib/|^<(?:frozen|string|__array)", re.IGNORECASE
 )
 

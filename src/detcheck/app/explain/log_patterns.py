@@ -21,7 +21,6 @@ If several patterns match an error, the highest `Kind` wins, and then the longes
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from enum import IntEnum
@@ -34,6 +33,7 @@ from msgspec import Struct
 
 from detcheck import frameworks
 from detcheck.app.explain import templates
+from detcheck.utils.patterns import regex
 from detcheck.utils.records import replace
 
 NO_TRACEBACK = "<alone>"
@@ -41,7 +41,7 @@ LAST_FRAME = "<last>"
 CALLER_FRAME = "<at>"
 ANYWHERE = "<log>"
 _FOLDER = Path(frameworks.__file__).parent
-_EXCEPTION_WITH_LONG_MESSAGE = re.compile(r"\w+Error: (?P<message>.{25,})")
+_EXCEPTION_WITH_LONG_MESSAGE = regex(r"\w+Error: (?P<message>.{25,})")
 
 
 class Kind(IntEnum):

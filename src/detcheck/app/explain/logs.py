@@ -13,6 +13,7 @@ import msgspec
 
 from detcheck.config.notebooks import MAX_NOTEBOOK_BYTES
 from detcheck.core.errors import UsageError
+from detcheck.utils.patterns import regex
 from detcheck.utils.suffixes import has_suffix
 
 MAX_LOG_BYTES = 5_000_000  # only the end of a log is read, because the error is there
@@ -20,11 +21,11 @@ MAX_LINES = 100_000
 MAX_LINE_LENGTH = 2_000  # the rest of a line is a dump of values
 _UTF16_ENCODINGS = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 # Color codes, a byte order mark, and the padding of UTF-16 that has no such mark.
-_NOT_TEXT = re.compile(r"[\x1b\u241b\ufffd]\[[0-9;?]{0,40}[A-Za-z]|[\x00\ufeff]")
+_NOT_TEXT = regex(r"[\x1b\u241b\ufffd]\[[0-9;?]{0,40}[A-Za-z]|[\x00\ufeff]")
 _REPLACEMENTS = {"&lt;": "<", "&gt;": ">", "&quot;": '"', "&#39;": "'", "“": '"', "”": '"', "‘": "'", "’": "'"}  # noqa: RUF001
-_FRAME_START = re.compile(r'(?=File ")')
+_FRAME_START = regex(r'(?=File ")')
 _ESCAPED_TRACEBACK = r"(most recent call last):\n"  # in the message of a KeyError, or in a log of JSON lines
-_ESCAPE = re.compile(r"""\\([n'"\\])""")
+_ESCAPE = regex(r"""\\([n'"\\])""")
 
 
 class _Output(msgspec.Struct):

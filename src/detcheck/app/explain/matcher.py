@@ -20,11 +20,12 @@ from detcheck.app.explain.log_patterns import (
     telltales,
 )
 from detcheck.app.explain.templates import VALUE, compact, matches, matching_lines, values
+from detcheck.utils.patterns import regex
 from detcheck.utils.records import replace
 
 _MAX_TRACEBACK_LINES = 600
-_POSITION = re.compile(r", line \d+, column \d+")
-_IMPORT_WITHOUT_MODULE = re.compile(r"ImportError: cannot import name '(?P<name>\w+)'`*")
+_POSITION = regex(r", line \d+, column \d+")
+_IMPORT_WITHOUT_MODULE = regex(r"ImportError: cannot import name '(?P<name>\w+)'`*")
 # How old versions of Python, Windows and other locales write an error, and the form that the patterns have.
 _SPELLINGS = {
     r"^\w+Error: No module named '?([\w.]+)'?": r"ModuleNotFoundError: No module named '\1'",

@@ -11,10 +11,12 @@ import re
 from collections.abc import Iterator
 from functools import cache
 
-VALUE = re.compile(r"\{([a-z_]+)\}")
-_WILDCARD = re.compile(rf"\.\.\.|{VALUE.pattern}")
+from detcheck.utils.patterns import regex
+
+VALUE = regex(r"\{([a-z_]+)\}")
+_WILDCARD = regex(rf"\.\.\.|{VALUE.pattern}")
 _PLACEHOLDERS = {"<n>": r"-?\d{1,20}", "<c>": ".", "<KEY>": r"[A-Z][A-Z\d_]{1,60}(?![A-Za-z\d_])"}
-_PLACEHOLDER = re.compile("|".join(_PLACEHOLDERS))
+_PLACEHOLDER = regex("|".join(_PLACEHOLDERS))
 _DECORATION = " \t\xa0`*"
 _WITHOUT_DECORATION = str.maketrans("", "", _DECORATION)
 

@@ -25,12 +25,13 @@ from msgspec import Struct
 
 from detcheck.datasets.coco.lines import Extent, extent_of
 from detcheck.datasets.coco.text import InvalidJson, JsonText
+from detcheck.utils.patterns import regex
 from detcheck.utils.workers.pool import Workers
 
 CHUNK = 1 << 19
 _CHUNKS_PER_JOB = 4
-_FIRST_KEY = re.compile(rb'\{\s*("\w+")')
-_CLOSING = re.compile(rb"\}\s*\]")
+_FIRST_KEY = regex(rb'\{\s*("\w+")')
+_CLOSING = regex(rb"\}\s*\]")
 # Python rejects an integer of over 4,300 digits, but msgspec skips it. Every 61st byte is enough to notice one.
 _SAMPLE_STEP = 61
 _LONG_NUMBER = b"0" * (4300 // _SAMPLE_STEP)

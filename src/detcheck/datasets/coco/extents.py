@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from functools import cache, reduce
 from itertools import compress
 from operator import iadd
@@ -14,9 +13,10 @@ from detcheck.datasets.coco import rle
 from detcheck.datasets.coco.masks import Segmentations
 from detcheck.datasets.coco.values import PACKED_FLOAT, packed
 from detcheck.datasets.dataset import Column
+from detcheck.utils.patterns import regex
 
 _POLYGONS = msgspec.json.Decoder(list[list[float]])
-_FIRST_POINT = re.compile(rb"(?P<opening>[\[\s]*)[^,\0]*(?P<separator>,\s*)")
+_FIRST_POINT = regex(rb"(?P<opening>[\[\s]*)[^,\0]*(?P<separator>,\s*)")
 _NUMBER_BYTES = 24  # enough for a float and the comma after it
 
 

@@ -7,7 +7,6 @@ skeleton, and a dataset has only some thousands of different skeletons.
 from __future__ import annotations
 
 import json
-import re
 from functools import cached_property
 from itertools import compress
 
@@ -17,12 +16,13 @@ import numpy as np
 from detcheck.core.defects import Defect
 from detcheck.datasets.coco import rle
 from detcheck.datasets.dataset import Column, no_defects
+from detcheck.utils.patterns import regex
 
 _NUMBER_BYTES = b"0123456789+-.eE \t\r\n"
-_POLYGONS = re.compile(rb"\[\[,*\](?:,\[,*\])*\]")
-_NOT_STRUCTURE = re.compile(rb'"[^"]*"|[^][,]')
-_GAP = re.compile(rb"(?<=[,[])(?=[],])")
-_NON_FINITE = re.compile(rb"NaN|Infinity")
+_POLYGONS = regex(rb"\[\[,*\](?:,\[,*\])*\]")
+_NOT_STRUCTURE = regex(rb'"[^"]*"|[^][,]')
+_GAP = regex(rb"(?<=[,[])(?=[],])")
+_NON_FINITE = regex(rb"NaN|Infinity")
 _IRREGULAR = (
     Defect.EMPTY_SEGMENTATION,
     Defect.MALFORMED_SEGMENTATION,
@@ -30,7 +30,7 @@ _IRREGULAR = (
     Defect.SHORT_POLYGON,
     Defect.ODD_POLYGON,
 )
-_LONG_POLYGON = re.compile(rb",{8}(?:,,)+")
+_LONG_POLYGON = regex(rb",{8}(?:,,)+")
 MAX_CACHED_SKELETONS = 20_000
 MAX_CACHED_LENGTH = 1_000
 _OBJECT = ord("{")

@@ -5,12 +5,13 @@ from __future__ import annotations
 import io
 import json
 import os
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, BinaryIO
 
-_SPACE = re.compile(r"[ \t\r\n]*")
+from detcheck.utils.patterns import regex
+
+_SPACE = regex(r"[ \t\r\n]*")
 _DECODER = json.JSONDecoder()
 _FIRST_WINDOW = 1 << 16
 _WINDOW_MARGIN = 32  # a value that ends, or an error that occurs, this close to the end of a window may be cut off

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import io
-import re
 import warnings
 import zlib
 from collections.abc import Mapping
@@ -22,6 +21,7 @@ from detcheck.datasets.images.exif import (
     rotation_of_late_exif,
 )
 from detcheck.datasets.images.headers import PNG, TAIL_BYTES, TIFF, Header, chunk_start, looks_complete, quick_header
+from detcheck.utils.patterns import regex
 from detcheck.utils.sniff import SNIFFED_BYTES, sniff
 
 if TYPE_CHECKING:
@@ -32,7 +32,7 @@ _COMMON_FORMATS = {"JPEG", "MPO", "PNG", "BMP", "WEBP", "TIFF", "JPEG2000", "PPM
 _AVIF_BRANDS = (b"ftypavif", b"ftypavis")
 _TILE_START = b"\xff\x90\x00\x0a"  # of JPEG 2000
 _WEBP_METADATA = 0b1100  # its flags for EXIF and XMP
-_UNPROCESSED_BYTES = re.compile(r" \(\d+ bytes not processed\)")  # only some versions of Pillow add this
+_UNPROCESSED_BYTES = regex(r" \(\d+ bytes not processed\)")  # only some versions of Pillow add this
 # TIFF tags.
 _TIFF_WIDTH = 256
 _TIFF_HEIGHT = 257

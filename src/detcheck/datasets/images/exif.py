@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-import re
 import struct
 from collections.abc import Sequence
+
+from detcheck.utils.patterns import regex
 
 # A rotation is a set of these bits. 0 means that no decoder rotates the image.
 BY_OPENCV = 1
@@ -20,7 +21,7 @@ EXIF = b"Exif\0\0"
 # The types of a tag's value.
 _SHORT = 3
 _LONG = 4
-_XMP_SIDEWAYS = re.compile(rb'tiff:Orientation(?:="|>)[5-8]')
+_XMP_SIDEWAYS = regex(rb'tiff:Orientation(?:="|>)[5-8]')
 
 
 def rotation_of(exif: bytes, xmp: bytes = b"", *, by_xmp: int = BY_PILLOW) -> int:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cached_property
@@ -18,13 +17,14 @@ from detcheck.datasets.layouts.subsets import CocoFile, ImageSetFile, PairList, 
 from detcheck.datasets.split_names import role_of
 from detcheck.datasets.voc.foreign import foreign_kind
 from detcheck.datasets.voc.lists import MAX_SNIFFED_FILES
+from detcheck.utils.patterns import regex
 from detcheck.utils.sniff import sniff_file, start_of
 from detcheck.utils.suffixes import has_suffix
 
 _SNIFFED_BYTES = 1 << 16
-_OTHER_COCO_TASK = re.compile(r"(captions|image_info|labels|panoptic|stuff)_\w+")  # as COCO and CVAT name them
-_OTHER_JSON = re.compile(rb"\s*(\[|\{\s*\})")
-_LIST_OF_ONE_CLASS = re.compile(rb"[^\n]*\S[ \t]+(-1|0|1)\s*(\n|\Z)")
+_OTHER_COCO_TASK = regex(r"(captions|image_info|labels|panoptic|stuff)_\w+")  # as COCO and CVAT name them
+_OTHER_JSON = regex(rb"\s*(\[|\{\s*\})")
+_LIST_OF_ONE_CLASS = regex(rb"[^\n]*\S[ \t]+(-1|0|1)\s*(\n|\Z)")
 _LABEL_SUFFIXES = (".json", ".jsonl", ".xml", ".txt", ".csv")
 _ARCHIVE_SUFFIXES = (".zip", ".tar", ".gz", ".tgz", ".rar", ".7z")
 _NOT_A_TOOL = (LabelFormat.JSON, LabelFormat.XML)

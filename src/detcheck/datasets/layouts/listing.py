@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
@@ -13,12 +12,13 @@ from detcheck.core.errors import UsageError
 from detcheck.core.plan.splits import Role
 from detcheck.datasets.split_names import role_of, words
 from detcheck.utils.paths import display_path
+from detcheck.utils.patterns import regex
 from detcheck.utils.suffixes import has_suffix
 from detcheck.utils.walk import MAX_FOLDERS, Walk
 
 IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".gif", ".jfif", ".avif")
 MAX_SAMPLED_NAMES = 200
-_LABEL_IMAGES = re.compile(r"Segmentation(Class|Object)\w*")  # folders of VOCdevkit
+_LABEL_IMAGES = regex(r"Segmentation(Class|Object)\w*")  # folders of VOCdevkit
 _USUAL_FOLDERS = {"images", "image", "imgs", "img", "jpegimages", "annotations"}
 
 

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import re
 from pathlib import PurePath
 
 from detcheck.datasets.split_names import role_of, words
+from detcheck.utils.patterns import regex
 
-_REPAIRED = re.compile(r"(?i)(?<![a-z])(?:repaired|fixed|corrected)(?![a-z])(?:-([1-9]\d?)\b)?")
+_REPAIRED = regex(r"(?i)(?<![a-z])(?:repaired|fixed|corrected)(?![a-z])(?:-([1-9]\d?)\b)?")
 
 
 def includes_validation(path: str) -> bool:

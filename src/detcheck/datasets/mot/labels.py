@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 import os
-import re
 from array import array
 from collections.abc import Iterator, Sequence
 from itertools import chain
 
 from detcheck.core.defects import Defect
+from detcheck.utils.patterns import regex
 from detcheck.utils.slow_drives import map_files
 
 COLUMNS = 6  # class, identity, center x, center y, width, height
 MAX_LABEL_BYTES = 10_000_000
-_UNICODE_SPACE = re.compile("\u00a0|\u3000".encode())  # NumPy takes these as spaces too
+_UNICODE_SPACE = regex("\u00a0|\u3000".encode())  # NumPy takes these as spaces too
 
 
 def label_path(image_path: str) -> str:

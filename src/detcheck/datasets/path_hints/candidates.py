@@ -20,22 +20,23 @@ from detcheck.datasets.path_hints.respellings import UNPACK, respellings
 from detcheck.datasets.path_hints.search_area import SearchArea, is_there
 from detcheck.datasets.split_names import role_of, words
 from detcheck.utils import paths
+from detcheck.utils.patterns import regex
 
-_SPLIT_WORD = re.compile(r"(?<![a-z])(?:(train)(?:val|ing)?|(val)(?:id|idation)?|minival|eval|(test)(?:ing)?)(?![a-z])")
+_SPLIT_WORD = regex(r"(?<![a-z])(?:(train)(?:val|ing)?|(val)(?:id|idation)?|minival|eval|(test)(?:ing)?)(?![a-z])")
 _SPLIT_OF_ROLE = {Role.TRAIN: "train", Role.EVAL: "val", Role.TEST: "test"}
 # COCO has files with these words beside those with boxes, and they all have the same suffix.
-_TASK_WORD = re.compile(r"caption|keypoint|panoptic|stuff|image_info|result|predict")
-_COCO_KEY = re.compile(rb'"(?:images|annotations|categories)"\s*:')
+_TASK_WORD = regex(r"caption|keypoint|panoptic|stuff|image_info|result|predict")
+_COCO_KEY = regex(rb'"(?:images|annotations|categories)"\s*:')
 _SNIFFED_BYTES = 1 << 16
-_OTHER_NUMBER = re.compile(r"(?<!\d)20(?:07|12|14|17)(?!\d)|-[\d?*]+-of-\d+|@\d+$")
+_OTHER_NUMBER = regex(r"(?<!\d)20(?:07|12|14|17)(?!\d)|-[\d?*]+-of-\d+|@\d+$")
 _PUBLIC_DATASETS = {"coco", "voc"}  # also the names of formats, and what stock configs have
 # These words say where something is or what kind it is, and not which dataset it belongs to.
-_GENERAL_WORD = re.compile(
+_GENERAL_WORD = regex(
     r"(?:data|set|dataset|db|input|file|folder|dir|path|to|my|your|custom|sample|example|config|project|home|new|old"
     r"|ann|anno|annotation|label|map|list|instance|det|detection|image|img|picture|photo|export|repaired|configured|be"
     r"|json|xml|txt|pbtxt|tf|record|tfrecord|of|yolo|mscoco|pascal|devkit)s?|\d+"
 )
-_TRAINING_OUTPUT = re.compile(r"(?:model|best|last|latest|final|epoch|iter|ckpt|checkpoint|\d+|[_.-])+\.\w+")
+_TRAINING_OUTPUT = regex(r"(?:model|best|last|latest|final|epoch|iter|ckpt|checkpoint|\d+|[_.-])+\.\w+")
 
 
 class Wanted(Struct, frozen=True):

@@ -12,12 +12,13 @@ from typing import NamedTuple
 from detcheck.core.launch import Launch
 from detcheck.datasets.path_hints.search_area import SearchArea, is_there
 from detcheck.utils import paths
+from detcheck.utils.patterns import regex
 from detcheck.utils.records import replace
 
 MAX_PATH_PARTS = 16
 MAX_COMPANIONS = 8
 # The folders of different splits often contain files with the same names, so one is never suggested for another.
-_SPLIT_NAME = re.compile(r"(?i)(?<![a-z])(train|val|valid|validation|test|eval)(?![a-z])")
+_SPLIT_NAME = regex(r"(?i)(?<![a-z])(train|val|valid|validation|test|eval)(?![a-z])")
 
 
 class PathMap(NamedTuple):

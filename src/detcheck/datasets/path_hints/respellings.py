@@ -12,6 +12,7 @@ from detcheck.core.launch import Launch
 from detcheck.datasets.path_hints.search_area import SearchArea, entries, is_there
 from detcheck.datasets.voc.foreign import foreign_kind
 from detcheck.utils.paths import with_slashes
+from detcheck.utils.patterns import regex
 from detcheck.utils.suggest import closest_name
 
 # Maps each character that an escape produces back to what was typed, with a slash instead of the backslash.
@@ -25,7 +26,7 @@ MAX_PATH_PARTS = 40
 MAX_SIBLINGS = 500
 _ARCHIVE = r"\.(zip|tar|tgz|gz|bz2|xz|7z|rar|tar\.\w+)"
 # Numbers and single letters tell runs, splits and model sizes apart, so a difference in them is not a typo.
-_IDENTIFIERS = re.compile(r"\d+|(?<![A-Za-z])[A-Za-z](?![A-Za-z])|(?<=[a-z])[A-Z](?![A-Za-z])")
+_IDENTIFIERS = regex(r"\d+|(?<![A-Za-z])[A-Za-z](?![A-Za-z])|(?<=[a-z])[A-Z](?![A-Za-z])")
 
 Respelling = tuple[str, str]  # a path, and how it differs from the written one
 

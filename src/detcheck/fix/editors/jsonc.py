@@ -8,11 +8,12 @@ from typing import Any
 
 from detcheck.fix.editors import EditError
 from detcheck.fix.editors.files import line_end
+from detcheck.utils.patterns import regex
 
 _STRING = r'"(?:[^"\\]|\\.)*"'
-_COMMENT = re.compile(rf"{_STRING}|(//[^\r\n]*|/\*.*?\*/)", re.DOTALL)
-_TRAILING_COMMA = re.compile(rf"{_STRING}|(,)(?=\s*[\]}}])", re.DOTALL)
-_GAP = re.compile(r"[\s,:]*")
+_COMMENT = regex(rf"{_STRING}|(//[^\r\n]*|/\*.*?\*/)", re.DOTALL)
+_TRAILING_COMMA = regex(rf"{_STRING}|(,)(?=\s*[\]}}])", re.DOTALL)
+_GAP = regex(r"[\s,:]*")
 _DECODER = json.JSONDecoder()
 
 

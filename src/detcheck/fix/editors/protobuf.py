@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 import ast
-import re
 from functools import cached_property
 
 from detcheck.core.edit import Edit, Rename
 from detcheck.fix.editors import EditError
 from detcheck.fix.editors.editor import Splice
 from detcheck.fix.editors.source import NOT_A_LITERAL, SourceEditor, python_literal, rename_among
+from detcheck.utils.patterns import regex
 
-_TOKEN = re.compile(r""""(?:[^"\\\r\n]|\\.)*"|'(?:[^'\\\r\n]|\\.)*'|[-+]?[\w.]+(?:(?<=\d[eE])[-+]\d+)?""")
-_PIECE = re.compile(rf"#[^\r\n]*|(?P<opens>[{{<])|(?P<closes>[}}>])|(?P<token>{_TOKEN.pattern})")
+_TOKEN = regex(r""""(?:[^"\\\r\n]|\\.)*"|'(?:[^'\\\r\n]|\\.)*'|[-+]?[\w.]+(?:(?<=\d[eE])[-+]\d+)?""")
+_PIECE = regex(rf"#[^\r\n]*|(?P<opens>[{{<])|(?P<closes>[}}>])|(?P<token>{_TOKEN.pattern})")
 
 
 class ProtobufEditor(SourceEditor):

@@ -10,11 +10,12 @@ from detcheck.core.edit import Rename
 from detcheck.core.place import Place
 from detcheck.fix.editors import EditError
 from detcheck.fix.editors.editor import Conflict, Editor, Splice
+from detcheck.utils.patterns import regex
 
 NOT_A_LITERAL = "the value is not a plain literal at that position"
 
-_LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)?")
-_DOTTED_NAME = re.compile(r"""[\w.\[\]"']+""")
+_LINE = regex(r"[^\r\n]*(?:\r\n?|\n)?")
+_DOTTED_NAME = regex(r"""[\w.\[\]"']+""")
 
 
 class SourceEditor(Editor):

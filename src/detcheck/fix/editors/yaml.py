@@ -18,11 +18,12 @@ from detcheck.fix.editors.editor import Conflict, Editor, Splice
 from detcheck.fix.editors.files import line_end
 from detcheck.fix.editors.yaml_spans import Span, read_spans
 from detcheck.output.yaml_text import dump
+from detcheck.utils.patterns import regex
 
 Route = tuple[Any, ...]  # keys, and positions in lists
 
-_ANCHOR = re.compile(r"(?:&\S+\s+)?")
-_REST_OF_LINE = re.compile(r"[^\r\n]*")
+_ANCHOR = regex(r"(?:&\S+\s+)?")
+_REST_OF_LINE = regex(r"[^\r\n]*")
 _NOWHERE = Place("")
 _NO_WRAPPING = 1 << 30  # a line width
 _UNSAFE_EDIT = "the edit would also change other values, for example through an alias"

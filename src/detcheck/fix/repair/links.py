@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from array import array
 from collections import defaultdict
 from typing import Any
@@ -16,6 +15,7 @@ from detcheck.datasets.coco.arrays import RowDecoder, read_array
 from detcheck.datasets.coco.locate import CocoRows
 from detcheck.datasets.coco.text import JsonText
 from detcheck.datasets.dataset import Column
+from detcheck.utils.patterns import regex
 from detcheck.utils.workers.pool import Workers
 
 Id = str | int | float | None  # None stands for a missing id, and for any value that cannot be one
@@ -29,7 +29,7 @@ CATEGORY_LISTS = ("category_ids", "neg_category_ids", "pos_category_ids", "not_e
 SEGMENTS = "segments_info"  # of a panoptic annotation; each segment has a category_id
 
 _SINGLE_FIELDS = (*REFERENCES[Table.IMAGE], *REFERENCES[Table.CATEGORY])
-_QUOTED_INTEGER = re.compile(r"\s*([-+]?[0-9]{1,30})(\.0*)?\s*")
+_QUOTED_INTEGER = regex(r"\s*([-+]?[0-9]{1,30})(\.0*)?\s*")
 _LinkedRow = msgspec.defstruct(
     "_LinkedRow",
     [(name, Any, None) for name in ("id", *_SINGLE_FIELDS, *CATEGORY_LISTS, SEGMENTS)],

@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import json
-import re
 from collections.abc import Callable
 from typing import Any
+
+from detcheck.utils.patterns import regex
 
 STRING = r'"[^"\\]*(?:\\.[^"\\]*)*"'
 _NO_NESTING = r'[^][{}"]*'
 # Most values are skipped by this pattern, which is several times faster than parsing the numbers of a polygon.
 _SIMPLE_VALUE = rf"{STRING}|[-+.\w]+|\[{_NO_NESTING}(?:\[{_NO_NESTING}\]{_NO_NESTING})*\]"
-_MEMBER = re.compile(rf"(\s*[{{,]\s*({STRING})\s*:\s*)({_SIMPLE_VALUE})?")
-_BEFORE_ITEM = re.compile(r"\s*[\[,]\s*(?=[^]\s])")
+_MEMBER = regex(rf"(\s*[{{,]\s*({STRING})\s*:\s*)({_SIMPLE_VALUE})?")
+_BEFORE_ITEM = regex(r"\s*[\[,]\s*(?=[^]\s])")
 _DECODER = json.JSONDecoder()
 
 

@@ -19,12 +19,13 @@ from detcheck.fix.repair.edits import Change, Edit, Patch, new_key
 from detcheck.fix.repair.file import CocoFile, Job
 from detcheck.fix.repair.ids import integer_ids
 from detcheck.fix.repair.row import STRING, Row
+from detcheck.utils.patterns import regex
 
-_STRING = re.compile(STRING)
-_JSON_NUMBER = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?([eE][-+]?[0-9]+)?")
-_NUMBER = re.compile(r"[-+]?([0-9]{1,40}(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]+)?")  # also 007, +7, 7. and .7
-_ESCAPE = re.compile(r"(?P<backslash>\\\\|\\u005[cC])|\\.")
-_AFTER_FOLDER = re.compile(r"/|\\u002[fF]")
+_STRING = regex(STRING)
+_JSON_NUMBER = regex(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?([eE][-+]?[0-9]+)?")
+_NUMBER = regex(r"[-+]?([0-9]{1,40}(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]+)?")  # also 007, +7, 7. and .7
+_ESCAPE = regex(r"(?P<backslash>\\\\|\\u005[cC])|\\.")
+_AFTER_FOLDER = regex(r"/|\\u002[fF]")
 _CROWD_FLAGS = {"": "0", "null": "0", '""': "0", '"false"': "0", '"no"': "0", '"true"': "1", '"yes"': "1"}
 _MISSHAPEN = (D.FLAT_POLYGON, D.NESTED_POLYGON, D.SHORT_POLYGON, D.MALFORMED_SEGMENTATION)
 _QUOTED_FIELDS = {

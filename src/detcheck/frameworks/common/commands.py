@@ -9,16 +9,17 @@ from collections.abc import Iterable, Sequence
 
 from detcheck.core.errors import UsageError
 from detcheck.core.vocabulary import Vocabulary
+from detcheck.utils.patterns import regex
 
-_POSIX_QUOTED = re.compile(r"""'[^']*'|"(?:\\.|[^"\\])*"|\\[^\w.]""", re.DOTALL)
+_POSIX_QUOTED = regex(r"""'[^']*'|"(?:\\.|[^"\\])*"|\\[^\w.]""", re.DOTALL)
 # In a POSIX shell, nobody escapes a letter, or continues a line with ^ or a backtick.
-_WINDOWS_SIGN = re.compile(r"\\[\w.]|\s[\^`]\r?\n")
-_CONTINUATION = re.compile(r"\s[\\^`]\r?\n")
+_WINDOWS_SIGN = regex(r"\\[\w.]|\s[\^`]\r?\n")
+_CONTINUATION = regex(r"\s[\\^`]\r?\n")
 # Single quotes are removed only around a whole word or value. cmd keeps the others, as in O'Brien or ('train',).
-_WINDOWS_WORD = re.compile(
+_WINDOWS_WORD = regex(
     r"""(?P<key>[^\s'"=]+=)?'(?P<literal>(?:[^']|'')*)'(?!\S)|(?:\\[\\"]|"(?:\\[\\"]|[^"])*"?|\S)+""",
 )
-_WINDOWS_QUOTE = re.compile(r'(\\*)"')
+_WINDOWS_QUOTE = regex(r'(\\*)"')
 
 
 def split_command(command: str) -> list[str]:

@@ -17,16 +17,17 @@ from msgspec import Struct
 
 from detcheck.frameworks.common.fingerprints import fingerprint
 from detcheck.frameworks.common.source_files import parse_source, read_source
+from detcheck.utils.patterns import regex
 
 MAX_PARSE_ATTEMPTS = 8
 MAX_DECORATOR_CHARACTERS = 400
 
-_CLASS = re.compile(r"\nclass +(\w+)")
-_DECORATOR = re.compile(r"@([\w.]+)")
-_ARGUMENTS = re.compile(r"\([^()]*\)")
-_DEFINITION = re.compile(r"\n(?:(?:class|def) +(\w+)|(\w+) *=(?!=))")
-_NEXT_STATEMENT = re.compile(r"\n(?:class |def |@|\w+ *=|(?:from|import|if|for|try)\b)|\Z")
-_IMPORT = re.compile(r"\bfrom +([\w.]+) +import +(\([^)]*\)|(?:.*\\\n)*.*)")
+_CLASS = regex(r"\nclass +(\w+)")
+_DECORATOR = regex(r"@([\w.]+)")
+_ARGUMENTS = regex(r"\([^()]*\)")
+_DEFINITION = regex(r"\n(?:(?:class|def) +(\w+)|(\w+) *=(?!=))")
+_NEXT_STATEMENT = regex(r"\n(?:class |def |@|\w+ *=|(?:from|import|if|for|try)\b)|\Z")
+_IMPORT = regex(r"\bfrom +([\w.]+) +import +(\([^)]*\)|(?:.*\\\n)*.*)")
 _IGNORED_NAMES = ("logger", "__all__")
 _INVALID = "invalid"  # in place of the fingerprint of code that cannot be parsed
 

@@ -7,8 +7,9 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from detcheck.core.plan.pixels import Normalization
+from detcheck.utils.patterns import regex
 
-_SUFFIX_AND_QUERY = re.compile(r"(\.(pdparams|pkl|pth))?(\?.*)?$")
+_SUFFIX_AND_QUERY = regex(r"(\.(pdparams|pkl|pth))?(\?.*)?$")
 
 
 def name_parts(path: str) -> list[str]:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from itertools import takewhile
@@ -19,13 +18,14 @@ from detcheck.environment.sources import MAX_BYTES
 from detcheck.frameworks.common.probe.frames import is_in
 from detcheck.frameworks.common.probe.messages import Entry, Failed, Frame
 from detcheck.pyeval.magics import as_python
+from detcheck.utils.patterns import regex
 from detcheck.utils.sniff import start_of
 from detcheck.utils.suffixes import has_suffix
 
-_DEFINITION = re.compile(r"(?:class|def) +(\w+)")
+_DEFINITION = regex(r"(?:class|def) +(\w+)")
 _LAUNCHERS = ("torch.distributed.", "paddle.distributed.", "accelerate.")
-_RUNS_MODULES = re.compile(r"(?i)(?:py|python[\d.]*|torchrun|launch)(?:\.exe)?$")  # srun and docker have another -m
-_FOR_THE_SHELL = re.compile(r"\d?>|[&|;]")  # in a command that was given as one string
+_RUNS_MODULES = regex(r"(?i)(?:py|python[\d.]*|torchrun|launch)(?:\.exe)?$")  # srun and docker have another -m
+_FOR_THE_SHELL = regex(r"\d?>|[&|;]")  # in a command that was given as one string
 
 
 class SmokeTest(ABC):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable, Sequence
 
 from detcheck.config.files import first_bytes
@@ -14,16 +13,15 @@ from detcheck.core.plan.weights import Weights
 from detcheck.environment.sources import source_of
 from detcheck.rules.run import Run
 from detcheck.rules.weights.checkpoints import UnreadableWeights
+from detcheck.utils.patterns import regex
 from detcheck.utils.suffixes import PYTHON_SUFFIXES, has_suffix
 from detcheck.utils.text import join_names
 
 _TRUST_ALL = "TORCH_FORCE_NO_WEIGHTS_ONLY_LOAD"
 _TRUST_NONE = "TORCH_FORCE_WEIGHTS_ONLY_LOAD"
 _TRUE_VALUES = ("1", "y", "yes", "true")  # PyTorch does not accept "True"
-_TRUSTS_FILE = re.compile(r"weights_only\s*=\s*False|safe_globals")
-_CHANGES_TORCH_LOAD = re.compile(
-    rb"%b|safe_globals|torch\.load\s*=|def _(?:load_file|torch_load)\b" % _TRUST_ALL.encode()
-)
+_TRUSTS_FILE = regex(r"weights_only\s*=\s*False|safe_globals")
+_CHANGES_TORCH_LOAD = regex(rb"%b|safe_globals|torch\.load\s*=|def _(?:load_file|torch_load)\b" % _TRUST_ALL.encode())
 
 
 def rejected_content(

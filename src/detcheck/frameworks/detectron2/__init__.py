@@ -16,6 +16,7 @@ from detcheck.frameworks.common.framework import Framework
 from detcheck.frameworks.common.recognition import searchable
 from detcheck.frameworks.detectron2 import outcomes
 from detcheck.frameworks.detectron2.entry_points import EntryPoints
+from detcheck.utils.patterns import regex
 from detcheck.utils.suffixes import PYTHON_SUFFIXES, has_suffix
 
 if TYPE_CHECKING:
@@ -24,8 +25,8 @@ if TYPE_CHECKING:
     from detcheck.frameworks.detectron2.reading import Reading
 
 _SECTIONS = rb"MODEL|SOLVER|DATASETS|INPUT|DATALOADER|TEST|OUTPUT_DIR|VERSION"
-_FIRST_BASE = re.compile(rb"""(?m)^_BASE_\s*:[\s\["'-]*([^\r\n"',\]]+?\.ya?ml)""")
-_OTHER_KEY = re.compile(rb"(?m)^[A-Za-z]\w*[a-z]\w*\s*:")
+_FIRST_BASE = regex(rb"""(?m)^_BASE_\s*:[\s\["'-]*([^\r\n"',\]]+?\.ya?ml)""")
+_OTHER_KEY = regex(rb"(?m)^[A-Za-z]\w*[a-z]\w*\s*:")
 MAX_BASES = 8  # that are opened to recognize a file
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Iterator, Sequence
 
 from detcheck.core.errors import Unknown
@@ -17,6 +16,7 @@ from detcheck.frameworks.detectron2.outcomes import crashes, degraded, harmless,
 from detcheck.frameworks.detectron2.settings.base import Settings
 from detcheck.frameworks.detectron2.settings.keys import Branch, Key
 from detcheck.frameworks.detectron2.settings.yacs import YacsSettings
+from detcheck.utils.patterns import regex
 from detcheck.weights.pickles import value_at
 
 Zoo = Callable[[str], YacsConfig | None]  # returns a config of the model zoo, by its path under configs/
@@ -24,9 +24,9 @@ BRANCH_PREFIXES = {Branch.MASK: "roi_heads.mask_head.", Branch.KEYPOINT: "roi_he
 
 _CONTAINERS = {"pkl": Container.MODEL_ARRAYS, "safetensors": Container.SAFETENSORS}
 _PUBLISHER = r"(?:detectron2://|https://dl\.fbaipublicfiles\.com/detectron2/)"
-_ZOO_MODEL = re.compile(_PUBLISHER + r"([\w.-]+/[\w.-]+)/\d+/model_final_\w+\.pkl")
-_IMAGENET = re.compile(rf"(?:{_PUBLISHER}|catalog://)ImageNetPretrained/\w+/[RX]-(\d+)(?:-(\d+)x(\d+)d)?[\w.-]*")
-_TENSOR_NAME = re.compile(
+_ZOO_MODEL = regex(_PUBLISHER + r"([\w.-]+/[\w.-]+)/\d+/model_final_\w+\.pkl")
+_IMAGENET = regex(rf"(?:{_PUBLISHER}|catalog://)ImageNetPretrained/\w+/[RX]-(\d+)(?:-(\d+)x(\d+)d)?[\w.-]*")
+_TENSOR_NAME = regex(
     r"(module\.)?(backbone\.(bottom_up\.|stem\.|res\d|fpn_|top_block)|(roi_heads|proposal_generator|sem_seg_head)\."
     r"|head\.(cls|bbox)_)|stem\.|res\d[._]|conv1_w$|(cls_score|bbox_pred)_w$"
 )

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Sequence
 
 from detcheck.config.command_line import CommandParser
@@ -11,13 +10,14 @@ from detcheck.config.files import first_bytes
 from detcheck.core.errors import UsageError
 from detcheck.core.launch import Launch, Mode
 from detcheck.frameworks.common.commands import reject_misspelled_flags
+from detcheck.utils.patterns import regex
 from detcheck.utils.records import replace
 from detcheck.utils.text import join_names
 
 _FLAGS = ("--config-file", "--eval-only", "--resume", "--num-gpus", "--num-machines")
-_LAZY_OVERRIDE = re.compile(r"[a-z_]\w*\.[\w.\[\]]+=")
-_IMPORTS_OTHER_FRAMEWORK = re.compile(rb"(?m)^\s*(from|import) (ppdet|paddle|object_detection)\b")
-_OPTION_OF_OTHER_FRAMEWORK = re.compile(r"(-c|--config|--pipeline_config_path)(=|$)")
+_LAZY_OVERRIDE = regex(r"[a-z_]\w*\.[\w.\[\]]+=")
+_IMPORTS_OTHER_FRAMEWORK = regex(rb"(?m)^\s*(from|import) (ppdet|paddle|object_detection)\b")
+_OPTION_OF_OTHER_FRAMEWORK = regex(r"(-c|--config|--pipeline_config_path)(=|$)")
 
 
 def names_config(words: Sequence[str]) -> bool:

@@ -10,17 +10,18 @@ from pathlib import Path
 from msgspec import Struct
 
 from detcheck.frameworks.common.recognition import searchable
+from detcheck.utils.patterns import regex
 
 _MAKES_A_CONFIG = (b"get_cfg(", b"get_cfg as ", b"DefaultTrainer", b"DefaultPredictor", b"LazyCall", b"LazyConfig.load")
-_IMPORTS_A_LOADER = re.compile(rb"from \.[\w.]+ import (?:.*|\([^()]*)\bdataloader\b")
-_LOADS_FROM_A_ZOO = re.compile(rb"(?<!def )get_config\(")
-_HAS_A_ZOO = re.compile(rb"detectron2|detrex|model_zoo")  # Keras has a get_config too
+_IMPORTS_A_LOADER = regex(rb"from \.[\w.]+ import (?:.*|\([^()]*)\bdataloader\b")
+_LOADS_FROM_A_ZOO = regex(rb"(?<!def )get_config\(")
+_HAS_A_ZOO = regex(rb"detectron2|detrex|model_zoo")  # Keras has a get_config too
 # A line break is several times faster to search for than ^.
-_RUNS_SOMETHING = re.compile(
+_RUNS_SOMETHING = regex(
     rb"\n(?:if __name__|[\w.]+\(|(?:model|train|dataloader|optimizer)\.[\w.]+\s*=|\w+ = [\w.]*(?:Trainer|Predictor)\()"
 )
-_FROM_IMPORT = re.compile(rb"from[ \t]+(\.*)([\w.]*)[ \t]+import[ \t]*(\([^()]*|[^\r\n#]*)")
-_IMPORT = re.compile(rb"\n[ \t]*import[ \t]+([\w., \t]+)")
+_FROM_IMPORT = regex(rb"from[ \t]+(\.*)([\w.]*)[ \t]+import[ \t]*(\([^()]*|[^\r\n#]*)")
+_IMPORT = regex(rb"\n[ \t]*import[ \t]+([\w., \t]+)")
 MAX_IMPORT_DEPTH = 3
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -21,10 +20,11 @@ from detcheck.frameworks.detectron2.outcomes import crashes
 from detcheck.rules.config.names import UnknownKey
 from detcheck.rules.config.value_rules import TypeMismatch
 from detcheck.rules.registry import Rule
+from detcheck.utils.patterns import regex
 from detcheck.utils.records import replace
 from detcheck.utils.text import join_names, quote
 
-_NUMBER = re.compile(r"[-+\d.e]+")
+_NUMBER = regex(r"[-+\d.e]+")
 _TYPE_NAMES = {
     bool: "True or False",
     int: "an integer",

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
@@ -13,14 +12,15 @@ from detcheck.frameworks.detectron2 import steps
 from detcheck.frameworks.detectron2.data.catalog import Catalog, Registration, built_in
 from detcheck.frameworks.detectron2.knowledge.package import Package
 from detcheck.frameworks.detectron2.project.project import Project
+from detcheck.utils.patterns import regex
 
 if TYPE_CHECKING:
     from detcheck.frameworks.detectron2.project.extensions import CodeFolder
     from detcheck.frameworks.detectron2.script.package_datasets import PackageModule
 
 MAX_MODULES = 10  # that are evaluated for one name
-_CALLS_AT_IMPORT = re.compile(r"\n(?:[\w.]*register\w*\(|for |if (?!__name__ *==))")
-_START_OF_A_NAME = re.compile(r"""["']([\w.-]{3,})["'{%]""")
+_CALLS_AT_IMPORT = regex(r"\n(?:[\w.]*register\w*\(|for |if (?!__name__ *==))")
+_START_OF_A_NAME = regex(r"""["']([\w.-]{3,})["'{%]""")
 
 
 class PackageModules:

@@ -6,7 +6,6 @@ It is apart from `__init__.py`, which every check of a YAML file imports, becaus
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Mapping, Sequence
 from functools import cached_property, partial
 from pathlib import Path
@@ -35,6 +34,7 @@ from detcheck.frameworks.detectron2.script.trace import ScriptConfig
 from detcheck.frameworks.detectron2.settings.lazy import LazySettings
 from detcheck.frameworks.detectron2.settings.yacs import YacsSettings, own_class_names
 from detcheck.utils.paths import display_path
+from detcheck.utils.patterns import regex
 from detcheck.utils.records import replace
 from detcheck.utils.suffixes import PYTHON_SUFFIXES, has_suffix
 
@@ -47,7 +47,7 @@ _MARKER_FILE = "config/defaults.py"
 _MAIN_SECTIONS = ("MODEL", "SOLVER", "DATASETS", "INPUT", "DATALOADER")
 _DETECTOR_PARTS = ("ROI_HEADS", "RPN", "RETINANET", "RESNETS", "FPN", "SEM_SEG_HEAD")
 _KEYS_OF_VERSION_1 = {"MODEL.WEIGHT", "TEST.AUG_ON"}
-_NAME_OF_A_BASE = re.compile(r"(?<![A-Za-z])(?:[Bb]ases?|BASE|[Cc]ommon|[Ss]hared|[Dd]efaults?)(?![a-z])")
+_NAME_OF_A_BASE = regex(r"(?<![A-Za-z])(?:[Bb]ases?|BASE|[Cc]ommon|[Ss]hared|[Dd]efaults?)(?![a-z])")
 
 
 class Reading:

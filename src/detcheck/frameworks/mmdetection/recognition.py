@@ -2,21 +2,21 @@
 
 from __future__ import annotations
 
-import re
 from enum import Enum
 
 from detcheck.frameworks.common.recognition import searchable
+from detcheck.utils.patterns import regex
 from detcheck.utils.suffixes import has_suffix
 
 # A line break is several times faster to search for than ^.
-CONFIG = re.compile(
+CONFIG = regex(
     rb"\n(?:_base_\s*=|with read_base\(|model\s*=\s*dict\(\s*type\s*=|(?:train|test)_pipeline\s*=\s*\[\s*dict\("
     rb"|(?:default_scope|dataset_type)\s*=\s*['\"]\w*(?:mm\w+|Dataset)['\"]"
     rb"|(?:(?:train|val|test)_dataloader|optim_wrapper|default_hooks|tta_model|lr_config|log_config)\s*=\s*dict\()"
 )
-_LOADS_A_CONFIG = re.compile(rb"Config\.fromfile\((?!args\.)")  # the scripts in tools/ take any config
-_USES_A_CONFIG = re.compile(rb"Runner\.from_cfg\(|RUNNERS\.build\(|train_detector\(|\.dump\(|\.pretty_text")
-_DETECTRON2 = re.compile(rb"(?:from|import) (?:detectron2|detrex)\b|get_cfg\(|LazyCall")
+_LOADS_A_CONFIG = regex(rb"Config\.fromfile\((?!args\.)")  # the scripts in tools/ take any config
+_USES_A_CONFIG = regex(rb"Runner\.from_cfg\(|RUNNERS\.build\(|train_detector\(|\.dump\(|\.pretty_text")
+_DETECTRON2 = regex(rb"(?:from|import) (?:detectron2|detrex)\b|get_cfg\(|LazyCall")
 
 
 class Kind(Enum):

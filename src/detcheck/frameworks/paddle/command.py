@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 
 from detcheck.config.command_line import CommandParser
 from detcheck.core.errors import UsageError
 from detcheck.core.launch import Launch, Mode
 from detcheck.frameworks.common.commands import reject_misspelled_flags
+from detcheck.utils.patterns import regex
 from detcheck.utils.records import replace
 
-_SCRIPT = re.compile(r"(?:.*[\\/])?(.+)\.py|tools\.(\w+)")
+_SCRIPT = regex(r"(?:.*[\\/])?(.+)\.py|tools\.(\w+)")
 _FLAGS = ("--config", "--eval", "--resume", "--slim_config")
 
 

@@ -17,13 +17,14 @@ from detcheck.environment.sources import MAX_BYTES
 from detcheck.frameworks.paddle.components import Builder, PaddleComponent
 from detcheck.frameworks.paddle.knowledge.registry import Registry
 from detcheck.frameworks.paddle.observed import NOTHING, Observed
+from detcheck.utils.patterns import regex
 from detcheck.utils.records import replace
 from detcheck.utils.sniff import start_of
 
 PREFIXES = {Role.TRAIN: "Train", Role.EVAL: "Eval", Role.TEST: "Test"}  # as in TrainDataset and TrainReader
 TRACKING_METRICS = ("MOT", "MCMOT", "KITTI")
 _OPTIONAL_IN_FORKS = ("snapshot_epoch", "save_dir", "worker_num", "map_type")
-_IMPORT = re.compile(r"^[ \t]*(?:from ([\w.]+) import|import ([\w., ]+))", re.MULTILINE)
+_IMPORT = regex(r"^[ \t]*(?:from ([\w.]+) import|import ([\w., ]+))", re.MULTILINE)
 _REGISTER_NOTHING = {*sys.stdlib_module_names, "paddle", "ppdet", "numpy", "cv2", "PIL", "yaml", "tqdm", "pyclipper"}
 _REGISTER_NOTHING -= {"importlib"}
 

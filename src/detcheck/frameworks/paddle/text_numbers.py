@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
@@ -11,8 +10,9 @@ from msgspec import Struct
 from detcheck.config.nodes import Node
 from detcheck.frameworks.paddle.components import PaddleComponent
 from detcheck.frameworks.paddle.run_config import RunConfig
+from detcheck.utils.patterns import regex
 
-_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
+_NUMBER = regex(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 _TOP_LEVEL_NUMBERS = ("num_classes", "epoch", "snapshot_epoch", "worker_num", "log_iter", "ema_decay")
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import re
 from collections.abc import Mapping
 from itertools import pairwise
 from typing import Any
@@ -14,13 +13,14 @@ from detcheck.core.errors import Unknown
 from detcheck.core.plan.model import AnchorLevel, Anchors
 from detcheck.frameworks.tfod.config.blocks import Block
 from detcheck.frameworks.tfod.model import Model
+from detcheck.utils.patterns import regex
 from detcheck.utils.records import replace
 
 MAX_LEVEL = 30  # no real feature pyramid comes near this; it limits the work for a config with a huge number
 _MAX_SHAPES = 1000  # the same, for the anchors at one position
 MOBILENET_STRIDES = (16, 32, 64, 128, 256, 512)  # of the feature maps of an SSD without a feature pyramid
-_HAS_MOBILENET_STRIDES = re.compile(r"ssd_(mobilenet_(v[12](_keras)?|v3_\w+|edgetpu)|mobiledet_\w+|inception_v2)")
-_KERAS_MOBILENET_FPN = re.compile(r"ssd_mobilenet_v[12]_fpn_keras")
+_HAS_MOBILENET_STRIDES = regex(r"ssd_(mobilenet_(v[12](_keras)?|v3_\w+|edgetpu)|mobiledet_\w+|inception_v2)")
+_KERAS_MOBILENET_FPN = regex(r"ssd_mobilenet_v[12]_fpn_keras")
 LAST_BACKBONE_LEVEL = 5
 _LOWEST_LAYER_SCALE = 0.1
 

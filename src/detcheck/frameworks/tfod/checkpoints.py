@@ -19,9 +19,10 @@ from detcheck.frameworks.tfod.data import locations
 from detcheck.frameworks.tfod.installation import script_code
 from detcheck.frameworks.tfod.outcomes import NO_BATCH, NOT_BOUND, NOT_OBJECT_BASED, crashes, wrong_result
 from detcheck.utils.paths import with_slashes
+from detcheck.utils.patterns import regex
 
 _VALUE_SUFFIX = "/.ATTRIBUTES/VARIABLE_VALUE"
-_FILE_SUFFIX = re.compile(r"\.(index|meta|data-\d+-of-\d+)$")
+_FILE_SUFFIX = regex(r"\.(index|meta|data-\d+-of-\d+)$")
 
 
 def restored_checkpoints(pipeline: Pipeline) -> Iterator[Checkpoint]:

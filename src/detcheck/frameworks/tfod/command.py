@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 
 from detcheck.config.command_line import CommandParser
 from detcheck.core.launch import Launch, Mode
 from detcheck.frameworks.common.commands import reject_misspelled_flags
 from detcheck.frameworks.tfod.installation import TF_VERSIONS_BY_SCRIPT
+from detcheck.utils.patterns import regex
 from detcheck.utils.records import replace
 
 _CONFIG_FLAG = "--pipeline_config_path"
@@ -19,7 +19,7 @@ _FLAG_TYPES = {
     "--trained_checkpoint_dir": str,
     "--num_train_steps": int,
 }
-_SCRIPT = re.compile(r"(?:.*[\\/])?(?P<file>\w+)\.py|object_detection\.(?:\w+\.)*(?P<module>\w+)")
+_SCRIPT = regex(r"(?:.*[\\/])?(?P<file>\w+)\.py|object_detection\.(?:\w+\.)*(?P<module>\w+)")
 
 
 def read_command(words: Sequence[str], launch: Launch) -> tuple[str, Launch] | None:

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import os
-import re
 from pathlib import Path
 
 from detcheck.core.launch import Launch
 from detcheck.environment.finder import Installation, InstallationFinder
 from detcheck.environment.sources import code_in
+from detcheck.utils.patterns import regex
 from detcheck.utils.records import replace
 
 PACKAGE = "object_detection"
@@ -24,11 +24,11 @@ TF_VERSIONS_BY_SCRIPT = {
 
 _MARKER_FILES = ("protos/pipeline_pb2.py", "protos/pipeline.proto", "builders/model_builder.py")
 _FOLDERS_OF_A_CLONE = ("research", "models/research")
-_FIRST_IMPORT = re.compile(r"(?m)^[ \t]*(?:from|import) +object_detection\b")
+_FIRST_IMPORT = regex(r"(?m)^[ \t]*(?:from|import) +object_detection\b")
 # The modules that only the scripts of one version import. People often copy a script, and give it another name.
 _MODULES_BY_TF_VERSION = {
-    2: re.compile(r"\bimport +(?:model_lib_v2|exporter_lib_v2)\b"),
-    1: re.compile(r"\bfrom +object_detection[\w.]* +import +(?:model_lib|trainer|evaluator|exporter)\b"),
+    2: regex(r"\bimport +(?:model_lib_v2|exporter_lib_v2)\b"),
+    1: regex(r"\bfrom +object_detection[\w.]* +import +(?:model_lib|trainer|evaluator|exporter)\b"),
 }
 
 

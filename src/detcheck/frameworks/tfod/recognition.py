@@ -7,6 +7,7 @@ import re
 from pathlib import Path
 
 from detcheck.frameworks.common.recognition import searchable
+from detcheck.utils.patterns import regex
 from detcheck.utils.suffixes import has_suffix
 
 _RECORD_NAME = r"(?i)\.(?:tf)?records?(?:-\d+(?:-of-\d+)?)?(?:\.gz)?$|\.tfrec$|^[^.]*-\d{5}-of-\d{5}$"
@@ -19,7 +20,7 @@ _DATA_PATH = rb"""(?m)^[^#\n]*?\b(?:input_path|label_map_path)\s*:[\s\[]*["']([^
 PLACEHOLDER = r"PATH_TO_BEE?_CONFIGURED|\$\{YOUR_GCS_BUCKET\}"
 _FILES_OF_A_DOWNLOAD = ("checkpoint", "saved_model", "model.ckpt.index", "frozen_inference_graph.pb")
 
-CONTENT_MARKER = re.compile(_PIPELINE + b"|" + _LABEL_MAP)
+CONTENT_MARKER = regex(_PIPELINE + b"|" + _LABEL_MAP)
 
 
 def is_record_file(path: str) -> bool:

@@ -11,6 +11,7 @@ from detcheck.core.plan.weights import HeadTensor, ShapeProbe
 from detcheck.frameworks.tfod.anchors import anchors_per_cell
 from detcheck.frameworks.tfod.config.blocks import Block
 from detcheck.frameworks.tfod.model import Model
+from detcheck.utils.patterns import regex
 
 _EXTRACTOR = "model/_feature_extractor/"
 _PREDICTOR = "model/_box_predictor/"
@@ -31,7 +32,7 @@ _NECKS = {
     "ssd_mobilenet_v1_": _MOBILENET_V1_NECK,
     "ssd_mobilenet_v2_": _MOBILENET_V2_NECK,
 }
-_BACKBONE_LAYER = re.compile(
+_BACKBONE_LAYER = regex(
     rf"(?:{_EXTRACTOR}classification_backbone|model/_feature_extractor_for_proposal_features|feature_extractor)"
     r"/layer_with_weights-(?P<number>\d{1,6})/(?P<variable>\w+)/\."
 )

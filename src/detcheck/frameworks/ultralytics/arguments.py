@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from contextlib import suppress
 from functools import partial
 from typing import Any
@@ -20,6 +19,7 @@ from detcheck.core.launch import Mode, Phase
 from detcheck.core.place import Place
 from detcheck.core.setting import Setting
 from detcheck.frameworks.ultralytics.installation import Change, installed_groups
+from detcheck.utils.patterns import regex
 from detcheck.utils.records import replace
 from detcheck.utils.text import join_names
 
@@ -134,8 +134,8 @@ _GROUPS = {
 }
 _SHARE = number(at_least=0, at_most=1)
 _SWITCH = ValueType("True or False", bool, lambda value: isinstance(value, bool))
-_SIZE_AS_TEXT = re.compile(r"[\[(]?\d[\d\s,]*[\])]?")
-_WEIGHTS = re.compile(r"(?i)\.pt\s*$|://|^yolo[\w-]+$")  # a file, a URL, or the name of a released model
+_SIZE_AS_TEXT = regex(r"[\[(]?\d[\d\s,]*[\])]?")
+_WEIGHTS = regex(r"(?i)\.pt\s*$|://|^yolo[\w-]+$")  # a file, a URL, or the name of a released model
 _OPTIMIZERS = ("auto", "SGD", "Adam", "Adamax", "AdamW", "NAdam", "RAdam", "RMSProp")
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 from functools import cached_property
 from typing import Any
 
@@ -18,10 +17,11 @@ from detcheck.core.setting import Setting
 from detcheck.frameworks.ultralytics.installation import Change, folder_setting
 from detcheck.frameworks.ultralytics.job import Job
 from detcheck.utils import paths
+from detcheck.utils.patterns import regex
 
 MAX_CLASSES = 100_000
-_CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x84\x86-\x9f\ufeff]")
-_TABS_AFTER_TEXT = re.compile(r"(?<=\S)[ \t]+")
+_CONTROL_CHARACTERS = regex(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x84\x86-\x9f\ufeff]")
+_TABS_AFTER_TEXT = regex(r"(?<=\S)[ \t]+")
 
 
 class NotADataFile(Unknown):

@@ -12,10 +12,11 @@ from enum import Enum
 from detcheck.core.environment import Environment
 from detcheck.environment.packages import read_text
 from detcheck.environment.sources import source_of
+from detcheck.utils.patterns import regex
 
 PACKAGE = "ultralytics"
 NEWEST = "8.4.190"
-_GROUP = re.compile(r"(?ms)^CFG_(FRACTION|FLOAT|INT|BOOL)_KEYS\b(.*?)(?=^\w|\Z)")
+_GROUP = regex(r"(?ms)^CFG_(FRACTION|FLOAT|INT|BOOL)_KEYS\b(.*?)(?=^\w|\Z)")
 _CONFIG_HOMES = {"win32": "~/AppData/Roaming", "darwin": "~/Library/Application Support"}
 
 

@@ -20,21 +20,22 @@ from detcheck.frameworks.ultralytics.installation import Change, folder_setting
 from detcheck.frameworks.ultralytics.job import Job
 from detcheck.frameworks.ultralytics.outcomes import degraded
 from detcheck.utils import paths
+from detcheck.utils.patterns import regex
 from detcheck.utils.suffixes import YAML_SUFFIXES, has_suffix
 from detcheck.weights.pickles import Global, PickledObject, items_at, value_at
 from detcheck.weights.tensors import read_weights, saved_module
 
 # The stems of the checkpoints that are downloaded if they are missing, and of the model YAML files in the package.
-_RELEASED = re.compile(
+_RELEASED = regex(
     r"yolo(v8|11|26)[nsmlx](-(cls|seg|pose|obb|oiv7|sem|depth|distill|grayscale|world|objv1)[\w-]*)?|yolo12[nsmlx]"
     r"|yolov5[nsmlx]6?u?|yolov3(-spp|-tiny)?u?|yolov9[tsmce](-seg)?|yolov10[nsmblx]|rtdetr-[lx]"
     r"|(yoloe-|yolo_nas_|sam[\d.]*_|FastSAM-|mobile_sam)[\w-]*"
 )
-_PACKAGED = re.compile(r"(yolo(v[35689]|v10|11|12|26)[a-z]?6?u?|yoloe|rtdetr)(-[\w-]+)?")
-_SAVED_BY_TRAINING = re.compile(r"best|last|epoch\d+")
+_PACKAGED = regex(r"(yolo(v[35689]|v10|11|12|26)[a-z]?6?u?|yoloe|rtdetr)(-[\w-]+)?")
+_SAVED_BY_TRAINING = regex(r"best|last|epoch\d+")
 _LAYER_COUNTS = {"v5": 25, "v8": 23, "11": 24, "12": 22, "26": 24}
-_HAS_SCALES = re.compile(rf"yolo({'|'.join(_LAYER_COUNTS)})[nsmlx]?u?(?:-seg|-pose|-obb)?")
-_SCALE = re.compile(r"yolo(?:e-)?v?\d+([nsmlx])")
+_HAS_SCALES = regex(rf"yolo({'|'.join(_LAYER_COUNTS)})[nsmlx]?u?(?:-seg|-pose|-obb)?")
+_SCALE = regex(r"yolo(?:e-)?v?\d+([nsmlx])")
 # A part of the name of a model, of its class or of its head, and the task that it shows. The first that occurs decides.
 _TASKS = {
     "detect": "detect",

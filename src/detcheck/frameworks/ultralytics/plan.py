@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
@@ -29,10 +28,11 @@ from detcheck.frameworks.ultralytics.job import Job
 from detcheck.frameworks.ultralytics.model import Checkpoint, Model
 from detcheck.frameworks.ultralytics.outcomes import OUTCOMES, degraded
 from detcheck.frameworks.ultralytics.splits import YoloSplit
+from detcheck.utils.patterns import regex
 from detcheck.utils.suffixes import has_suffix
 
-_HAS_NMS = re.compile(r"yolo(v[35689]|11|12)")
-_HAS_THREE_LEVELS = re.compile(r"yolo(v[589]|v10|11|12)[a-z]?u?(-seg|-pose)?")
+_HAS_NMS = regex(r"yolo(v[35689]|11|12)")
+_HAS_THREE_LEVELS = regex(r"yolo(v[589]|v10|11|12)[a-z]?u?(-seg|-pose)?")
 _STRIDES = (8, 16, 32)
 
 

@@ -3,35 +3,35 @@
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Sequence
 from pathlib import Path
 
 from detcheck.frameworks.common.recognition import searchable
+from detcheck.utils.patterns import regex
 from detcheck.utils.suffixes import has_suffix
 
 # A yolo command in a line of text, or as a list of words. In the JSON of a notebook, quotes and line ends are escaped.
 _FIRST_ARGUMENT = rb"(?:(?:detect|segment|pose|obb|classify|train|val|predict|track|export)\b|\w+ ?=|[{*])"
 _COMMAND = rb"""yolo(?:\.exe)?(?:(?:[\s"',]|\\n?){1,60}f?[\\"']*%b|\\?["'](?:\] *\+|, *\w+,))""" % _FIRST_ARGUMENT
-CONTENT_MARKER = re.compile(rb"(?m)^\W*(?:names|nc|overlap_mask)\W*:|ultralytics|" + _COMMAND)
-PACKAGED_DATA = re.compile(
+CONTENT_MARKER = regex(rb"(?m)^\W*(?:names|nc|overlap_mask)\W*:|ultralytics|" + _COMMAND)
+PACKAGED_DATA = regex(
     r"(?:coco(?:\d+)?(?:-\w+)?|dota\d+(?:-\w+)?|DOTAv1(?:\.5)?|cityscapes8?|depth(?:8|-\w+)|VOC|VisDrone|Argoverse|xView"
     r"|GlobalWheat2020|HomeObjects-3K|ImageNet|Objects365|SKU-110K|TT100K|ade20k|african-wildlife|brain-tumor|kitti|lvis"
     r"|(?:carparts|crack|package)-seg|(?:dog|tiger)-pose|construction-ppe|hand-keypoints|medical-pills|nyu-depth"
     r"|open-images-v7|signature)\.yaml"
 )
 
-_KEY = re.compile(rb"""(?m)^([ \t]*)["']?(\w+)["']?[ \t]*:([^\r\n#]*)""")
+_KEY = regex(rb"""(?m)^([ \t]*)["']?(\w+)["']?[ \t]*:([^\r\n#]*)""")
 _SPLITS = {b"train", b"val", b"valid", b"validation"}
 _RUN_KEYS = {b"task", b"mode", b"model", b"data", b"val", b"overlap_mask"}
-_IMAGE_PATH = re.compile(rb"images|\.txt")
+_IMAGE_PATH = regex(rb"images|\.txt")
 _USES_A_MODEL = rb"from ultralytics(?:\.models)? import[\s(\w,]{0,200}\b(?:YOLO|RTDETR)|import ultralytics\b(?!\.)"
-_IN_SCRIPT = re.compile(rb"(?m)^[ \t]*(?:%b)" % _USES_A_MODEL)
-_IN_NOTEBOOK = re.compile(_USES_A_MODEL + rb"|! ?yolo ")
-_STARTS_A_PROGRAM = re.compile(rb"""subprocess|\b(?:system|popen|getoutput)\(|%%(?:bash|sh)|"\s*!""")
-_HAS_COMMAND = re.compile(rb"""(?:["'!&;\n]|\\n|=\w+ |nohup|time|/bin/) *""" + _COMMAND)
+_IN_SCRIPT = regex(rb"(?m)^[ \t]*(?:%b)" % _USES_A_MODEL)
+_IN_NOTEBOOK = regex(_USES_A_MODEL + rb"|! ?yolo ")
+_STARTS_A_PROGRAM = regex(rb"""subprocess|\b(?:system|popen|getoutput)\(|%%(?:bash|sh)|"\s*!""")
+_HAS_COMMAND = regex(rb"""(?:["'!&;\n]|\\n|=\w+ |nohup|time|/bin/) *""" + _COMMAND)
 _SUBPACKAGES = {"cfg", "data", "engine", "hub", "models", "nn", "optim", "solutions", "trackers", "utils", "yolo"}
-_PROGRAM = re.compile(r"(?:[^=]*[\\/])?(?:yolo|ultralytics)(?:\.exe)?")
+_PROGRAM = regex(r"(?:[^=]*[\\/])?(?:yolo|ultralytics)(?:\.exe)?")
 
 
 def position_of_program(words: Sequence[str]) -> int | None:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import copy
 import os
-import re
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
@@ -32,6 +31,7 @@ from detcheck.pyeval.script import Script
 from detcheck.pyeval.shell import effects_of_line
 from detcheck.pyeval.values import AbstractValue, Call, Undecided, UnknownValue, Value, require_known
 from detcheck.utils import paths
+from detcheck.utils.patterns import regex
 from detcheck.utils.records import replace
 
 MAX_JOBS = 100
@@ -39,8 +39,8 @@ _MODEL_CLASSES = ("YOLO", "RTDETR", "YOLOWorld", "YOLOE")
 _METHODS = ("train", "val", "predict", "track", "export")
 # The parameters of the methods themselves, which are not checked as arguments.
 _OWN_PARAMETERS = {"trainer", "validator", "predictor", "stream", "persist", "prompts", "visual_prompts", "refer_image"}
-_MAY_ADD_LAYERS = re.compile(r"\b(tasks|parse_model|sys\.path|pip3?( -\S+)* install|cd|(site|dist)-packages)\b")
-_PINNED_RELEASE = re.compile(r"\bpip3? .*install .*\bultralytics[=<]=(\d+\.\d+\.\d+)")
+_MAY_ADD_LAYERS = regex(r"\b(tasks|parse_model|sys\.path|pip3?( -\S+)* install|cd|(site|dist)-packages)\b")
+_PINNED_RELEASE = regex(r"\bpip3? .*install .*\bultralytics[=<]=(\d+\.\d+\.\d+)")
 
 
 def read_script(path: str, launch: Launch) -> tuple[list[Job], list[Gap]]:

@@ -15,12 +15,13 @@ from detcheck.frameworks.common.commands import split_command
 from detcheck.frameworks.ultralytics.recognition import position_of_program
 from detcheck.frameworks.ultralytics.words import MODES, argument_nodes, assignments_in
 from detcheck.utils import paths
+from detcheck.utils.patterns import regex
 
-_ONE_COMMAND = re.compile(r"""(?:(?<!\S)#.*|"[^"\n]*"|'[^'\n]*'|\\\n|[^;&|\n])+""")
-_PREFIX = re.compile(r"\w+=.*|sudo|time|nohup|env|exec|uv|poetry|pipenv|run")
-_STARTS_NOTHING = re.compile(r"#.*|echo|printf|grep")
-_EXPANDED = re.compile(r"[$`]|^~")  # by the shell. It includes what pyeval writes for an unknown part.
-_OTHER_COMMAND = re.compile(r"-*(checks?|version|settings?|cfg|copy-cfg|log(in|out)|hub|solutions?|help|[hv])")
+_ONE_COMMAND = regex(r"""(?:(?<!\S)#.*|"[^"\n]*"|'[^'\n]*'|\\\n|[^;&|\n])+""")
+_PREFIX = regex(r"\w+=.*|sudo|time|nohup|env|exec|uv|poetry|pipenv|run")
+_STARTS_NOTHING = regex(r"#.*|echo|printf|grep")
+_EXPANDED = regex(r"[$`]|^~")  # by the shell. It includes what pyeval writes for an unknown part.
+_OTHER_COMMAND = regex(r"-*(checks?|version|settings?|cfg|copy-cfg|log(in|out)|hub|solutions?|help|[hv])")
 
 
 class YoloCommand(NamedTuple):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 
 from detcheck.config.literals import literal_value
@@ -10,6 +9,7 @@ from detcheck.config.nodes import Node, tree
 from detcheck.core.errors import Unknown
 from detcheck.core.launch import Mode
 from detcheck.core.place import Place
+from detcheck.utils.patterns import regex
 
 TASKS = ("detect", "segment", "pose", "obb", "classify", "semantic", "depth")
 MODES = {
@@ -18,7 +18,7 @@ MODES = {
     **dict.fromkeys(("predict", "track", "export", "benchmark"), Mode.INFER),
 }
 _CONSTANTS = {"none": None, "true": True, "false": False}
-_END_OF_COMMAND = re.compile(r"[;|&]+$|[12&]?>|#")
+_END_OF_COMMAND = regex(r"[;|&]+$|[12&]?>|#")
 
 
 def assignments_in(words: Sequence[str]) -> list[str]:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import argparse
-import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -28,10 +27,11 @@ from detcheck.pyeval.values import (
     is_known,
     require_known,
 )
+from detcheck.utils.patterns import regex
 
 _PARSING_SETTINGS = ("action", "nargs", "const", "dest", "required")  # these are passed on to the real argparse
 _MODE_OPTIONS = ("mode", "phase", "stage", "task", "action", "command")
-_CONFIG_OPTION = re.compile("config|cfg")
+_CONFIG_OPTION = regex("config|cfg")
 _BOOLEAN_ACTION = "boolean"  # stands for argparse.BooleanOptionalAction, which is not plain data
 
 

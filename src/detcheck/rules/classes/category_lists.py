@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter
 from collections.abc import Sequence
 from functools import lru_cache
@@ -13,13 +12,14 @@ from msgspec import Struct
 from detcheck.config.lookalikes import composed
 from detcheck.core.defects import Defect
 from detcheck.core.plan.sources import Format
+from detcheck.utils.patterns import regex
 from detcheck.utils.text import have, join_names, plural, quote
 
 if TYPE_CHECKING:
     from detcheck.datasets.dataset import Dataset
 
 # What separates two words. Between two digits it is part of a number, as in "1-2", and so is a sign, as in "A-".
-_SPACING = re.compile(r"(?<=[^\W\d_])[\s_-]+(?=\w)|(?<=\d)[\s_-]+(?=[^\W\d_])|[\u200b\ufeff]")
+_SPACING = regex(r"(?<=[^\W\d_])[\s_-]+(?=\w)|(?<=\d)[\s_-]+(?=[^\W\d_])|[\u200b\ufeff]")
 _MAX_SYMBOL_LENGTH = 2  # in such a name the case has a meaning, as for the letters "a" and "A", or a chess piece
 
 

@@ -19,9 +19,10 @@ from detcheck.frameworks.common.child import ChildRequest
 from detcheck.frameworks.detectron2.data.removed_names import voc_loader_may_fail
 from detcheck.frameworks.detectron2.plan.base import ModelPlan
 from detcheck.frameworks.detectron2.settings.keys import Branch, Key
+from detcheck.utils.patterns import regex
 from detcheck.utils.sides import LEFT_AND_RIGHT, opposite_pairs
 
-_OTHER_LABELS = re.compile("densepose|panoptic|sem_seg|stuff")  # in the name of a dataset
+_OTHER_LABELS = regex("densepose|panoptic|sem_seg|stuff")  # in the name of a dataset
 _VOC_YEAR = 2012  # its AP is the area under the curve, and that of 2007 has 11 points
 _REJECTED_BY_VOC_EVALUATOR = (Defect.NO_POSE, Defect.NO_TRUNCATED, Defect.NO_DIFFICULT, Defect.CORNER_NOT_INTEGER)
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -14,6 +13,7 @@ from detcheck.frameworks.detectron2.components.call import Call
 from detcheck.frameworks.detectron2.config.lazy.tree import TARGET, calls_in
 from detcheck.frameworks.detectron2.knowledge.package import table
 from detcheck.frameworks.detectron2.settings.lazy import LazySettings
+from detcheck.utils.patterns import regex
 
 # What lazyconfig_train_net.py instantiates, and for which part of the run.
 _INSTANTIATED = {
@@ -24,7 +24,7 @@ _INSTANTIATED = {
     "dataloader.test": Phase.EVAL,
     "dataloader.evaluator": Phase.EVAL,
 }
-_OPTIMIZER_MODULE = re.compile(r"(?<=^torch\.optim)\.[a-z]+\b")  # as in torch.optim.sgd.SGD
+_OPTIMIZER_MODULE = regex(r"(?<=^torch\.optim)\.[a-z]+\b")  # as in torch.optim.sgd.SGD
 
 
 class LazyCall(Call):

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -24,13 +23,14 @@ from detcheck.frameworks.detectron2.knowledge.package import Package, zoo_values
 from detcheck.frameworks.detectron2.project.keys import KeySet
 from detcheck.frameworks.detectron2.project.project import Project
 from detcheck.utils.paths import display_path
+from detcheck.utils.patterns import regex
 from detcheck.utils.records import replace
 from detcheck.utils.text import quote
 
 DEFAULT = "Detectron2's default"  # shown as the position of a value that no file sets
 PROJECT_DEFAULT = "the project's default"
 _EVAL_TAGS = ("python/object/apply:eval", "python/object/apply:builtins.eval")
-_UPSTREAM = re.compile(r"https://raw\.githubusercontent\.com/facebookresearch/detectron2/[^/]+/configs/(.+)")
+_UPSTREAM = regex(r"https://raw\.githubusercontent\.com/facebookresearch/detectron2/[^/]+/configs/(.+)")
 
 
 @dataclass

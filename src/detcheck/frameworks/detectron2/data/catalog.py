@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import Enum
@@ -14,6 +13,7 @@ from detcheck.core.launch import Launch
 from detcheck.core.place import Place
 from detcheck.core.plan.sources import Format, LabelMaps, Source
 from detcheck.frameworks.detectron2 import steps
+from detcheck.utils.patterns import regex
 from detcheck.utils.records import replace
 
 _COCO_SETS = {  # the image folder, and the end of the annotation file's name
@@ -26,14 +26,14 @@ _COCO_SETS = {  # the image folder, and the end of the annotation file's name
     "2017_val": ("val2017", "val2017"),
     "2017_val_100": ("val2017", "val2017_100"),
 }
-_COCO = re.compile(rf"(keypoints_)?coco_({'|'.join(_COCO_SETS)})")
-_PANOPTIC = re.compile(r"coco_(2017_(?:train|val|val_100))_panoptic(_separated|_stuffonly)?")
-_LVIS = re.compile(r"lvis_v(1|0\.5)_(train|val)|lvis_v0\.5_(val_rand_100|(train|val)_cocofied)")
-_VOC = re.compile(r"voc_(2007|2012(?!_test))_(trainval|train|val|test)")
+_COCO = regex(rf"(keypoints_)?coco_({'|'.join(_COCO_SETS)})")
+_PANOPTIC = regex(r"coco_(2017_(?:train|val|val_100))_panoptic(_separated|_stuffonly)?")
+_LVIS = regex(r"lvis_v(1|0\.5)_(train|val)|lvis_v0\.5_(val_rand_100|(train|val)_cocofied)")
+_VOC = regex(r"voc_(2007|2012(?!_test))_(trainval|train|val|test)")
 _ADE20K = {"ade20k_sem_seg_train": "training", "ade20k_sem_seg_val": "validation"}
 _ADE20K_FOLDERS = ("annotations_detectron2", "images")
-_CITYSCAPES = re.compile(r"cityscapes_fine_sem_seg_(train|val|test)")
-_UNREAD = re.compile(  # the datasets whose labels are not read
+_CITYSCAPES = regex(r"cityscapes_fine_sem_seg_(train|val|test)")
+_UNREAD = regex(  # the datasets whose labels are not read
     r"coco_2017_test(-dev)?|lvis_v(1|0\.5)_test\w*|cityscapes_fine_(instance_seg_(train|val|test)|panoptic_(train|val))"
 )
 

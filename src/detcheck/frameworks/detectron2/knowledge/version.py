@@ -7,12 +7,13 @@ import re
 from detcheck.core.environment import Environment
 from detcheck.core.versions import MAIN
 from detcheck.environment.sources import source_of
+from detcheck.utils.patterns import regex
 
 RELEASES = f"detectron2<{MAIN}"
 MAIN_BRANCH = f"detectron2=={MAIN}"
 INSTALL_MAIN = "install Detectron2 from its main branch"
 
-_VERSION = re.compile(r"""^__version__ *= *['"](\d+\.\d+(?:\.\d+)?)""", re.MULTILINE)
+_VERSION = regex(r"""^__version__ *= *['"](\d+\.\d+(?:\.\d+)?)""", re.MULTILINE)
 # Names that were added in the weeks after the last release. A fork may have removed one of them.
 _ADDED_AFTER_RELEASE = {
     "detectron2/config/defaults.py": "BASE_LR_END",

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-import re
 import sys
 from collections.abc import Mapping, Sequence
 
@@ -21,6 +20,7 @@ from detcheck.frameworks.detectron2.project.code import (
     methods_of,
 )
 from detcheck.frameworks.detectron2.project.parts import Action, Condition, Part, Step, is_class_count
+from detcheck.utils.patterns import regex
 from detcheck.utils.records import replace
 
 MAX_CALLS = 300  # that are followed for one class
@@ -29,8 +29,8 @@ MAX_ANCESTORS = 20
 MAX_CONDITIONS = 20  # that are kept for one step
 CONSTRUCTORS = ("from_config", "__init__")
 HOOKS = ("_init_box_head", "_init_mask_head", "_init_keypoint_head", "_build_res5_block")  # called by its ROI heads
-_NAME_OF_A_CFG = re.compile(r"(?i)cfg|config")
-_READS_NO_CLASS_COUNT = re.compile(r"detectron2|torch\w*|fvcore|timm|numpy|omegaconf|yacs")
+_NAME_OF_A_CFG = regex(r"(?i)cfg|config")
+_READS_NO_CLASS_COUNT = regex(r"detectron2|torch\w*|fvcore|timm|numpy|omegaconf|yacs")
 _OTHER_CONDITION = Condition()
 
 

@@ -19,6 +19,7 @@ from detcheck.frameworks.detectron2.project.construction import ConstructionRead
 from detcheck.frameworks.detectron2.project.keys import ADDS_KEYS, KeyReader, KeySet, assigned_before_merge
 from detcheck.frameworks.detectron2.project.parts import Part
 from detcheck.frameworks.detectron2.project.subclasses import unchanged_parent
+from detcheck.utils.patterns import regex
 from detcheck.utils.sniff import start_of
 from detcheck.utils.suffixes import PYTHON_SUFFIXES, has_suffix
 from detcheck.utils.walk import Walk
@@ -30,15 +31,15 @@ _DATA_FOLDER_SIZE = 200  # a folder that starts with this many entries, and no P
 _IN_A_COPY = ("config/defaults.py", "detectron2/config/defaults.py")  # of the package, and of a checkout
 
 # As a decorator, or as a call.
-_REGISTRATION = re.compile(
+_REGISTRATION = regex(
     r"\n[ \t]*@?(?:\w+\.)*(\w+)\.register\((?:\).*\n(?:[ \t]*(?:[#@].*)?\n){0,9}[ \t]*(?:class|def) +(\w+)|(\w+)\))"
 )
-_BEFORE_MERGE = re.compile(r"get_cfg\(\)((?:(?!\ndef |\.merge_from_)[\s\S]){0,600})\.merge_from_file\(")
-_GETS_CFG = re.compile(r"\n[ \t]*(?:\w+ *= *)?(?:\w+\.)*(\w+)\(\w*(?:cfg|config)\w*\)")
-_CHANGES_DEFAULTS = re.compile(r"detectron2\.config\.defaults import|\n_C = .*get_cfg")
-_CALLS_ADDER = re.compile(r"\b(add_\w*_configs?)\(\w*(?:cfg|config)\w*\)")
+_BEFORE_MERGE = regex(r"get_cfg\(\)((?:(?!\ndef |\.merge_from_)[\s\S]){0,600})\.merge_from_file\(")
+_GETS_CFG = regex(r"\n[ \t]*(?:\w+ *= *)?(?:\w+\.)*(\w+)\(\w*(?:cfg|config)\w*\)")
+_CHANGES_DEFAULTS = regex(r"detectron2\.config\.defaults import|\n_C = .*get_cfg")
+_CALLS_ADDER = regex(r"\b(add_\w*_configs?)\(\w*(?:cfg|config)\w*\)")
 # Code that gives all objects one class, as class-agnostic training does.
-_RELABELS = re.compile(
+_RELABELS = regex(
     r"""category_id["']\]\s*=\s*\d|\.gt_classes(?:\[.{0,80}\])?\s*(?:\*=|=\s*0|=.{0,80}(?:zeros|ones_like))"""
     r"|\.gt_classes\.(?:fill|zero)_|(?:zeros|ones)_like\([\w.]+\.gt_classes\b|gt_classes\s*\*\s*0\b"
 )

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -12,11 +11,12 @@ from detcheck.core.launch import Launch
 from detcheck.frameworks.detectron2.project.code import Code, is_package
 from detcheck.frameworks.detectron2.project.extensions import BuiltInProject, CodeFolder, Extension, project_rows
 from detcheck.frameworks.detectron2.project.project import Surroundings
+from detcheck.utils.patterns import regex
 from detcheck.utils.walk import is_skipped_name
 
 MAX_LEVELS = 8  # between a config and the top of its project
 _TOP_MARKERS = (".git", "setup.py", "pyproject.toml")
-_INNER_FOLDER = re.compile(r"(?i).*(config|cfg).*|tools?|scripts?|demos?|experiments?|notebooks?")
+_INNER_FOLDER = regex(r"(?i).*(config|cfg).*|tools?|scripts?|demos?|experiments?|notebooks?")
 # Where `detectron2.projects` takes these packages from in a checkout.
 _PROJECT_FOLDERS = {"point_rend": "PointRend", "deeplab": "DeepLab", "panoptic_deeplab": "Panoptic-DeepLab"}
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any
@@ -21,8 +20,9 @@ from detcheck.frameworks.detectron2.project.code import (
     last_name,
     statements_in,
 )
+from detcheck.utils.patterns import regex
 
-ADDS_KEYS = re.compile(r"(?i:_?add_\w*(?:config|cfg|default)\w*)")  # a function such as add_pointrend_config
+ADDS_KEYS = regex(r"(?i:_?add_\w*(?:config|cfg|default)\w*)")  # a function such as add_pointrend_config
 MAX_CALLS = 100  # from one function that adds keys to others
 _SECTION_CLASSES = ("CN", "CfgNode")
 _HARMLESS_METHODS = ("clone", "freeze", "defrost", "is_frozen", "get", "dump")

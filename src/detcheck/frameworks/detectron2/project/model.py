@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import re
-
 from msgspec import Struct, field
 
 from detcheck.config.nodes import Node
@@ -11,6 +9,7 @@ from detcheck.frameworks.detectron2.knowledge.classes import REGISTERED, REGISTR
 from detcheck.frameworks.detectron2.project.extensions import framework_parts
 from detcheck.frameworks.detectron2.project.parts import Action, Condition, Part
 from detcheck.frameworks.detectron2.project.project import Project
+from detcheck.utils.patterns import regex
 
 _SEMANTIC_COUNT = "MODEL.SEM_SEG_HEAD.NUM_CLASSES"
 _ARCHITECTURE = "MODEL.META_ARCHITECTURE"
@@ -19,9 +18,7 @@ _PROPOSAL_GENERATOR = "MODEL.PROPOSAL_GENERATOR.NAME"
 _SEMANTIC_HEAD = "MODEL.SEM_SEG_HEAD.NAME"
 _BACKBONE = "MODEL.BACKBONE.NAME"  # its class count is that of ImageNet
 # In the name of a section whose classes are not those of the objects.
-_OTHER_LABELS = re.compile(
-    r"(?i)[._](attr\w*|(key)?points?|pose|parts?|re_?id|rel(ation)?s?|verbs?|domains?|basis)[._]"
-)
+_OTHER_LABELS = regex(r"(?i)[._](attr\w*|(key)?points?|pose|parts?|re_?id|rel(ation)?s?|verbs?|domains?|basis)[._]")
 
 
 def may_count_objects(key: str) -> bool:

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-import re
 from enum import Enum
 from typing import Any
 
 import msgspec
 
-_CLASS_COUNT = re.compile(r"(?i)(num|n|nb)_?(class(es)?|categories)|class(es)?_?num")
+from detcheck.utils.patterns import regex
+
+_CLASS_COUNT = regex(r"(?i)(num|n|nb)_?(class(es)?|categories)|class(es)?_?num")
 
 
 def is_class_count(key: str) -> bool:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
@@ -24,13 +23,14 @@ from detcheck.rules.classes.dependent_counts import ConflictingClassCounts
 from detcheck.rules.config.values import by_likely_change
 from detcheck.rules.registry import Rule
 from detcheck.rules.run import Run
+from detcheck.utils.patterns import regex
 from detcheck.utils.text import join_names, plural, quote
 
 if TYPE_CHECKING:
     from detcheck.frameworks.detectron2.project.model import BuiltModel
 
 _DEFAULT_COUNTS = {Key.ROI_CLASSES: 80, Key.RETINANET_CLASSES: 80, Key.SEMANTIC_CLASSES: 54}
-_BACKGROUND = re.compile(r"(?i)_*(background|bg|none|void|unlabell?ed|n/a|)_*")
+_BACKGROUND = regex(r"(?i)_*(background|bg|none|void|unlabell?ed|n/a|)_*")
 
 
 class UnusedClassCount(Rule):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 
 from detcheck.core.finding import Finding
@@ -23,8 +22,9 @@ from detcheck.rules.checks import check
 from detcheck.rules.registry import Rule
 from detcheck.rules.run import Run
 from detcheck.rules.weights.checkpoints import ForeignWeights, ModelSizeMismatch, place_in_checkpoint
+from detcheck.utils.patterns import regex
 
-_RES4_BLOCK = re.compile(r"(?:^|\.)res4[._](\d+)[._]")
+_RES4_BLOCK = regex(r"(?:^|\.)res4[._](\d+)[._]")
 # The tensor, the key that makes it class-agnostic, its number of outputs then, and whether it is built.
 _CLASS_AGNOSTIC_LAYERS = (
     ("roi_heads.box_predictor.bbox_pred.weight", "MODEL.ROI_BOX_HEAD.CLS_AGNOSTIC_BBOX_REG", 4, parts.roi_heads),

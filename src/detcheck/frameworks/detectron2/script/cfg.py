@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import PurePath
@@ -25,12 +24,13 @@ from detcheck.pyeval.native import Native
 from detcheck.pyeval.tracked import Slot, TrackedDict, as_node
 from detcheck.pyeval.values import UnknownValue, Value
 from detcheck.rules.config.value_rules import TypeMismatch
+from detcheck.utils.patterns import regex
 
 S = TypeVar("S", bound="Section")
 MAX_NESTING = 64  # a script can make a section contain itself
 MAX_LEAF_DEPTH = 6
-_OTHER_MUTATING_METHOD = re.compile(r"(merge_|setdefault|clear|pop).*")
-_OTHER_ATTRIBUTE = re.compile(r"(is_|key_is|register_|raise_|load_|from|IMMUTABLE|NEW_ALLOWED).*")
+_OTHER_MUTATING_METHOD = regex(r"(merge_|setdefault|clear|pop).*")
+_OTHER_ATTRIBUTE = regex(r"(is_|key_is|register_|raise_|load_|from|IMMUTABLE|NEW_ALLOWED).*")
 
 
 class Section(TrackedDict):

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 
 from detcheck.core.setting import Setting
 from detcheck.core.skipped import Gap
@@ -19,10 +18,11 @@ from detcheck.pyeval.interpreter import Interpreter
 from detcheck.pyeval.native import Native
 from detcheck.pyeval.tracked import Slot
 from detcheck.pyeval.values import AbstractValue, Undecided, UnknownValue, Value, is_known, require_known, truth
+from detcheck.utils.patterns import regex
 from detcheck.utils.records import replace
 
 MAX_LOADS = 20
-_TRAINER_CHECKPOINT = re.compile(r"model_(final|best|\d+)\.pth")
+_TRAINER_CHECKPOINT = regex(r"model_(final|best|\d+)\.pth")
 # With one of these, a script can save checkpoints under other names. See `Source.words` for the notation.
 _SAVES_OTHER_NAMES = {
     ".save",

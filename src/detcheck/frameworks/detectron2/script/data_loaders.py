@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-import re
 from dataclasses import dataclass
 
 from detcheck.core.place import Place
@@ -24,11 +23,12 @@ from detcheck.pyeval.interpreter import Interpreter
 from detcheck.pyeval.native import Native
 from detcheck.pyeval.objects import Extensible, Function, Instance, Partial, base_object
 from detcheck.pyeval.values import AbstractValue, UnknownValue, Value, is_known
+from detcheck.utils.patterns import regex
 
 MAX_DATASETS = 100  # of one loader
 _SAFE_MAPPER_ARGUMENTS = {"augmentations", "image_format", "recompute_boxes"}
 _READ_BY_TRAIN_LOADER = ("DATASETS.", "INPUT.", "SOLVER.IMS_PER_BATCH")
-_LABEL_FIELD = re.compile("category_id|gt_classes")
+_LABEL_FIELD = regex("category_id|gt_classes")
 
 
 @dataclass(repr=False, eq=False)

@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import os
-import re
 from contextlib import suppress
 
 from detcheck.frameworks.detectron2.script.trace import ScriptTrace
 from detcheck.pyeval.interpreter import Interpreter
 from detcheck.pyeval.values import Undecided, compute, unknown_rest
+from detcheck.utils.patterns import regex
 
 # Importing any of these imports detectron2.data, which registers the built-in datasets.
-_REGISTERS_DATASETS = re.compile(
+_REGISTERS_DATASETS = regex(
     r"detectron2\.(data|engine|evaluation|export|model_zoo|modeling|projects|utils\.(video_)?visualizer)\b"
 )
 

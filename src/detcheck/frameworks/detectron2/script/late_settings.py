@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import re
-
 from detcheck.core.place import Place, Related
 from detcheck.frameworks.detectron2.outcomes import degraded
 from detcheck.frameworks.detectron2.script.cfg import Section
@@ -13,10 +11,11 @@ from detcheck.frameworks.detectron2.script.trace import ModelRun
 from detcheck.pyeval.interpreter import Interpreter
 from detcheck.pyeval.tracked import Slot
 from detcheck.pyeval.values import is_known
+from detcheck.utils.patterns import regex
 from detcheck.utils.text import quote
 
-_READ_BY_MODEL = re.compile(r"MODEL\.(?!WEIGHTS|DEVICE).*|TEST\.DETECTIONS_PER_IMAGE")
-_READ_BY_TRAINER = re.compile(
+_READ_BY_MODEL = regex(r"MODEL\.(?!WEIGHTS|DEVICE).*|TEST\.DETECTIONS_PER_IMAGE")
+_READ_BY_TRAINER = regex(
     r"MODEL\.(?!WEIGHTS|DEVICE|.*_TEST$).*|SOLVER\..*|DATASETS\.TRAIN|INPUT\.(.*_TRAIN|CROP\..*|RANDOM_FLIP)"
     r"|OUTPUT_DIR|TEST\.EVAL_PERIOD|MODEL\.WEIGHTS"
 )

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 
 from detcheck.core.launch import Launch
 from detcheck.frameworks.detectron2.project.finder import editable_extension
@@ -26,9 +25,10 @@ from detcheck.pyeval.native import Native
 from detcheck.pyeval.script import Script
 from detcheck.pyeval.tracked import as_node
 from detcheck.pyeval.values import AbstractValue, Call, UnknownValue, Value, require_known
+from detcheck.utils.patterns import regex
 
 # Functions without a model that register datasets or change a config.
-_HAS_SIDE_EFFECTS = re.compile(
+_HAS_SIDE_EFFECTS = regex(
     r"detectron2\.projects\.|.*\.(register_|add_|upgrade_)\w*$"
     r"|OmegaConf\.(update|merge|unsafe)|.*\.OmegaConf\.(update|unsafe)"
 )

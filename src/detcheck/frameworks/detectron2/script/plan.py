@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 
@@ -36,9 +35,10 @@ from detcheck.frameworks.detectron2.settings.keys import Key
 from detcheck.frameworks.detectron2.settings.lazy import LazySettings
 from detcheck.frameworks.detectron2.settings.yacs import YacsSettings
 from detcheck.utils.paths import display_path
+from detcheck.utils.patterns import regex
 from detcheck.utils.records import replace
 
-_READ_AT_START = re.compile("PYTHON.*|LANG|LC_.*")  # by the interpreter, before the first line of the script
+_READ_AT_START = regex("PYTHON.*|LANG|LC_.*")  # by the interpreter, before the first line of the script
 
 
 def script_plans(script: ScriptConfig, launch: Launch, definitions: str, zoo: Zoo) -> list[Plan]:

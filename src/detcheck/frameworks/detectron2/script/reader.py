@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import codecs
-import re
 from collections.abc import Iterator
 from functools import partial
 
@@ -36,10 +35,11 @@ from detcheck.pyeval.values import Value
 from detcheck.rules.config.names import undefined_name
 from detcheck.rules.data.fields import ByteOrderMark
 from detcheck.utils.paths import display_path
+from detcheck.utils.patterns import regex
 from detcheck.utils.suffixes import has_suffix
 
 # See `Source.words` for the notation.
-_ONLY_IN_A_SCRIPT = re.compile(r"[.<](get_cfg|DefaultTrainer|DefaultPredictor|instantiate|launch)>?")
+_ONLY_IN_A_SCRIPT = regex(r"[.<](get_cfg|DefaultTrainer|DefaultPredictor|instantiate|launch)>?")
 _READS_THE_COMMAND = {".parse_args", ".parse_known_args", ".argv"}
 
 

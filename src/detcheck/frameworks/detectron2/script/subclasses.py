@@ -8,8 +8,9 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from detcheck.pyeval.objects import Class, Function
+from detcheck.utils.patterns import regex
 
-_LOGGING = re.compile(r"(print|[\w.]*(logger|logging|log)\.(debug|info|warning))\(")
+_LOGGING = regex(r"(print|[\w.]*(logger|logging|log)\.(debug|info|warning))\(")
 
 
 class Behavior(NamedTuple):

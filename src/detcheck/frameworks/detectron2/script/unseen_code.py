@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 
 from detcheck.config.nodes import Node
@@ -15,12 +14,13 @@ from detcheck.frameworks.detectron2.script.rules import WeightsNeverLoaded
 from detcheck.frameworks.detectron2.script.trace import ScriptTrace, Stage
 from detcheck.pyeval.bindings import names_defined, words_in
 from detcheck.pyeval.source import Source
+from detcheck.utils.patterns import regex
 
 # See `Source.words` for the notation.
-_OPTIMIZER_WORD = re.compile(r"[.<](backward|optim|build_optimizer|SGD|AdamW?)>?")
-_CHANGES_WEIGHTS = re.compile(r"[.<](load_state_dict|state_dict|copy_|Checkpointer|SimpleTrainer|AMPTrainer)>?")
-_SETS_ITERATION = re.compile(r"(?<!train)\.(start_iter|max_iter|iter) *[+]?=[^=]")
-_SETS_LEARNING_RATE = re.compile(r"""base_lrs|initial_lr|\[["']lr["']\] *[*/]?=[^=]""")
+_OPTIMIZER_WORD = regex(r"[.<](backward|optim|build_optimizer|SGD|AdamW?)>?")
+_CHANGES_WEIGHTS = regex(r"[.<](load_state_dict|state_dict|copy_|Checkpointer|SimpleTrainer|AMPTrainer)>?")
+_SETS_ITERATION = regex(r"(?<!train)\.(start_iter|max_iter|iter) *[+]?=[^=]")
+_SETS_LEARNING_RATE = regex(r"""base_lrs|initial_lr|\[["']lr["']\] *[*/]?=[^=]""")
 
 
 def account_for(context: Context, sources: Sequence[Source], own_words: set[str]) -> None:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -28,13 +27,14 @@ from detcheck.frameworks.detectron2.settings.base import (
     unexpected_type,
 )
 from detcheck.frameworks.detectron2.settings.keys import Branch, Key
+from detcheck.utils.patterns import regex
 from detcheck.utils.records import replace
 from detcheck.utils.text import join_names
 
 if TYPE_CHECKING:
     from detcheck.frameworks.detectron2.project.model import BuiltModel
 
-_AFFECTS_THE_DATA = re.compile("MODEL|INPUT|DATA|AUG|TRANSFORM|ALBUM")  # in the name of an added section
+_AFFECTS_THE_DATA = regex("MODEL|INPUT|DATA|AUG|TRANSFORM|ALBUM")  # in the name of an added section
 _COCO_WITH_BACKGROUND = 81
 _FPN_STRIDES = {f"p{level}": 2**level for level in range(2, 8)}
 

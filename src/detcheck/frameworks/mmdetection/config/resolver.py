@@ -5,7 +5,6 @@ from __future__ import annotations
 import ast
 import json
 import os
-import re
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -39,13 +38,14 @@ from detcheck.frameworks.mmdetection.config.templates import PLACEHOLDER, filled
 from detcheck.frameworks.mmdetection.steps import NAME_THE_COPY
 from detcheck.pyeval.source import MAX_CODE_BYTES, Source, parse_module
 from detcheck.utils.paths import display_path, near
+from detcheck.utils.patterns import regex
 from detcheck.utils.records import replace
 from detcheck.utils.suffixes import YAML_SUFFIXES, has_suffix
 from detcheck.utils.suggest import closest_name
 from detcheck.utils.text import join_names
 
 _CONFIG_FOLDERS = (".mim/configs", "../configs")
-_UP_TO_CONFIGS = re.compile(r"^(.*\bconfigs/|(\.\.?/)+)")
+_UP_TO_CONFIGS = regex(r"^(.*\bconfigs/|(\.\.?/)+)")
 A_PROGRAM = "it is a program that has a config in it, and not a config file"
 _MIXED_STYLES = "ConfigParsingError: The configuration file type in the inheritance chain must match"
 

@@ -9,14 +9,15 @@ from detcheck.config.nodes import ConfigError, Node
 from detcheck.core.errors import Unknown
 from detcheck.core.launch import Launch
 from detcheck.pyeval.system import SECRET
+from detcheck.utils.patterns import regex
 from detcheck.utils.records import replace
 
 # mmengine writes a random text in place of {{_base_.x}}. This one is as long as the template, so no column moves.
-PLACEHOLDER = re.compile(r"_(\w[\w.]*?)_#{7,}")
+PLACEHOLDER = regex(r"_(\w[\w.]*?)_#{7,}")
 
-_FILE = re.compile(r"\{\{\s*(fileDirname|fileBasename|fileBasenameNoExtension|fileExtname)\s*\}\}")
-_VARIABLE = re.compile(r"""\{\{['"]?\s*\$(\w+)\s*:\s*(\S*?)\s*['"]?\}\}""")
-_BASE_VALUE = re.compile(r"\{\{\s*_base_\.([\w.]+)\s*\}\}")
+_FILE = regex(r"\{\{\s*(fileDirname|fileBasename|fileBasenameNoExtension|fileExtname)\s*\}\}")
+_VARIABLE = regex(r"""\{\{['"]?\s*\$(\w+)\s*:\s*(\S*?)\s*['"]?\}\}""")
+_BASE_VALUE = regex(r"\{\{\s*_base_\.([\w.]+)\s*\}\}")
 
 
 def filled_in(text: str, path: str, launch: Launch) -> str:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 import os
-import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
@@ -37,10 +36,11 @@ from detcheck.frameworks.mmdetection.model import Model, class_count
 from detcheck.frameworks.mmdetection.outcomes import crashes, degraded, wrong_result
 from detcheck.frameworks.mmdetection.steps import NAME_THE_COPY
 from detcheck.utils import paths
+from detcheck.utils.patterns import regex
 from detcheck.utils.records import replace
 
 WRAPPERS = ("RepeatDataset", "ClassBalancedDataset", "MultiImageMixDataset", "ConcatDataset")
-_PATH = re.compile(r"[\\/]|\.(txt|names)$")
+_PATH = regex(r"[\\/]|\.(txt|names)$")
 _FORMATS = {"CocoDataset": Format.COCO, COCO_LABELS: Format.COCO, "XMLDataset": Format.VOC_SET}
 
 

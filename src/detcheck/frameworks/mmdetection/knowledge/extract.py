@@ -14,16 +14,15 @@ from detcheck.core.errors import Unknown
 from detcheck.frameworks.common.definitions import Definition, Definitions
 from detcheck.frameworks.common.fingerprints import fingerprint
 from detcheck.frameworks.common.signatures import Signature
+from detcheck.utils.patterns import regex
 
 COCO_LABELS = "labels of CocoDataset"  # as a reader: other code reads the file, but each category gets the same label
 
 _READING_METHODS = {"load_data_list", "parse_data_info", "filter_data", "load_annotations", "_parse_ann_info"}
-_CATEGORY_IDS = re.compile(
-    r"self\.cat_ids = self\.coco\.get_cat_ids\(cat_names=self\.(CLASSES|metainfo\['classes'\])\)"
-)
+_CATEGORY_IDS = regex(r"self\.cat_ids = self\.coco\.get_cat_ids\(cat_names=self\.(CLASSES|metainfo\['classes'\])\)")
 _LABEL_OF_ID = ast.unparse(ast.parse("self.cat2label = {cat_id: i for i, cat_id in enumerate(self.cat_ids)}"))
-_MAY_CHANGE_LABELS = re.compile(r"label|categor|metainfo|classes|\.cats\b|cat_ids\b(?!\))|ann_file =", re.IGNORECASE)
-_ADDS_NO_ARGUMENT = re.compile(r"Module|ABC|object|Dataset|Generic|Sampler|\w+SchedulerMixin")
+_MAY_CHANGE_LABELS = regex(r"label|categor|metainfo|classes|\.cats\b|cat_ids\b(?!\))|ann_file =", re.IGNORECASE)
+_ADDS_NO_ARGUMENT = regex(r"Module|ABC|object|Dataset|Generic|Sampler|\w+SchedulerMixin")
 
 
 class ClassSpec(Signature):

@@ -15,14 +15,15 @@ from detcheck.config.nodes import ConfigError
 from detcheck.config.notebooks import code_cells
 from detcheck.environment.sources import code_in
 from detcheck.utils.paths import near
+from detcheck.utils.patterns import regex
 from detcheck.utils.suffixes import has_suffix
 from detcheck.utils.walk import Walk
 
 MAX_FILES = 10_000
 
-_STARTS_A_RUN = re.compile(r"\bRunner\b|\b__main__\b")
-_IMPORTS_ANY_NAME = re.compile(r"\b(?:import_module|__import__|spec_from_file_location|exec)\(|\bpkgutil\b")
-_IMPORT = re.compile(r"\b(?:from\s+[\w.]+\s+)?import\b[ \t]*(?:\([^)]*\)|(?:\\\r?\n|.)*)")
+_STARTS_A_RUN = regex(r"\bRunner\b|\b__main__\b")
+_IMPORTS_ANY_NAME = regex(r"\b(?:import_module|__import__|spec_from_file_location|exec)\(|\bpkgutil\b")
+_IMPORT = regex(r"\b(?:from\s+[\w.]+\s+)?import\b[ \t]*(?:\([^)]*\)|(?:\\\r?\n|.)*)")
 
 
 class NearbyClass(Struct, frozen=True):

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Iterator, Sequence
 
 from detcheck.core.errors import Unknown
@@ -27,6 +26,7 @@ from detcheck.rules.config.names import MissingArgument, UnknownArgument, Unknow
 from detcheck.rules.config.value_rules import MissingSetting
 from detcheck.rules.run import Run
 from detcheck.utils.paths import near
+from detcheck.utils.patterns import regex
 from detcheck.utils.text import join_names
 
 # What the builder of each registry takes out of a dict, or adds to it.
@@ -43,7 +43,7 @@ _BUILDER_KEYS = {
 # Some owners pass arguments to the parts of a model. These owners pass none that is required, and none passes these.
 _PASSES_NOTHING = (*DETECTORS, *DENSE_HEADS, *ROI_HEADS, *BOX_HEADS)
 _NEVER_PASSED = {"backbone", "depth", "in_channels", "num_classes", "num_outs"}
-_TYPED_PARTS = re.compile(
+_TYPED_PARTS = regex(
     r"model|backbone|neck|data_preprocessor|(rpn|roi|bbox|mask)_head|\w+_extractor|loss_(cls|bbox|mask|iou|centerness)"
 )
 # These pass their other keywords to the class that an argument names.

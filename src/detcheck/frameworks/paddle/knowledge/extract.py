@@ -15,12 +15,13 @@ from msgspec import field
 from detcheck.frameworks.common.definitions import Definition, Definitions
 from detcheck.frameworks.common.signatures import Signature, parameters_of
 from detcheck.frameworks.paddle.knowledge.inheritance import Inheritance, find_change, member_name
+from detcheck.utils.patterns import regex
 from detcheck.utils.walk import Walk
 
-_CONFIG_KEY = re.compile(
+_CONFIG_KEY = regex(
     r"""(?:cfg|config|kwargs)(?:\.get\(\s*["']|\[\s*["']|\.)(\w+)|["'](\w+)["'] (?:not )?in [\w.]*cfg"""
 )
-_SHARED = re.compile(r"__shared__ = \[([^\]]*)")
+_SHARED = regex(r"__shared__ = \[([^\]]*)")
 _KINDS_BY_DECORATOR = {
     "register": "module",
     "serializable": "tag",
@@ -29,7 +30,7 @@ _KINDS_BY_DECORATOR = {
 }
 _KINDS_BY_FOLDER = {"data/transform/": "operator", "data/source/": "dataset", "optimizer": "scheduler"}
 MAX_ANCESTORS = 12
-_NESTED_DEFAULT = re.compile(r"_get_class_default_kwargs\((\w+).*|(\w+)\(.*\).__dict__")
+_NESTED_DEFAULT = regex(r"_get_class_default_kwargs\((\w+).*|(\w+)\(.*\).__dict__")
 
 Namespace = Literal["module", "tag", "operator", "dataset", "scheduler"]  # where PaddleDetection looks a class up
 

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-import re
 from pathlib import Path
 
 from detcheck.frameworks.paddle.knowledge.extract import SourceTree
+from detcheck.utils.patterns import regex
 from detcheck.utils.sniff import start_of
 
 MAX_SETUP_BYTES = 100_000
 
-_DECLARED = re.compile(r"""(?:PPDET_VERSION|full_version|\bversion) *= *["'](2\.(\d{1,2})[\w.]*)["']""")
+_DECLARED = regex(r"""(?:PPDET_VERSION|full_version|\bversion) *= *["'](2\.(\d{1,2})[\w.]*)["']""")
 # For each minor version, a class that it was the first to have.
 _FIRST_CLASSES = {
     8: "RTDETRTransformerv2",

@@ -17,9 +17,10 @@ from detcheck.frameworks.paddle.outcomes import crashes
 from detcheck.rules.checks import check
 from detcheck.rules.registry import Rule
 from detcheck.rules.run import Run
+from detcheck.utils.patterns import regex
 
 _UNKNOWN_DEVICE = "ValueError: The device must be a string which is like 'cpu', 'gpu', 'gpu:x', ..."
-_OTHER_GPU_BUILDS = re.compile(r"paddlepaddle-(rocm|dcu)|paddle-\w+-gpu")  # they run as "gpu" without CUDA
+_OTHER_GPU_BUILDS = regex(r"paddlepaddle-(rocm|dcu)|paddle-\w+-gpu")  # they run as "gpu" without CUDA
 
 
 class UnavailableDevice(Rule):

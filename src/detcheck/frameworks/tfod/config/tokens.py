@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 
 from detcheck.config.nodes import ConfigError
 from detcheck.core.place import Place
+from detcheck.utils.patterns import regex
 
 QUOTES = ('"', "'")
 
@@ -14,8 +14,8 @@ _COMMENT = r"#.*"
 _NAME = r"[a-zA-Z_][0-9a-zA-Z_+-]*"
 _NUMBER = r"(?:[0-9+-]|\.[0-9])[0-9a-zA-Z_.+-]*"
 _STRINGS = [rf"{mark}[^{mark}\\]*(?:\\.[^{mark}\\]*)*(?:{mark}|\\?$)" for mark in QUOTES]
-_TOKEN = re.compile("|".join([_COMMENT, _NAME, _NUMBER, *_STRINGS, r"\S"]))
-_FIELD_AFTER_CR = re.compile(r"\r[ \t]*\w+ ?[:{]")
+_TOKEN = regex("|".join([_COMMENT, _NAME, _NUMBER, *_STRINGS, r"\S"]))
+_FIELD_AFTER_CR = regex(r"\r[ \t]*\w+ ?[:{]")
 
 
 class Tokens:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator, Sequence
 
 from detcheck.core.errors import Unknown
@@ -20,10 +19,11 @@ from detcheck.core.plan.geometry import (
 )
 from detcheck.core.plan.loading import Resize
 from detcheck.frameworks.tfod.config.blocks import Block
+from detcheck.utils.patterns import regex
 from detcheck.utils.records import replace
 
 # These change only pixels or labels, or move a box by a small part of its size.
-_KEEPS_BOXES = re.compile(
+_KEEPS_BOXES = regex(
     r"normalize_image|subtract_channel_mean|adjust_gamma|(random_)?rgb_to_gray|convert_class_logits_to_softmax"
     r"|remap_labels|drop_label_probabilistically|random_adjust_\w+"
     r"|random_(pixel_value_scale|distort_color|black_patches|jpeg_quality|patch_gaussian|jitter_boxes)"

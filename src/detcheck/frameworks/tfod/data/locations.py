@@ -16,11 +16,12 @@ from detcheck.core.setting import Setting
 from detcheck.datasets.path_hints.path_maps import shell_word
 from detcheck.frameworks.tfod.recognition import PLACEHOLDER
 from detcheck.utils.paths import display_path, with_slashes
+from detcheck.utils.patterns import regex
 
-SHARD = re.compile(r"-(?P<index>\d+)-of-(?P<total>\d+)")
-_SHARD_FILE = re.compile(f"(?P<stem>.*){SHARD.pattern}(?P<suffix>.*)")
-_PLACEHOLDER = re.compile(PLACEHOLDER)
-_WILDCARD = re.compile(r"[*?[]")
+SHARD = regex(r"-(?P<index>\d+)-of-(?P<total>\d+)")
+_SHARD_FILE = regex(f"(?P<stem>.*){SHARD.pattern}(?P<suffix>.*)")
+_PLACEHOLDER = regex(PLACEHOLDER)
+_WILDCARD = regex(r"[*?[]")
 
 
 class ShardSet(Struct, frozen=True):

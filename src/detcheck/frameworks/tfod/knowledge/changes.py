@@ -18,6 +18,7 @@ from detcheck.core.finding import Finding
 from detcheck.frameworks.common.definitions import Definitions
 from detcheck.frameworks.common.fingerprints import fingerprint
 from detcheck.frameworks.common.source_files import syntax_nodes
+from detcheck.utils.patterns import regex
 
 TABLE = Path(__file__).with_name("tables") / "verified.json"
 
@@ -46,7 +47,7 @@ _RULES_ON_THE_EXTRACTOR = ("level-mismatch", "input-size-mismatch", "foreign-wei
 # No release can read a file that is not there, whatever it raises.
 _RULES_ON_MISSING_FILES = ("missing-dataset", "missing-records", "missing-weights")
 _MIN_MESSAGE_LENGTH = 12  # a shorter start of a message does not identify it
-_QUOTED_MESSAGE = re.compile(r"fails with: \w+: (.+)")
+_QUOTED_MESSAGE = regex(r"fails with: \w+: (.+)")
 
 
 class PackageCode:

@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 import ast
-import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
 from detcheck.frameworks.common.source_files import read_source, syntax_nodes
 from detcheck.frameworks.tfod.knowledge.proto_files import PACKAGE, ProtoFiles
+from detcheck.utils.patterns import regex
 
 Table = dict[str, dict[str, Any]]
 
 # A compiled proto contains its own description as one bytes literal.
-_DESCRIPTOR = re.compile(r"(?:serialized_pb=|AddSerializedFile\()(?:_b\()?b?('[^'\\]*(?:\\.[^'\\]*)*')")
+_DESCRIPTOR = regex(r"(?:serialized_pb=|AddSerializedFile\()(?:_b\()?b?('[^'\\]*(?:\\.[^'\\]*)*')")
 _ARCHITECTURES_BY_PREFIX = {"SSD_": "ssd", "FASTER_RCNN_": "faster_rcnn", "CENTER_NET_": "center_net"}
 _METRIC_FILES = {"metrics": ("eval_util.py",), "legacy metrics": ("legacy/evaluator.py", "evaluator.py")}
 

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable
 from typing import Any
 
+from detcheck.utils.patterns import regex
+
 PACKAGE = "object_detection.protos."
 
-_TOKEN = re.compile(r"""//.*|/\*[\s\S]*?(?:\*/|\Z)|"(?:\\.|[^"\\\n])*"?|'(?:\\.|[^'\\\n])*'?|[\w.+-]+|\S""")
-_SCALAR_TYPE = re.compile(r"bool|string|bytes|float|double|(?:[us]?int|s?fixed)(?:32|64)")
+_TOKEN = regex(r"""//.*|/\*[\s\S]*?(?:\*/|\Z)|"(?:\\.|[^"\\\n])*"?|'(?:\\.|[^'\\\n])*'?|[\w.+-]+|\S""")
+_SCALAR_TYPE = regex(r"bool|string|bytes|float|double|(?:[us]?int|s?fixed)(?:32|64)")
 _SKIPPED_STATEMENTS = ("syntax", "package", "import", "option", "reserved", "extensions")
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Iterator
 from contextlib import suppress
 
@@ -21,12 +20,13 @@ from detcheck.frameworks.tfod.rules.subjects import opened_readers
 from detcheck.rules.checks import check
 from detcheck.rules.registry import Blocked, Rule
 from detcheck.rules.run import Run
+from detcheck.utils.patterns import regex
 from detcheck.utils.text import plural
 
 MAX_RELATED = 5
 _NOT_FOUND = crashes(f"NotFoundError, or {NO_FILES}")
 _ESCAPE_LETTERS = dict(zip("\a\b\f\n\r\t\v", "abfnrtv", strict=True))
-_ALL_SHARDS = re.compile(r"\*|-\?+-of-")
+_ALL_SHARDS = regex(r"\*|-\?+-of-")
 
 
 def _opened_paths(plan: PipelinePlan) -> list[Setting[str]]:

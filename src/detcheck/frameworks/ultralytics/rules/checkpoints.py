@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 
 from detcheck.config.unknown import UNKNOWN
@@ -25,9 +24,10 @@ from detcheck.rules.run import Run
 from detcheck.rules.weights.checkpoints import ForeignWeights, ModelSizeMismatch, place_in_checkpoint
 from detcheck.rules.weights.heads import HeadMismatch
 from detcheck.rules.weights.resuming import ResumeIgnoresSetting
+from detcheck.utils.patterns import regex
 from detcheck.utils.text import join_names, plural, quote
 
-_TRAINED_ON_COCO = re.compile(r"(yolo[v\d]+[a-z]6?u?|rtdetr-[lx])(-seg)?")
+_TRAINED_ON_COCO = regex(r"(yolo[v\d]+[a-z]6?u?|rtdetr-[lx])(-seg)?")
 _COCO_START = ("person", "bicycle", "car", "motorcycle", "airplane", "bus", "train", "truck", "boat", "traffic light")
 _COCO_KEYPOINTS = [17, 3]
 # The arguments that a resumed run takes from the call, or that do not describe the training.

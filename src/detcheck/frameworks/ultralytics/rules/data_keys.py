@@ -29,6 +29,7 @@ from detcheck.rules.config.value_rules import InvalidValue, MissingSetting
 from detcheck.rules.config.yaml_text import DuplicateKey, LookalikeSpace
 from detcheck.rules.registry import Rule
 from detcheck.rules.run import Run
+from detcheck.utils.patterns import regex
 from detcheck.utils.suffixes import has_suffix
 from detcheck.utils.text import plural, quote
 from detcheck.utils.walk import Walk
@@ -42,10 +43,10 @@ _TRAINING_ARGUMENTS = {
     *(*arguments.SHARES, *arguments.NUMBERS, *arguments.COUNTS),
     *("imgsz", "optimizer", "scale", "patience", "close_mosaic", "single_cls", "rect", "cos_lr", "augment", "freeze"),
 }
-_AUGMENTATION_SECTION = re.compile(r"augment(ations?)?|hyp")
-_LABEL_FOLDER = re.compile(r"(?i)label|annot")
-_LOADS_YAML = re.compile(rb"\b(?:yaml|OmegaConf)\.\w*load\(")
-_SCALAR = re.compile(r"\[[^\]]*\]|[^,\]}#]*")
+_AUGMENTATION_SECTION = regex(r"augment(ations?)?|hyp")
+_LABEL_FOLDER = regex(r"(?i)label|annot")
+_LOADS_YAML = regex(rb"\b(?:yaml|OmegaConf)\.\w*load\(")
+_SCALAR = regex(r"\[[^\]]*\]|[^,\]}#]*")
 
 
 class MisreadClassName(Rule):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator, Sequence
 
 from detcheck.core.defects import Defect
@@ -21,9 +20,10 @@ from detcheck.rules.data.images import MissingImage
 from detcheck.rules.registry import Rule
 from detcheck.rules.run import Run
 from detcheck.utils.paths import near
+from detcheck.utils.patterns import regex
 
 # A camera, the screen, a URL, a pattern, or what an earlier call may save.
-_NOT_CHECKED_SOURCE = re.compile(r"(?i)^\d*$|^screen\b|://|\*|\bruns[/\\]")
+_NOT_CHECKED_SOURCE = regex(r"(?i)^\d*$|^screen\b|://|\*|\bruns[/\\]")
 
 
 @reports(Defect.NO_LABELS_FOUND, Defect.LABELS_ELSEWHERE)

@@ -21,12 +21,13 @@ from detcheck.rules.checks import check
 from detcheck.rules.config.names import UnknownName
 from detcheck.rules.run import Run
 from detcheck.utils.paths import near
+from detcheck.utils.patterns import regex
 from detcheck.utils.suffixes import PYTHON_SUFFIXES, has_suffix
 from detcheck.utils.text import join_names, quote
 from detcheck.utils.walk import Walk
 
 _OF_PYTORCH = ("nn.", "torchvision.ops.")
-_USES_TASKS = re.compile(rb"(?s)ultralytics\.nn\b.{0,200}\btasks\b|parse_model")
+_USES_TASKS = regex(rb"(?s)ultralytics\.nn\b.{0,200}\btasks\b|parse_model")
 
 
 @check(UnknownName, plan=YoloPlan, topic=Topic.MODEL)

@@ -14,6 +14,7 @@ from detcheck.config.nodes import MAX_DEPTH, Node, merge, too_large, tree
 from detcheck.config.unknown import UNKNOWN
 from detcheck.core.errors import UsageError
 from detcheck.core.place import Place
+from detcheck.utils.patterns import regex
 from detcheck.utils.records import replace
 from detcheck.utils.text import quote
 
@@ -21,8 +22,8 @@ MAX_EXPANSIONS = 10_000  # values that all references together may stand for
 _TEXT_PER_EXPANSION = 100  # characters
 _MISSING = "???"
 _KEY = r"[\w-]+"
-_INDEX = re.compile(r"[0-9]{1,9}")
-_REFERENCE = re.compile(
+_INDEX = regex(r"[0-9]{1,9}")
+_REFERENCE = regex(
     rf"(?<!\\)(?P<backslashes>\\*)\$\{{(?P<dots>\.*)(?P<keys>(?:{_KEY}|\[{_KEY}\])(?:\.{_KEY}|\[{_KEY}\])*)\}}"
 )
 Route = tuple[Any, ...]

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import codecs
-import re
 from collections.abc import Iterator
 
 from detcheck.config.files import config_encoding, first_bytes
@@ -16,11 +15,12 @@ from detcheck.core.place import Place
 from detcheck.environment.locales import reader_encoding
 from detcheck.frameworks.detectron2.outcomes import OUTCOMES
 from detcheck.rules.config.encodings import misread_text
+from detcheck.utils.patterns import regex
 
-_DEFINES_MODEL = re.compile(rb"(?m)^(?:model\b|dataloader\b|from .* import .*\b(?:model|dataloader)\b)")
-_ONLY_IN_A_SCRIPT = re.compile(rb"\b(?:get_cfg|instantiate|launch)\(")
+_DEFINES_MODEL = regex(rb"(?m)^(?:model\b|dataloader\b|from .* import .*\b(?:model|dataloader)\b)")
+_ONLY_IN_A_SCRIPT = regex(rb"\b(?:get_cfg|instantiate|launch)\(")
 # A docstring, a comment, or the content of a string.
-_TOKEN = re.compile(r"""["]{3}(?s:.*?)"{3}|#.*|"([^"\n]*)"|'([^'\n]*)'""")
+_TOKEN = regex(r"""["]{3}(?s:.*?)"{3}|#.*|"([^"\n]*)"|'([^'\n]*)'""")
 
 
 def require_readable(path: str, environment: Environment) -> None:

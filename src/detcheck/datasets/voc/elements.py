@@ -8,7 +8,10 @@ from collections.abc import Sequence
 from functools import lru_cache, partial
 from itertools import chain
 from operator import or_
+from sys import intern
 from typing import Any
+
+import msgspec
 
 from detcheck.core.defects import Defect
 from detcheck.datasets.voc.fields import FILE_FIELDS, OBJECT_FIELDS, PARSE_ERRORS, Texts, read_fields
@@ -43,7 +46,7 @@ class XmlColumns:
             self.file_defects[row] = defect.bit
 
         names, difficult, poses, truncated, boxes, *corners = _columns(object_texts, len(OBJECT_FIELDS))
-        self.names = [name or None for name in names]
+        self.names = [intern(name) if name else None for name in names]  # equal names are then sent only once
         self.corners, box_defects = _numbers(
             corners, malformed=Defect.MALFORMED_BOX, not_integer=Defect.CORNER_NOT_INTEGER
         )
@@ -74,9 +77,8 @@ def _columns(texts: Texts, count: int) -> list[Texts]:
 def _numbers(columns: Sequence[Texts], *, malformed: Defect, not_integer: Defect) -> tuple[array[float], list[int]]:
     """Return the numbers row by row, and the defect bits of each row. All numbers of a malformed row are NaN."""
     rows: list[Any] = list(zip(*columns, strict=True))
-    texts = list(chain.from_iterable(rows))
-    if all(texts) and "".join(texts).isdecimal():
-        return array("d", list(map(float, texts))), [0] * len(rows)
+    if integers := _as_integers(list(chain.from_iterable(rows))):
+        return integers, [0] * len(rows)
     numbers = array("d")
     defects = []
     for row in rows:
@@ -88,6 +90,15 @@ def _numbers(columns: Sequence[Texts], *, malformed: Defect, not_integer: Defect
         else:
             defects.append(0 if all(map(_is_integer, row)) else not_integer.bit)
     return numbers, defects
+
+
+def _as_integers(texts: list[str]) -> array[float] | None:
+    """Convert all texts at once, which is several times faster, if each is a plain integer."""
+    try:
+        numbers = array("d", msgspec.json.decode(f"[{','.join(texts)}]", type=list[int]))
+    except (TypeError, OverflowError, msgspec.DecodeError):
+        return None
+    return numbers if len(numbers) == len(texts) else None
 
 
 def _defects_of_id(text: str | None) -> int:

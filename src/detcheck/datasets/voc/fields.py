@@ -11,6 +11,7 @@ from collections.abc import Callable, Sequence
 from functools import lru_cache
 from operator import itemgetter
 from stat import S_ISREG
+from typing import Any
 from xml.etree.ElementTree import Element, ParseError, fromstring
 
 from detcheck.core.errors import Unknown
@@ -26,6 +27,7 @@ PARSE_ERRORS = (ParseError, OSError, ValueError, LookupError)
 
 _MAX_PLAIN_BYTES = 1 << 15
 _PLAIN_BYTES = bytes(range(ord(" "), ord("~") + 1)).translate(None, b"<>&!") + b"\t\n"
+_USUAL_END = b"</annotation>"
 _SAME_BRACKET = bytes.maketrans(b">", b"<")
 _NOT_IN_FILE = ("", None)  # added to the parts, for an element such as <pose/> and for a missing one
 
@@ -48,17 +50,22 @@ def read_fields(path: str, encoding: str | None = None) -> Texts:
 def _read(path: str, encoding: str | None) -> bytes:
     descriptor = os.open(path, READ_FLAGS)
     try:
-        status = os.fstat(descriptor)
-        if not S_ISREG(status.st_mode):
-            raise OSError("it is not a file")
-        if status.st_size > MAX_XML_BYTES:
-            raise Unknown(f"{path} is larger than {MAX_XML_BYTES:,} bytes", step="check a list without that file")
-        data = os.read(descriptor, status.st_size)
-        while len(data) < status.st_size and (rest := os.read(descriptor, status.st_size)):
-            data += rest
+        data = os.read(descriptor, _MAX_PLAIN_BYTES)
+        if len(data) == _MAX_PLAIN_BYTES or not data.rstrip().endswith(_USUAL_END):
+            data += _read_rest(path, descriptor)
         return data.decode(encoding).encode() if encoding else data
     finally:
         os.close(descriptor)
+
+
+def _read_rest(path: str, descriptor: int) -> bytes:
+    status = os.fstat(descriptor)
+    if not S_ISREG(status.st_mode):
+        raise OSError("it is not a file")
+    if status.st_size > MAX_XML_BYTES:
+        raise Unknown(f"{path} is larger than {MAX_XML_BYTES:,} bytes", step="check a list without that file")
+    with open(descriptor, "rb", closefd=False) as file:
+        return file.read()
 
 
 def _fields_of(root: Element) -> Texts:
@@ -82,12 +89,13 @@ def _fields_if_plain(content: bytes) -> Texts | None:
     brackets = content.translate(None, _PLAIN_BYTES)
     if len(brackets) < 4 or brackets != b"<>" * (len(brackets) // 2):
         return None
-    parts = content.translate(_SAME_BRACKET).decode().split("<")  # texts and tags in turn
+    parts: list[Any] = content.translate(_SAME_BRACKET).decode().split("<")  # texts and tags in turn
     # Only these three texts can be outside the root element, where no text is allowed.
     pick_fields = _field_picker("<".join(parts[1::2]), parts[0], parts[2], parts[-1])
     if pick_fields is None:
         return None
-    return pick_fields([*parts, *_NOT_IN_FILE])
+    parts += _NOT_IN_FILE
+    return pick_fields(parts)
 
 
 @lru_cache(1000)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import repeat
 
 import numpy as np
 
@@ -13,7 +14,6 @@ from detcheck.datasets.cache import Entry
 from detcheck.datasets.dataset import Column, Dataset, no_defects
 from detcheck.datasets.voc.lists import Entries, ImageSet
 from detcheck.datasets.voc.locate import VocRows
-from detcheck.utils.suffixes import has_suffix
 
 _FIRST_PIXEL = (1, 1, 0, 0)  # the loader of an image set subtracts this, so that a box with xmin == xmax has a width
 
@@ -47,12 +47,12 @@ def from_columns(path: str, entries: Entries, found: Entry, names: Sequence[str]
         sizes=sizes,
         image_ids=np.arange(len(sizes)),
         image=image,
-        category=np.array([row_of.get(name, -1) for name in found["names"]], np.int32),
+        category=np.fromiter(map(row_of.get, found["names"], repeat(-1)), np.int32, len(image)),
         boxes=boxes,
         keypoint_counts=np.zeros(len(image), np.int32),
         xml_names=entries.xml_names,
     )
-    swapped = [row for row, name in enumerate(entries.images) if has_suffix(name, ".xml")]
+    swapped = [row for row, name in enumerate(entries.images) if name[-4:].lower() == ".xml"]
     dataset.mark(Defect.SWAPPED_LIST_LINE, swapped)
     dataset.mark(Defect.UNKNOWN_CATEGORY, (dataset.category < 0) & ~dataset.has(Defect.NO_CATEGORY))
     dataset.mark(Defect.REPEATED_CATEGORY, [row for row, name in enumerate(names) if name and row_of[name] != row])

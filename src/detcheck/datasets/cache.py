@@ -190,8 +190,15 @@ def _identity(key: object, state: bytes) -> tuple[str, bytes]:
 
 @cache
 def _reader_code_checksum() -> int:
-    """Return a checksum of the code that produces entries. In a checkout it changes while the version does not."""
-    package = Path(__file__).parents[1]
-    sources = sorted(package.glob("datasets/**/*.py"))
-    sources += [package / name for name in _OTHER_READER_CODE]
-    return _checksum([path.read_bytes() for path in sources if path.is_file()])
+    """Return a checksum of the state of the readers' files. In a checkout they change while the version does not."""
+    package = os.path.dirname(os.path.dirname(__file__))
+    sources = [os.path.join(package, name) for name in _OTHER_READER_CODE]
+    for folder, subfolders, names in os.walk(os.path.dirname(__file__)):
+        subfolders[:] = [name for name in subfolders if name != "__pycache__"]
+        sources += [os.path.join(folder, name) for name in names]
+    states = []
+    for path in sorted(sources):
+        with suppress(OSError):  # a frozen program has no source files
+            status = os.stat(path)
+            states.append((status.st_size, status.st_mtime_ns))
+    return zlib.crc32(repr(states).encode())

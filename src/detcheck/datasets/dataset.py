@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 import numpy as np
@@ -44,12 +45,10 @@ def mark(defects: Column, defect: Defect, where: Any) -> None:
 
 def marked(defects: Column, *any_of: Defect) -> Column:
     """Return which rows have at least one of these defects."""
-    # Working on single bytes avoids a temporary array that is as large as the column.
-    wanted = np.array([sum(defect.bit for defect in any_of)], np.uint64).view(np.uint8)
-    as_bytes = defects.view(np.uint8)
-    found = np.zeros(len(defects), bool)
-    for index in np.flatnonzero(wanted):
-        found |= (as_bytes[index::8] & wanted[index]) != 0
+    wanted = np.uint64(sum(defect.bit for defect in any_of))
+    found = np.empty(len(defects), bool)
+    for block in blocks(len(defects)):
+        np.not_equal(defects[block] & wanted, np.uint64(0), out=found[block])
     return found
 
 
@@ -163,7 +162,11 @@ class Dataset:
 
     def per_image(self, annotations: Column | None = None) -> Column:
         """Return the number of annotations of each image. `annotations` is a mask of those to count."""
-        return _count_rows(self.image, annotations, len(self.file_names))
+        return _without_others(self._all_per_image, self.image, annotations)
+
+    @cached_property
+    def _all_per_image(self) -> Column:
+        return _count_rows(self.image, len(self.file_names))
 
     def images_without(self, annotations: Column) -> Column:
         """Return which images have none of the annotations in this mask."""
@@ -171,7 +174,11 @@ class Dataset:
 
     def per_category(self, annotations: Column | None = None) -> Column:
         """Return the number of annotations of each category. `annotations` is a mask of those to count."""
-        return _count_rows(self.category, annotations, len(self.categories))
+        return _without_others(self._all_per_category, self.category, annotations)
+
+    @cached_property
+    def _all_per_category(self) -> Column:
+        return _count_rows(self.category, len(self.categories))
 
     def category_place(self, row: int) -> Place:
         """Return where a category is defined."""
@@ -186,12 +193,16 @@ def blocks(rows: int, min_rows: int = 0) -> Iterator[slice]:
     return (slice(start, start + step) for start in range(0, rows, step))
 
 
-def _count_rows(rows: Column, selected: Column | None, length: int) -> Column:
-    """Return how often each row number from 0 to `length - 1` occurs among the selected ones."""
+def _count_rows(rows: Column, length: int) -> Column:
+    """Return how often each row number from 0 to `length - 1` occurs."""
     counts = np.zeros(length + 1, np.intp)  # the first count is for -1
     for block in blocks(len(rows), length):
-        shifted = rows[block] + 1
-        if selected is not None:
-            shifted = np.where(selected[block], shifted, 0)
-        counts += np.bincount(shifted, minlength=length + 1)
+        counts += np.bincount(rows[block] + 1, minlength=length + 1)
     return counts[1:]
+
+
+def _without_others(counts: Column, rows: Column, selected: Column | None) -> Column:
+    """Subtract the rows that are not selected from the counts of all rows. They are usually few, so this is fast."""
+    if selected is None:
+        return counts.copy()
+    return counts - _count_rows(rows[~selected], len(counts))

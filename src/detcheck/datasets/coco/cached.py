@@ -8,7 +8,9 @@ from __future__ import annotations
 import codecs
 import json
 import os
-from typing import TYPE_CHECKING
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 from detcheck.core.defects import Table
 from detcheck.core.encoding import DEFAULT_ENCODING, UTF8, TextEncoding
@@ -22,6 +24,27 @@ if TYPE_CHECKING:
     from detcheck.datasets.dataset import Dataset
 
 _COLUMNS = ("sizes", "image_ids", "image", "category", "boxes", "keypoint_counts")
+
+
+class _FileNames(Sequence[str]):
+    """File names that are decoded on first use. A check that opens no image needs only their number."""
+
+    def __init__(self, text: str, count: int) -> None:
+        self._text = text
+        self._count = count
+
+    @cached_property
+    def _names(self) -> list[str]:
+        return list(json.loads(self._text))
+
+    def __len__(self) -> int:
+        return self._count
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._names)
+
+    def __getitem__(self, index: Any) -> Any:
+        return self._names[index]
 
 
 def read_coco(path: str, progress: Progress, encoding: TextEncoding = DEFAULT_ENCODING, *, use_cache: bool) -> Dataset:
@@ -66,6 +89,6 @@ def _from_entry(path: str, entry: cache.Entry) -> Dataset:
         rows=CocoRows(path, Lines(entry["lines"]), json.loads(entry["chunks"]), entry["encoding"]),
         defects={table: entry[f"{table.value} defects"] for table in Table},
         categories=[Category(*pair) for pair in json.loads(entry["categories"])],
-        file_names=json.loads(entry["file_names"]),
+        file_names=_FileNames(entry["file_names"], len(entry["sizes"])),
         **{name: entry[name] for name in _COLUMNS},
     )

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Sequence
 from enum import IntEnum
 
@@ -33,7 +33,7 @@ class Violation(Struct, frozen=True):
     place: Place | None = None  # for a missing argument, replaces the place of the component
 
 
-class Requirement(ABC):
+class Requirement(Struct, frozen=True):
     @abstractmethod
     def check(self, component: Component, key: str) -> Violation | None:
         """Return how this argument of the component fails, or None if it is valid. May raise `Unknown`."""

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
 
 from msgspec import Struct
@@ -17,8 +16,7 @@ def _anything(_: object) -> bool:
     return True
 
 
-@dataclass(frozen=True)
-class ValueType(Requirement):
+class ValueType(Requirement, frozen=True):
     """A set of values that can be described in a few words, such as "a list of integers above 0"."""
 
     words: str  # completes "must be ..."

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any, TypeVar, cast
 
@@ -25,8 +24,7 @@ class Ref(Struct, frozen=True):
     key: str
 
 
-@dataclass(frozen=True)
-class _Function(Requirement):
+class _Function(Requirement, frozen=True):
     function: Callable[[Component, str], Violation | None]
 
     def check(self, component: Component, key: str) -> Violation | None:

@@ -50,10 +50,13 @@ class FittedShapes:
         """Run k-means, starting from boxes that are spread evenly over the areas."""
         sides = self._sides[np.argsort(self._sides.sum(axis=1), kind="stable")]
         centers = sides[((np.arange(count) + 0.5) / count * len(sides)).astype(np.intp)]
+        widths, heights = sides.T.copy()
         for _ in range(_ROUNDS):
-            nearest = np.abs(sides[:, None] - centers).sum(axis=2).argmin(axis=1)
-            for cluster in set(nearest.tolist()):
-                centers[cluster] = sides[nearest == cluster].mean(axis=0)
+            nearest = (np.abs(widths - centers[:, :1]) + np.abs(heights - centers[:, 1:])).argmin(axis=0)
+            members = np.bincount(nearest, minlength=count)
+            used = members > 0
+            centers[used, 0] = np.bincount(nearest, widths, count)[used] / members[used]
+            centers[used, 1] = np.bincount(nearest, heights, count)[used] / members[used]
         shapes: list[tuple[int, int]] = []
         for width, height in np.round(np.exp(centers)).astype(int).tolist():
             growth = 0

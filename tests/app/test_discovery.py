@@ -321,3 +321,13 @@ def test_a_named_fragment_is_told_the_step(project):
 def test_a_no_break_space_in_a_detectron2_value(project):
     report = detcheck.check(project.yacs("OUTPUT_DIR: \xa0out"), data=False)
     assert [finding.rule for finding in report.findings] == ["lookalike-space"]
+
+
+def test_when_nothing_is_checked_the_most_common_step_is_named(project):
+    for name in "ab":
+        project.write(f"mine/{name}.yml", "services: {}")
+    for name in "xyz":
+        project.write(f"mine/{name}.py", "_base_ = 'mmdet::retinanet/retinanet_r50_fpn_1x_coco.py'\nmodel = dict()")
+    status, _, message = project.run("mine", "--no-data")
+    assert status == 2
+    assert "pass --python" in message

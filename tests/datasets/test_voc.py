@@ -8,6 +8,8 @@ import detcheck
     [
         ("", "1.xml", "<difficult>0</difficult>", ""),
         ("", "1.xml", "<xmin>8<", "<xmin> 8.25 <"),
+        ("", "1.xml", "<xmin>8<", "<xmin>008<"),
+        pytest.param("", "1.xml", "<size>", "<size>".rjust(40_000), id="a large file"),
         ("", "1.xml", "</bndbox>", "</bndbox><part><name>door</name><bndbox/></part>"),
         ("", "1.xml", "<annotation>", '\ufeff<?xml version="1.0" encoding="utf-8"?>\r\n<annotation>'),
         ("", "1.xml", "<annotation>", '<?xml version="1.0"?>\r\n<annotation verified="a>b">'),

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -61,9 +62,14 @@ class Skipped(NamedTuple):
         return self.internal_error is not None
 
 
-def first_reasons(files: Iterable[Skipped]) -> str:
-    """Return why the first of these files were not checked, for the error that nothing was."""
-    return join_names((f"{file.config}: {file.reason_with_step}" for file in files), 2)
+def first_reasons(files: Sequence[Skipped]) -> str:
+    """Return why some of these files were not checked, for the error that nothing was.
+
+    The files with the most common step come first, because that step gets the most of them checked.
+    """
+    steps = Counter(file.step for file in files)
+    ordered = sorted(files, key=lambda file: -steps[file.step])
+    return join_names((f"{file.config}: {file.reason_with_step}" for file in ordered), 2)
 
 
 class Gap(Struct, frozen=True):

@@ -13,7 +13,19 @@ NAMES = ["square", "triangle", "diamond", "house"]
 def write_release(version, folder="env"):
     package = write_environment(folder, ultralytics=version) / "ultralytics"
     (package / "cfg").mkdir(parents=True)
-    keys = ("task", "mode", "model", "data", "epochs", "patience", "split", "pretrained", "resume", "own_argument")
+    keys = (
+        "task",
+        "mode",
+        "model",
+        "data",
+        "epochs",
+        "patience",
+        "split",
+        "pretrained",
+        "resume",
+        "cfg",
+        "own_argument",
+    )
     (package / "cfg/default.yaml").write_text("".join(f"{key}:\n" for key in keys))
     (package / "__init__.py").write_text(f'__version__ = "{version}"\n')
     return folder

@@ -126,6 +126,14 @@ def test_a_notebook_follows_the_release_that_it_installs(yolo):
     assert "Ultralytics 8.0.20" in report.to_text()
 
 
+@pytest.mark.parametrize(("source", "errors"), [("someone/yolov12.git", 0), ("ultralytics/ultralytics@main", 2)])
+def test_a_fork_that_a_notebook_installs_may_have_other_names(yolo, source, errors):
+    install = f"!pip install -q git+https://example.org/{source}"
+    report = detcheck.check(notebook(yolo, install, "!yolo train data=data.yaml model=yolov12n.pt gate=2"))
+    assert len(report.errors) == errors
+    assert ("may have the arguments gate" in report.to_text()) == (not errors)
+
+
 def test_a_script_that_only_has_the_word_is_not_one_of_ultralytics(yolo):
     script(yolo, "kinds = ['yolo', 'rcnn']\nos.system('mkdir yolo && python tools/run.py --kind yolo train')")
     assert "start.py" not in detcheck.check(".").to_text()

@@ -11,7 +11,7 @@ from detcheck.config.lookalikes import UNICODE_FORM, composed
 from detcheck.core.launch import Launch
 from detcheck.datasets.path_hints.search_area import SearchArea, entries, is_there
 from detcheck.datasets.voc.foreign import foreign_kind
-from detcheck.utils.paths import with_slashes
+from detcheck.utils.paths import windows_root, with_slashes
 from detcheck.utils.patterns import regex
 from detcheck.utils.suggest import closest_name
 
@@ -79,6 +79,8 @@ class _Search:
         existing = len(parts) - 1  # the number of leading parts that exist
         while existing and not self.exists(_joined(parts[:existing])):
             existing -= 1
+        if not existing and windows_root(written):
+            return  # it is a path of another machine, and has no relative spelling
         before = parts[:existing]
         missing = parts[existing]
         after = parts[existing + 1 :]

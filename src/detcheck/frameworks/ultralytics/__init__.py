@@ -17,6 +17,7 @@ from detcheck.core.plan.plan import Plan
 from detcheck.frameworks.common.framework import Framework
 from detcheck.frameworks.ultralytics import recognition
 from detcheck.frameworks.ultralytics.outcomes import OUTCOMES
+from detcheck.utils.records import replace
 from detcheck.utils.suffixes import PYTHON_SUFFIXES, YAML_SUFFIXES, has_suffix
 
 if TYPE_CHECKING:
@@ -65,7 +66,8 @@ class Ultralytics(Framework):
             return None
         from detcheck.frameworks.ultralytics.command import read_yolo_command
 
-        return read_yolo_command(words[position], words[position + 1 :], launch)
+        launch = replace(launch, interpreter=launch.interpreter or words[position])
+        return read_yolo_command(words[position + 1 :], self._reading.with_environment(launch))
 
     def resolve(self, path: str, launch: Launch) -> Config:
         return self._reading.resolve(path, launch)

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from detcheck.config.nodes import ConfigError
 from detcheck.core.errors import Unknown, UsageError
 from detcheck.core.launch import Launch
-from detcheck.frameworks.ultralytics.job import Job
-from detcheck.frameworks.ultralytics.reading import COMMAND, command_job, find_data, with_cfg_file
+from detcheck.frameworks.ultralytics.job import COMMAND, Job
+from detcheck.frameworks.ultralytics.reading import command_job, find_data, with_cfg_file
 from detcheck.frameworks.ultralytics.words import MODES, assignments_in
 from detcheck.utils.records import replace
 from detcheck.utils.suffixes import has_suffix
@@ -20,10 +20,10 @@ def read_script_command(script: str, words: Sequence[str], launch: Launch) -> tu
     return script, replace(launch, arguments=words[position + 1 :])
 
 
-def read_yolo_command(program: str, words: Sequence[str], launch: Launch) -> tuple[str, Launch]:
+def read_yolo_command(words: Sequence[str], launch: Launch) -> tuple[str, Launch]:
     """`words` are those after the program."""
     overrides = [*assignments_in(words), *launch.overrides]
-    launch = replace(launch, overrides=overrides, script=COMMAND, interpreter=launch.interpreter or program)
+    launch = replace(launch, overrides=overrides, script=COMMAND)
     try:
         job = with_cfg_file(command_job("", launch), {})
     except ConfigError as error:

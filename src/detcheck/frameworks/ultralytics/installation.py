@@ -12,7 +12,9 @@ from enum import Enum
 from detcheck.core.environment import Environment
 from detcheck.environment.packages import read_text
 from detcheck.environment.sources import source_of
+from detcheck.utils import paths
 from detcheck.utils.patterns import regex
+from detcheck.utils.walk import Walk
 
 PACKAGE = "ultralytics"
 NEWEST = "8.4.190"
@@ -28,6 +30,7 @@ class Change(Enum):
     COORDINATE_TOLERANCE = "8.3.163", "a coordinate may be 0.01 outside 0..1"
     SMALL_BOXES_ARE_ASSIGNED = "8.4.0", "a box below the finest stride is enlarged for the assigner"
     MUSGD = "8.4.0", "there is an optimizer MuSGD"
+    COMMAND_TAKES_SAVE_DIR = "8.4.2", "the yolo command accepts save_dir, which each args.yaml has"
     AVIF = "8.4.7", "AVIF, HEIF and JPEG 2000 files are loaded, and PFM files are not"
     RESUME_STARTS_AGAIN = "8.4.29", "resume may be a path, and resume=True on a finished run starts a new one"
     TRAINING_NEEDS_DATA = "8.4.29", "a new training does not take the data of its checkpoint"
@@ -71,6 +74,16 @@ def installed_groups(environment: Environment) -> dict[str, list[str]]:
     """Return the arguments of the installed copy by the type that it requires. It is empty if there is no copy."""
     groups = _GROUP.findall(source_of(environment, f"{PACKAGE}/cfg/__init__.py"))
     return {group: re.findall(r"""["'](\w+)["']""", names) for group, names in groups}
+
+
+def file_in_package(environment: Environment, written: str) -> str | None:
+    """Return the file that Ultralytics takes for a missing YAML: one in any folder of its package, or beside that."""
+    if paths.is_absolute(written):
+        return None
+    for package in filter(os.path.isdir, map(os.path.abspath, environment.package_folders(PACKAGE))):
+        folders = [*(folder for folder, _ in Walk(package)), os.path.dirname(package)]
+        return next(filter(os.path.isfile, (os.path.join(folder, written) for folder in folders)), None)
+    return None
 
 
 def folder_setting(environment: Environment, name: str) -> str:

@@ -15,12 +15,17 @@ from detcheck.core.place import Place
 from detcheck.core.plan.sources import Input
 from detcheck.core.setting import Setting
 from detcheck.frameworks.ultralytics.arguments import Arguments
+from detcheck.frameworks.ultralytics.installation import file_in_package
 from detcheck.frameworks.ultralytics.outcomes import crashes
 from detcheck.utils import paths
+from detcheck.utils.patterns import regex
 from detcheck.utils.records import replace
 
 if TYPE_CHECKING:
     from detcheck.pyeval.system import System
+
+COMMAND = "yolo"  # the script of a launch that is a yolo command
+_MODEL_NAME = regex(r"(?i)yolo[\w-]*\.pt|[\w-]*(yolo|detr)[\w-]*\.yaml")
 
 
 class Job(Struct, frozen=True):
@@ -37,6 +42,7 @@ class Job(Struct, frozen=True):
     follows_training: bool = False  # checkpoints may have been saved before the model was loaded
     has_own_classes: bool = False  # the model was trained by an earlier call, or was given class names
     may_add_layers: bool = False  # the script may patch Ultralytics, or choose another copy of it
+    fork: str = ""  # the line that installs a copy of Ultralytics which detcheck cannot read
     loaded_weights: Node | None = None  # the argument of `load`
     positional: Node | None = None  # a path that is passed without `data=`
     undefined_names: Mapping[str, Place] = field(default_factory=dict)  # of the whole script
@@ -64,12 +70,21 @@ class Job(Struct, frozen=True):
         """Return a path of the job as a path from the root."""
         return paths.join(self.folder, written)
 
+    def find_yaml(self, written: str) -> str:
+        """Return the path of a YAML file, which may be in the package. It need not exist."""
+        path = self.from_root(written)
+        if self.exists(path) or (self.system and self.system.writer_of(path)):
+            return path
+        return file_in_package(self.launch.environment, written) or path
+
     def exists(self, path: str) -> bool:
         return os.path.exists(self.launch.locate(path) or os.curdir)
 
     def why_may_exist(self, path: str) -> str:
         """Return why a file that is missing now may be no problem, or else ""."""
         reason = self.system.why_may_exist(path) if self.system else ""
+        if not reason and self.fork and _MODEL_NAME.fullmatch(os.path.basename(path)):
+            return f"the fork that {self.fork} installs may provide it"
         if not reason and self.is_conditional:
             return f"{self.arguments.place.whole_line} may never be reached"
         return reason

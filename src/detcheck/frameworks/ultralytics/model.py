@@ -7,6 +7,7 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 from detcheck.config.nodes import ConfigError, Node
@@ -15,12 +16,14 @@ from detcheck.core.place import Place
 from detcheck.core.plan.sources import Input
 from detcheck.core.plan.weights import Container, HeadTensor, Shapes, Weights
 from detcheck.core.setting import Setting
+from detcheck.environment.sources import source_of
 from detcheck.frameworks.ultralytics.data_file import DataFile, read_yaml
-from detcheck.frameworks.ultralytics.installation import Change, folder_setting
+from detcheck.frameworks.ultralytics.installation import Change, folder_setting, installed_arguments
 from detcheck.frameworks.ultralytics.job import Job
 from detcheck.frameworks.ultralytics.outcomes import degraded
 from detcheck.utils import paths
 from detcheck.utils.patterns import regex
+from detcheck.utils.records import replace
 from detcheck.utils.suffixes import YAML_SUFFIXES, has_suffix
 from detcheck.weights.pickles import Global, PickledObject, items_at, value_at
 from detcheck.weights.tensors import read_weights, saved_module
@@ -32,6 +35,7 @@ _RELEASED = regex(
     r"|(yoloe-|yolo_nas_|sam[\d.]*_|FastSAM-|mobile_sam)[\w-]*"
 )
 _PACKAGED = regex(r"(yolo(v[35689]|v10|11|12|26)[a-z]?6?u?|yoloe|rtdetr)(-[\w-]+)?")
+_OF_A_FORK = regex(r"yolo(v1[1-9])[nsmlx](-\w+)?")
 _SAVED_BY_TRAINING = regex(r"best|last|epoch\d+")
 _LAYER_COUNTS = {"v5": 25, "v8": 23, "11": 24, "12": 22, "26": 24}
 _HAS_SCALES = regex(rf"yolo({'|'.join(_LAYER_COUNTS)})[nsmlx]?u?(?:-seg|-pose|-obb)?")
@@ -65,6 +69,13 @@ def scale_of(name: str) -> str:
     """Return the letter for the size in a name such as yolo11s.yaml, or else ""."""
     found = _SCALE.search(_stem(name))
     return found[1] if found else ""
+
+
+def _without_variant(path: str) -> str:
+    """Return the file for a name such as yolo11s.yaml, yolov5nu.yaml or yolov8n6.yaml."""
+    path = re.sub(r"(yolov[58][nsmlx])6(\.\w+)$", r"\1-p6\2", path)
+    path = re.sub(r"(yolov[35][\w-]*)u(\.yaml)$", r"\1\2", path)
+    return re.sub(r"(\d)[nsmlx]([^/\\]*)$", r"\1\2", path)
 
 
 def fix_for_name(path: str) -> str:
@@ -103,7 +114,11 @@ class Checkpoint(Weights):
         if "://" in self.setting.value:
             raise Unknown(f"{self.setting.value} is a URL", step="download it, and pass its path")
         job.require_unchanged(self._path)
-        return job.needs_file(self.setting, self._path, fix_for_name(self._path))
+        needed = job.needs_file(self.setting, self._path, fix_for_name(self._path))
+        family = _OF_A_FORK.fullmatch(_stem(self._path))
+        if family and family[1] in source_of(job.launch.environment, "ultralytics/utils/downloads.py"):
+            return replace(needed, may_arrive="the installed fork may download it")
+        return needed
 
     @cached_property
     def saved(self) -> object:
@@ -210,21 +225,17 @@ class Model:
 
     @cached_property
     def yaml_input(self) -> Input | None:
-        """The model YAML, unless it is in the package. The letter for its size need not be in the name of the file."""
+        """The model YAML, or None for one of a package that was not found. Its name may lack the letter of the size."""
         job = self._job
         setting = self.setting
         if setting is None or not self.is_yaml:
             return None
-        without_scale = re.sub(r"(\d)[nsmlx]([^/\\]*)$", r"\1\2", setting.value)
-        path = job.from_root(setting.value if job.exists(job.from_root(setting.value)) else without_scale)
-        if not job.exists(path):
-            folders = job.launch.environment.package_folders("ultralytics")
-            names = {name for folder in folders for _, _, files in os.walk(f"{folder}/cfg/models") for name in files}
-            is_named_alone = not os.path.dirname(setting.value)
-            is_standard = is_named_alone and not names and _PACKAGED.fullmatch(_stem(setting.value))
-            if is_standard or names & {os.path.basename(setting.value), os.path.basename(without_scale)}:
-                return None
-            path = job.from_root(setting.value)
+        names = (setting.value, _without_variant(setting.value))
+        path = next(filter(job.exists, chain(map(job.from_root, names), map(job.find_yaml, names))), None)
+        is_standard = not os.path.dirname(setting.value) and _PACKAGED.fullmatch(_stem(setting.value))
+        if path is None and is_standard and not installed_arguments(job.launch.environment):
+            return None
+        path = path or job.from_root(setting.value)
         return job.needs_file(setting, path, fix_for_name(path))
 
     @property

@@ -21,7 +21,7 @@ from detcheck.frameworks.common.recognition import Unrelated
 from detcheck.frameworks.ultralytics.arguments import Arguments
 from detcheck.frameworks.ultralytics.data_file import DataFile, NotADataFile, read_yaml
 from detcheck.frameworks.ultralytics.installation import PACKAGE, Change, with_source_version
-from detcheck.frameworks.ultralytics.job import Job
+from detcheck.frameworks.ultralytics.job import COMMAND, Job
 from detcheck.frameworks.ultralytics.model import Model
 from detcheck.frameworks.ultralytics.outcomes import wrong_result
 from detcheck.frameworks.ultralytics.plan import YoloPlan
@@ -32,7 +32,6 @@ from detcheck.utils.records import replace
 from detcheck.utils.suffixes import PYTHON_SUFFIXES, YAML_SUFFIXES, has_suffix
 from detcheck.utils.walk import Walk
 
-COMMAND = "yolo"
 _OTHER_DATA_SUFFIXES = (".zip", ".tar", ".gz", ".tgz", ".ndjson")
 _YOLOV5_FILES = ("models/yolo.py", "utils/general.py")  # YOLOv3, YOLOv7 and YOLOv9 have them too
 
@@ -51,8 +50,11 @@ class Reading:
     def __init__(self) -> None:
         self._installations = InstallationFinder(PACKAGE, "cfg/default.yaml", completed_by=with_source_version)
 
+    def with_environment(self, launch: Launch, *files: str) -> Launch:
+        return replace(launch, environment=self._installations.find(launch, files).environment)
+
     def resolve(self, path: str, launch: Launch) -> Config:
-        launch = replace(launch, environment=self._installations.find(launch, [path]).environment)
+        launch = self.with_environment(launch, path)
         config = YoloConfig(path, tree({}, Place(path)))
         gaps: list[Gap] = []
         if has_suffix(path, *PYTHON_SUFFIXES):
@@ -125,7 +127,7 @@ def with_cfg_file(job: Job, documents: dict[str, Document]) -> Job:
     if "cfg" not in arguments.nodes or arguments.nodes["cfg"].value is None:
         return job
     try:
-        written = job.from_root(arguments.value("cfg", str))
+        written = job.find_yaml(arguments.value("cfg", str))
         job.require_unchanged(written)
         if not job.exists(written) and (reason := job.why_may_exist(written)):
             raise Unknown(f"{written} is missing, but {reason}", step="check again once the file is there")
@@ -167,13 +169,12 @@ def find_data(job: Job) -> str | None:
         raise Unknown("the data YAML is the one that the checkpoint names", step="pass data=")
     if not isinstance(written, str) or "://" in written:
         raise Unknown("data is not the path of one data YAML", step="check each data YAML itself")
-    path = job.from_root(written.strip())
-    if not has_suffix(path, *YAML_SUFFIXES):
-        path = _yaml_for(path, job)
+    written = written.strip()
+    path = job.find_yaml(written) if has_suffix(written, *YAML_SUFFIXES) else _yaml_for(job.from_root(written), job)
     job.require_unchanged(path)
     if not job.exists(path) and PACKAGED_DATA.fullmatch(written):
         raise Unknown(
-            f"{written} is a dataset that Ultralytics downloads", step="check the copy of that file in the package"
+            f"{written} is a dataset that Ultralytics downloads", step="pass --python with the training environment"
         )
     return path
 

@@ -28,6 +28,7 @@ _IMAGE_PATH = regex(rb"images|\.txt")
 _USES_A_MODEL = rb"from ultralytics(?:\.models)? import[\s(\w,]{0,200}\b(?:YOLO|RTDETR)|import ultralytics\b(?!\.)"
 _IN_SCRIPT = regex(rb"(?m)^[ \t]*(?:%b)" % _USES_A_MODEL)
 _IN_NOTEBOOK = regex(_USES_A_MODEL + rb"|! ?yolo ")
+_USES_A_TRAINER = regex(rb"from ultralytics\.[\w.]+ import [\w, ]*(?:Trainer|Validator|Predictor)\b")
 _STARTS_A_PROGRAM = regex(rb"""subprocess|\b(?:system|popen|getoutput)\(|%%(?:bash|sh)|"\s*!""")
 _HAS_COMMAND = regex(rb"""(?:["'!&;\n]|\\n|=\w+ |nohup|time|/bin/) *""" + _COMMAND)
 _SUBPACKAGES = {"cfg", "data", "engine", "hub", "models", "nn", "optim", "solutions", "trackers", "utils", "yolo"}
@@ -75,7 +76,7 @@ def is_yolo_script(path: str) -> bool:
     text = searchable(path)
     if b"from detectron2" in text:
         return False
-    if has_yolo_command(text):
+    if has_yolo_command(text) or (b"ultralytics." in text and _USES_A_TRAINER.search(text)):
         return True
     if b"ultralytics" not in text and b"= YOLO(" in text:  # the import is forgotten, unless another line has the name
         return text.count(b"YOLO") == text.count(b"= YOLO(") and b"import *" not in text

@@ -41,6 +41,7 @@ _METHODS = ("train", "val", "predict", "track", "export")
 _OWN_PARAMETERS = {"trainer", "validator", "predictor", "stream", "persist", "prompts", "visual_prompts", "refer_image"}
 _MAY_ADD_LAYERS = regex(r"\b(tasks|parse_model|sys\.path|pip3?( -\S+)* install|cd|(site|dist)-packages)\b")
 _PINNED_RELEASE = regex(r"\bpip3? .*install .*\bultralytics[=<]=(\d+\.\d+\.\d+)")
+_INSTALLS_A_FORK = regex(r"(?i)\bpip3? .*git\+\w+://[^/]+/(?!ultralytics/)[^/\s]+/\S*(yolo|ultralytics)")
 
 
 def read_script(path: str, launch: Launch) -> tuple[list[Job], list[Gap]]:
@@ -75,6 +76,7 @@ class _Ultralytics(Library):
         self.gaps: list[Gap] = []
         self.unread_commands: list[Place] = []  # each may be a yolo command
         self.runs_unknown_code = False
+        self._fork = ""
         self.launch = launch  # with the release that a notebook installs
 
     def lookup(self, dotted_name: str) -> Value | None:
@@ -112,6 +114,8 @@ class _Ultralytics(Library):
         environment = self.launch.environment
         if (pinned := _PINNED_RELEASE.search(line)) and not environment.versions_of(PACKAGE):
             self.launch = replace(self.launch, environment=environment.with_version(PACKAGE, pinned[1]))
+        if _INSTALLS_A_FORK.search(line):
+            self._fork = str(place.whole_line)
         for command in yolo_commands(line, place):
             if command is None:
                 self.unread_commands.append(place)
@@ -163,6 +167,7 @@ class _Ultralytics(Library):
             folder=interpreter.system.folder,
             system=copy.copy(interpreter.system),
             is_conditional=interpreter.path_condition is not None,
+            fork=self._fork,
             **fields,
         )
 

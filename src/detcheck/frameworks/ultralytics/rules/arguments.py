@@ -4,13 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from detcheck.core.errors import Unknown
 from detcheck.core.finding import Finding
 from detcheck.core.launch import Mode
 from detcheck.core.topic import Topic
 from detcheck.core.vocabulary import Vocabulary
 from detcheck.frameworks.ultralytics.arguments import DEFAULTS, EARLY_NAMES, EXTRA_NAMES, NAMES, REMOVED_NAMES
 from detcheck.frameworks.ultralytics.data_file import NotADataFile
-from detcheck.frameworks.ultralytics.installation import installed_arguments
+from detcheck.frameworks.ultralytics.installation import Change, installed_arguments
+from detcheck.frameworks.ultralytics.job import COMMAND, Job
 from detcheck.frameworks.ultralytics.outcomes import OUTCOMES, TRAINS_ON_SAMPLE, crashes, degraded, wrong_result
 from detcheck.frameworks.ultralytics.plan import YoloPlan
 from detcheck.frameworks.ultralytics.words import MODES, TASKS
@@ -69,10 +71,14 @@ def check_argument_names(run: Run[YoloPlan]) -> Iterator[Finding]:
     environment = run.plan.environment
     built_in = (*NAMES, *EARLY_NAMES) if environment.has("ultralytics<8.0.196") else NAMES
     known = Vocabulary(installed_arguments(environment) or built_in, renamed=_OTHER_NAMES)
+    job = run.plan.job
+    of_fork = []
     for key, node in run.plan.arguments.nodes.items():
-        if key in known or key in EXTRA_NAMES:
+        if key in known or (key in EXTRA_NAMES and not (key == "save_dir" and _rejects_save_dir(job))):
             continue
-        if key not in REMOVED_NAMES:
+        if job.fork:
+            of_fork.append(key)
+        elif key not in REMOVED_NAMES:
             suggestion = known.suggest(key)
             yield UnknownArgument.at(
                 node.key_place,
@@ -83,6 +89,14 @@ def check_argument_names(run: Run[YoloPlan]) -> Iterator[Finding]:
             )
         elif node.value and node.key_place.path == run.plan.config:  # a cfg file often has all old defaults
             yield IgnoredArgument.at(node.key_place, f"{key} has been removed", degraded("ignores it"), fix="remove it")
+    if of_fork:
+        reason = f"the fork that {job.fork} installs may have the arguments {join_names(of_fork)}"
+        raise Unknown(reason, step="remove that line, and pass --python with an environment that has the fork")
+
+
+def _rejects_save_dir(job: Job) -> bool:
+    is_command = not job.is_call and (job.system is not None or job.launch.script == COMMAND)
+    return is_command and not Change.COMMAND_TAKES_SAVE_DIR.is_in(job.launch.environment)
 
 
 @check(IgnoredArgument, plan=YoloPlan)

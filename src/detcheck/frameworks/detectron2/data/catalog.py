@@ -13,6 +13,7 @@ from detcheck.core.launch import Launch
 from detcheck.core.place import Place
 from detcheck.core.plan.sources import Format, LabelMaps, Source
 from detcheck.frameworks.detectron2 import steps
+from detcheck.frameworks.detectron2.data.edited_copy import EditedCopy, edited_copy
 from detcheck.utils.patterns import regex
 from detcheck.utils.records import replace
 
@@ -109,7 +110,7 @@ class Catalog:
         if name in self._supplied:
             return Registration(Loader.COCO, Source(Format.COCO, *self._supplied[name]))
         if found := built_in(name, os.path.expanduser(self.environment.variable("DETECTRON2_DATASETS") or "")):
-            return found
+            return as_in_copy(found, name, edited_copy(self.environment))
         if not name:
             raise Unregistered("a dataset has no name")
         raise Unknown(f"your code may register {name}", step=steps.pass_dataset(name))
@@ -142,6 +143,29 @@ def built_in(name: str, root: str = "") -> Registration | None:
     if _UNREAD.fullmatch(name):
         return Registration(Loader.FUNCTION, None, built_in=True, step=steps.TRY_TRAINING)
     return None
+
+
+def is_redefined(name: str, copy: EditedCopy) -> bool:
+    """Return whether the user's copy has removed a built-in dataset of COCO or VOC, or has other files for it."""
+    if coco := _COCO.fullmatch(name):
+        images, ending = _COCO_SETS[coco[2]]
+        task = "person_keypoints" if coco[1] else "instances"
+        return copy.has_other_row(name, f"coco/{images}", f"coco/annotations/{task}_{ending}.json")
+    if voc := _VOC.fullmatch(name):
+        return copy.has_other_row(name, f"VOC{voc[1]}", voc[2])
+    return False
+
+
+def as_in_copy(found: Registration, name: str, copy: EditedCopy) -> Registration:
+    """Return a built-in dataset with the changes that the user's copy has made to it."""
+    if copy.has_other_root or is_redefined(name, copy):
+        step = steps.pass_dataset(name) if found.loader is Loader.COCO else steps.CHECK_LIVE
+        return replace(found.unread(f"your copy of Detectron2 has changed {name} in builtin.py"), step=step)
+    if found.loader is Loader.VOC and found.source and copy.voc_classes:
+        return replace(found, source=replace(found.source, class_names=copy.voc_classes))
+    if found.thing_count and copy.has_other_coco_classes:
+        return replace(found, thing_count=None)
+    return found
 
 
 def voc_source(folder: str, split: str) -> Source:

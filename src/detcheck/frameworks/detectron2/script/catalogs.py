@@ -10,7 +10,7 @@ from functools import cache
 from detcheck.core.finding import Finding
 from detcheck.core.outcome import Outcome, Severity
 from detcheck.core.place import Related
-from detcheck.frameworks.detectron2.data.catalog import Loader, built_in
+from detcheck.frameworks.detectron2.data.catalog import Loader, built_in, is_redefined
 from detcheck.frameworks.detectron2.outcomes import crashes
 from detcheck.frameworks.detectron2.script.context import Context
 from detcheck.frameworks.detectron2.script.dataset_functions import check_is_callable, outer_variables, returns_a_list
@@ -80,6 +80,8 @@ class Catalogs:
             return False
         is_certain = interpreter.path_condition is None
         is_taken = self._registry.is_taken(name) and not self._datasets.is_lost(name)
+        if is_taken and name not in self._registry.entries and is_redefined(name, self._datasets.copy):
+            is_taken = False
         if is_taken and (is_certain or interpreter.expects("AssertionError")):
             finding = self._registered_twice(name, entry)
             if finding is not None:
@@ -306,7 +308,7 @@ class _CatalogObject(AbstractValue):
         if key in self._content.entries:
             entry = self._content.entries[key]
             return None if isinstance(entry, Entry) and not entry.is_certain else True
-        is_built_in = isinstance(key, str) and built_in(key) is not None
+        is_built_in = isinstance(key, str) and (built_in(key) is not None or self._datasets.copy.may_register(key))
         return False if self._registry.is_complete and not is_built_in else None
 
     def set_item(self, interpreter: Interpreter, key: Value, value: Value) -> None:

@@ -13,7 +13,15 @@ from detcheck.core.place import Place
 from detcheck.core.plan.sources import Format, Source
 from detcheck.core.plan.splits import Role
 from detcheck.frameworks.detectron2 import steps
-from detcheck.frameworks.detectron2.data.catalog import Catalog, Loader, Registration, Unregistered, built_in
+from detcheck.frameworks.detectron2.data.catalog import (
+    Catalog,
+    Loader,
+    Registration,
+    Unregistered,
+    as_in_copy,
+    built_in,
+)
+from detcheck.frameworks.detectron2.data.edited_copy import EditedCopy, edited_copy
 from detcheck.frameworks.detectron2.data.splits import Handling
 from detcheck.frameworks.detectron2.script.context import Context, may_arrive
 from detcheck.frameworks.detectron2.script.dataset_functions import check_dataset_function
@@ -61,6 +69,8 @@ class _CatalogSnapshot(Catalog):
             return super().lookup(name)
         if self._find is not None:
             return self._find()
+        if edited_copy(self.environment).may_register(name):
+            raise Unknown(f"your copy of Detectron2 may register {name}", step=steps.pass_dataset(name))
         if self.is_left_to_script and name:
             raise Unknown(f"the training script may register {name}", step=steps.pass_dataset(name))
         cause = self._unknown_names
@@ -73,12 +83,13 @@ class _CatalogSnapshot(Catalog):
 class Datasets:
     """The state of both catalogs, and the loading of datasets from them."""
 
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: Context, copy: EditedCopy) -> None:
         self._context = context
+        self.copy = copy
         self._trace = context.trace
         self.first_imports = FirstImports(context.trace)
         self.registry = Registry()
-        self.metadata = MetadataRegistry(context, self.registry)
+        self.metadata = MetadataRegistry(context, self.registry, copy)
 
     def load(self, interpreter: Interpreter, name: str, role: Role, place: Place, handling: Handling) -> DatasetUse:
         """Apply the effects of loading a dataset at the current line, and return the record of it."""
@@ -120,6 +131,7 @@ class Datasets:
         folder = root or ""
         found = built_in(name, folder)
         assert found is not None
+        found = as_in_copy(found, name, self.copy)
         if root is None or is_removed is None:
             found = found.unread(f"it is not known where the script takes {name} from")
         registration = _with_possible_outputs(interpreter, found, folder, folder)
@@ -139,7 +151,9 @@ class Datasets:
         registration = Registration(entry.loader, None, why_unread=why_unread, places=places)
         try:
             if entry.files:
-                classes = metadata.values.get("thing_classes") if entry.class_names is None else entry.class_names
+                classes = entry.class_names
+                if classes is None and entry.loader is Loader.VOC:
+                    classes = metadata.values.get("thing_classes", self.copy.voc_classes)
                 registration = _with_files(interpreter, registration, entry, classes)
             if entry.labels and (registration.source or not entry.files):
                 registration = with_label_files(interpreter, registration, entry.labels)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 
 from detcheck.core.launch import Launch
+from detcheck.frameworks.detectron2.data.edited_copy import edited_copy
 from detcheck.frameworks.detectron2.project.finder import editable_extension
 from detcheck.frameworks.detectron2.script.arguments import check_call
 from detcheck.frameworks.detectron2.script.catalogs import Catalogs
@@ -45,7 +46,7 @@ class Detectron2Library(Library):
         self.latest_cfg: CfgNode | None = None  # the last result of get_cfg()
         self._imported_packages: set[str] = set()
         self._defaults: CfgNode | None = None  # made only if the script imports it
-        self.datasets = Datasets(context)
+        self.datasets = Datasets(context, edited_copy(launch.environment))
         self._catalogs = Catalogs(context, self.datasets)
         self._zoo = ModelZoo(context)
         models = Models(context, self.datasets)

@@ -12,6 +12,7 @@ from detcheck.core.place import Place, Related
 from detcheck.core.vocabulary import Vocabulary
 from detcheck.frameworks.detectron2 import steps
 from detcheck.frameworks.detectron2.data.catalog import Loader, built_in
+from detcheck.frameworks.detectron2.data.edited_copy import EditedCopy
 from detcheck.frameworks.detectron2.knowledge.metadata import suggest_metadata_key
 from detcheck.frameworks.detectron2.outcomes import crashes
 from detcheck.frameworks.detectron2.script.context import Context
@@ -173,7 +174,8 @@ def _category_names(coco: Value) -> list[Value]:
 class MetadataRegistry:
     """The content of `MetadataCatalog`."""
 
-    def __init__(self, context: Context, registry: Registry) -> None:
+    def __init__(self, context: Context, registry: Registry, copy: EditedCopy) -> None:
+        self._copy = copy
         self._context = context
         self._registry = registry
         self.entries = Names()
@@ -188,6 +190,7 @@ class MetadataRegistry:
         self.requested.add(name)
         if name not in self.entries:
             metadata = Metadata(interpreter, self._context, self._registry, name)
+            metadata.has_unknown_keys |= self._copy.may_register(name)
             interpreter.heap.before_change(self.entries)[name] = metadata
         return self.entries[name]
 

@@ -494,3 +494,9 @@ def test_an_underscore_in_place_of_a_dot(project, written, meant, rest):
 def test_listing_the_globals_registers_no_dataset(project, code, is_certain):
     report = detcheck.check(script(project, register=code))
     assert any(finding.rule == "unregistered-dataset" for finding in report.errors) == is_certain
+
+
+def test_the_line_that_removes_a_dataset_is_named(project):
+    path = notebook(project, IMPORTS, REGISTER, "DatasetCatalog.clear()", CONFIG, TRAIN)
+    fixes = {finding.fix for finding in detcheck.check(path).errors}
+    assert fixes == {"it is removed at train.ipynb:cell 4:1; register it after that line"}

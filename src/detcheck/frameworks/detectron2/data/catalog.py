@@ -91,6 +91,10 @@ class Registration:
 class Unregistered(Unknown):
     """Raised for a name that is certainly not registered."""
 
+    def __init__(self, reason: str, removed_at: Place | None = None) -> None:
+        super().__init__(reason)
+        self.removed_at = removed_at
+
 
 class Catalog:
     """The datasets that are known without reading the user's code."""

@@ -87,9 +87,11 @@ def find_unregistered(splits: Sequence[NamedSplit], *, is_live: bool = False) ->
             continue
         try:
             split.catalog.lookup(split.name)
-        except Unregistered:
+        except Unregistered as unregistered:
             register = "register it before the check" if is_live else "register it before it is loaded"
             fix = Vocabulary(split.catalog.names).suggest(split.name).fix or register
+            if unregistered.removed_at:
+                fix = f"it is removed at {unregistered.removed_at.whole_line}; register it after that line"
             message = f"no dataset is registered as {quote(split.name)}"
             yield UnregisteredDataset.at(split.place, message, _not_registered(split), fix=fix)
         except Unknown:  # the checks of the dataset report the reason

@@ -59,6 +59,7 @@ class _CatalogSnapshot(Catalog):
         self._script_names = list(registry.entries)
         self._unknown_names = registry.unknown_names
         self._find = find
+        self._removed_at = dict(registry.removed_at)
 
     @property
     def names(self) -> list[str]:
@@ -75,7 +76,7 @@ class _CatalogSnapshot(Catalog):
             raise Unknown(f"the training script may register {name}", step=steps.pass_dataset(name))
         cause = self._unknown_names
         if cause is None:
-            raise Unregistered(f"{name} is not registered")
+            raise Unregistered(f"{name} is not registered", self._removed_at.get(name))
         reason = f"{name} may be registered by {cause.name}, at {cause.place.whole_line}"
         raise Unknown(reason, step=steps.pass_dataset(name))
 

@@ -50,6 +50,7 @@ class Registry:
         self.entries = Names()
         self.unknown_names: UnknownValue | None = None  # why more names may be registered
         self.is_left_to_script = False  # the file is a LazyConfig, whose training script may register more
+        self.removed_at: dict[str, Place] = {}  # for the datasets of the script
         self._removed = Names()  # built-in names or _ALL, with True if the removal is certain
 
     @property
@@ -85,5 +86,6 @@ class Registry:
                 continue
             if is_certain:
                 del entries[key]
+                self.removed_at[key] = interpreter.place
             elif isinstance(entries[key], Entry):
                 entries[key] = replace(entries[key], is_certain=False)

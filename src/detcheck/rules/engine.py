@@ -93,7 +93,9 @@ class _CheckedRun:
         for arguments in self._arguments_for(check):
             try:
                 for finding in check.function(self._run, *arguments):
-                    if outcome := self._run.plan.environment.decide(finding.outcome):
+                    if doubt := self._run.plan.doubt_about(finding, check.topic):
+                        self._skip(check, doubt)
+                    elif outcome := self._run.plan.environment.decide(finding.outcome):
                         decided = self._for_this_copy(replace(finding, outcome=outcome), check.topic, arguments)
                         found.append(self._completed(decided, arguments))
             except Exception as error:

@@ -15,7 +15,7 @@ import pytest
 import detcheck
 from detcheck import UsageError
 from detcheck.frameworks.detectron2 import Detectron2
-from tests.support.smoke import CONFIG, ToySmokeTest, files_in, not_checked, problems
+from tests.support.smoke import CONFIG, ToySmokeTest, files_in, needs_write_lock, not_checked, problems
 
 REPOSITORY = Path(__file__).parents[3]
 PROBE_FILES = sorted((REPOSITORY / "src").glob("detcheck/frameworks/*/probe/**/*.py"))
@@ -72,6 +72,37 @@ CHANGES = {
         assert open("output/model.pth").read() == "new"
     """,
     "import": "import helper",
+    "append after a move": """
+        os.rename("output", "old")
+        with open("old/log.txt", "a") as log:
+            log.write(" new")
+        assert open("old/log.txt").read() == "old new" and not os.path.exists("output")
+    """,
+    "replace a file that was moved to a temporary folder": """
+        folder = shutil.move("output", tempfile.mkdtemp())
+        os.replace("helper.py", os.path.join(folder, "model.pth"))
+        assert open(os.path.join(folder, "model.pth")).read() == ""
+    """,
+    "rotate": """
+        os.replace("output/log.txt", "output/log.txt")
+        os.rename("output/log.txt", "output/log.1")
+        Path("output/log.txt").write_text("new")
+        os.rename("output/log.1", "output/log.2")
+        assert open("output/log.2").read() == "old" and sorted(os.listdir("output"))[:2] == ["log.2", "log.txt"]
+    """,
+    "remove empty folders": """
+        os.makedirs("output/a/b")
+        os.removedirs("output/a/b")
+        shutil.rmtree("output/missing", onerror=print)
+        assert sorted(os.listdir("output")) == ["log.txt", "model.pth"]
+    """,
+    "arrays": """
+        import numpy as np
+        np.save("output/model.npy", np.ones(2))
+        np.ones(2).tofile("output/log.txt")
+        np.memmap("output/model.pth", mode="r+")[0] = 0
+        assert np.load("output/model.npy").sum() == np.fromfile("output/log.txt").sum() == 2
+    """,
 }
 THROUGH_LINKS = """
     os.symlink("output", "made")
@@ -118,6 +149,21 @@ def test_a_link_behind_a_link_leads_to_no_real_change(smoke, project):
         assert open("output/log.txt").read() == "new"
     """
     assert_nothing_changes(smoke, project, code)
+
+
+@needs_write_lock
+def test_compiled_code_cannot_change_a_file(smoke, project):
+    project.write("output/model.pth", "weights")
+    report = smoke("import io\nio.FileIO('output/model.pth', 'w')\ntoy.train()")
+    assert (problems(report), Path("output/model.pth").read_text("utf-8")) == ([], "weights")
+    assert "compiled code may not write your files" in not_checked(report)
+
+
+def test_the_probe_does_not_load_zlib_before_the_script(smoke):
+    started = subprocess.run([sys.executable, "-c", "import sys; sys.exit('zlib' in sys.modules)"])
+    if started.returncode:
+        pytest.skip("this Python loads it at its start")
+    assert smoke("import sys\nassert 'zlib' not in sys.modules\ntoy.train()").smoke[CONFIG].is_complete
 
 
 def test_a_missing_folder_still_fails(smoke):
@@ -210,20 +256,21 @@ main(["--smoke", "--python", {sys.executable!r}, {CONFIG!r}])
 @posix_only
 @pytest.mark.parametrize("how", ["SIGINT", "SIGKILL"])
 def test_no_process_is_left_when_detcheck_is_ended(project, tmp_path, how):
-    # The probe and a process that it forks keep a pipe open, which has its end only when both are gone.
-    os.mkfifo("alive")
-    code = "import io, os, time\npipe = io.FileIO('alive', 'w')\nif os.fork():\n    pipe.write(b'!')\ntime.sleep(60)"
-    project.write("train.py", code)
+    # The probe and a process that it forks keep a socket open, which has its end only when both are gone.
+    code = "import os, socket, time\npipe = socket.socket(socket.AF_UNIX)\npipe.connect('alive')\n"
+    project.write("train.py", f"{code}if os.fork():\n    pipe.send(b'!')\ntime.sleep(60)")
     (tmp_path / "tmp").mkdir()
     paths = os.pathsep.join([str(REPOSITORY), str(REPOSITORY / "src")])
     variables = {**os.environ, "PYTHONPATH": paths, "TMPDIR": str(tmp_path / "tmp")}
     with (
+        socket.create_server("alive", family=socket.AF_UNIX) as server,
         subprocess.Popen(
             [sys.executable, "-c", WITH_TOY],
             env=variables,
             preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
         ) as command,
-        open("alive", "rb") as pipe,
+        server.accept()[0] as connection,
+        connection.makefile("rb") as pipe,
     ):
         assert pipe.read(1) == b"!"
         started = time.monotonic()

@@ -7,7 +7,7 @@ import textwrap
 import pytest
 
 import detcheck
-from tests.support.smoke import CONFIG, files_in, not_checked, problems
+from tests.support.smoke import CONFIG, files_in, needs_write_lock, not_checked, problems
 
 PYTHON = os.environ.get("DETCHECK_DETECTRON2_PYTHON")
 pytestmark = pytest.mark.skipif(not PYTHON, reason="DETCHECK_DETECTRON2_PYTHON is not set")
@@ -154,16 +154,51 @@ def test_a_loop_of_its_own_takes_one_step(smoke):
     assert counts(smoke(code)) == (4, 1, 0, 0)
 
 
-def test_an_evaluation_after_the_training_gets_only_the_rules(smoke):
-    code = f"""cfg.DATASETS.TEST = ()\n{TRAIN}cfg.MODEL.WEIGHTS = "output/model_final.pth"
-predictor = DefaultPredictor(cfg)
-evaluator = COCOEvaluator("shapes_val", output_dir="output")
-inference_on_dataset(predictor.model, build_detection_test_loader(cfg, "shapes_val"), evaluator)
+EVALUATE_LATER = f"""cfg.DATASETS.TEST = ()
+def evaluate():
+    cfg.MODEL.WEIGHTS = os.path.join(cfg.OUTPUT_DIR, "model_final.pth")
+    predictor = DefaultPredictor(cfg)
+    inference_on_dataset(predictor.model, build_detection_test_loader(cfg, "shapes_val"), evaluator)
+{TRAIN}evaluator = COCOEvaluator("shapes_val", output_dir="output")
+{{}}
+evaluate()
+open("nowhere/done.txt")
 """
-    report = smoke(code)
-    assert counts(report) == (4, 1, 0, 0)
-    assert report.checks["annotations"] == "ran"
-    assert "shapes_val is evaluated by lines that a smoke test does not reach" in not_checked(report)
+SAVE_RESULTS = """import cv2, numpy
+torch.jit.script(torch.nn.ReLU()).save("output/model.ts")
+torch.jit.load("output/model.ts")
+torch.save({}, "output/model.ts")
+assert cv2.imwrite("output/best.png", numpy.zeros((2, 2), "uint8")) and cv2.imread("output/best.png").size"""
+
+
+@needs_write_lock
+def test_an_evaluation_after_the_training_is_run_and_replaces_no_result(smoke, project):
+    for name in ("model_final.pth", "model.ts", "best.png", "coco_instances_results.json", "last_checkpoint"):
+        project.write(f"output/{name}", "trained for a week")
+    report = smoke(EVALUATE_LATER.format(SAVE_RESULTS))
+    assert counts(report) == (6, 1, 1, 1)
+    assert not_checked(report) == ""
+
+
+@needs_write_lock
+@pytest.mark.parametrize(
+    "line",
+    [
+        "evaluator.process = lambda inputs, outputs: inputs[0]['camera']",
+        "evaluator.rest()",
+        "Trainer.test(cfg, trainer.model, evaluator=evaluator)",
+    ],
+)
+def test_a_crash_after_the_training(smoke, line):
+    report = smoke(EVALUATE_LATER.format(line))
+    assert problems(report) == ["error smoke-crash"], report.to_text()
+
+
+@needs_write_lock
+def test_a_line_that_needs_the_whole_training(smoke):
+    report = smoke(EVALUATE_LATER.format("torch.load(os.path.join(cfg.OUTPUT_DIR, 'model_%07d.pth' % 99))"))
+    assert not report.errors
+    assert "a line after the training may need the iterations that were skipped" in not_checked(report)
 
 
 SAVE = 'DetectionCheckpointer(build_model(cfg), ".").save("made")\ncfg.MODEL.WEIGHTS = "made.pth"\n'
@@ -251,6 +286,12 @@ trainer.train()
 def test_a_hook_that_fails_after_the_training(smoke):
     (finding,) = smoke(HOOK.format("bset")).errors
     assert (finding.rule, finding.place.line) == ("smoke-crash", FIRST_LINE + 8)
+
+
+def test_a_subclass_of_a_stock_hook_gets_the_final_checkpoint(smoke):
+    code = HOOK.format("bset").replace("import HookBase", "import CallbackHook as HookBase")
+    read = "os.stat(os.path.join(cfg.OUTPUT_DIR, 'model_final.pth')), "
+    assert problems(smoke(code.replace("print(", f"print({read}"))) == ["error smoke-crash"]
 
 
 def test_a_hook_that_needs_the_skipped_iterations(smoke):

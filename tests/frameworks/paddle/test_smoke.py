@@ -1,14 +1,17 @@
 """`--smoke` with a real PaddleDetection. DETCHECK_PADDLE_PYTHON names the interpreter of its environment."""
 
+import json
 import os
 import pickle
 import shutil
+import subprocess
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 import detcheck
+from tests.support.smoke import needs_write_lock, not_checked
 
 PYTHON = os.environ.get("DETCHECK_PADDLE_PYTHON", "")
 needs_paddle = pytest.mark.skipif(not PYTHON, reason="DETCHECK_PADDLE_PYTHON is not set")
@@ -98,7 +101,8 @@ def stages_run(report):
 
 def assert_complete(report):
     [summary] = report.smoke.values()
-    assert (rules(report), summary.is_complete, stages_run(report)) == ([], True, (6, 1, 1)), report.to_text()
+    is_complete = summary.is_complete or not_checked(report).endswith("imports paddle before zlib")
+    assert (rules(report), is_complete, stages_run(report)) == ([], True, (6, 1, 1)), report.to_text()
 
 
 def source_line(finding):
@@ -217,8 +221,49 @@ def test_the_rules_on_fit_hold_for_a_dataset_and_an_operator_of_the_script(proje
 
 @needs_paddle
 def test_the_rules_see_what_the_script_sets(project):
-    [error] = smoke_script(project, before_trainer="cfg.num_classes = 3").errors
+    [error] = smoke_script(project, before_trainer="cfg.num_classes = int(np.sum([1, 2]))").errors
     assert (error.rule, error.place.path) == ("too-few-classes", "train.py")
+
+
+@needs_paddle
+@pytest.mark.parametrize("value", ["4", "int(np.sum([2, 2]))"])
+def test_a_script_that_corrects_its_config(project, value):
+    assert_complete(smoke_script(project, "num_classes: 3", before_trainer=f"cfg.num_classes = {value}"))
+
+
+def smoke_notebook(project, *cells):
+    start = "import zlib\nfrom ppdet.core.workspace import load_config\nfrom ppdet.engine import Trainer"
+    cells = ["!rm -r sample_configs", start, f"cfg = load_config({project.config()!r})", *cells]
+    notebook = {"cells": [{"cell_type": "code", "source": cell} for cell in cells]}
+    return smoke(project.write("train.ipynb", json.dumps(notebook)))
+
+
+TRAIN = "trainer = Trainer(cfg)\ntrainer.train()"
+EVALUATE = "tester = Trainer(cfg, mode='eval')\ntester.load_weights('output/mine/model_final')\ntester.{}()"
+
+
+@needs_paddle
+@needs_write_lock
+def test_a_notebook_that_evaluates_after_the_training(project):
+    project.write("output/mine/model_final.pdparams", "trained for a week")
+    assert_complete(smoke_notebook(project, TRAIN, EVALUATE.format("evaluate")))
+
+
+@needs_paddle
+@needs_write_lock
+def test_a_crash_after_the_training(project):
+    [crash] = smoke_notebook(project, TRAIN, "trainer.reset_metrics()", EVALUATE.format("evaluate")).errors
+    assert (crash.rule, str(crash.place)) == ("smoke-crash", "train.ipynb:cell 5:1")
+
+
+@needs_paddle
+def test_an_abort_at_the_imports_is_not_hidden(project):
+    code = SCRIPT.format(definitions="", before_trainer="").replace("import zlib, pyclipper\nimport numpy as np\n", "")
+    project.write("train.py", code)
+    real = subprocess.run([PYTHON, "train.py", "--help"], capture_output=True)
+    report = smoke(command=["python", "train.py", "-c", project.config()])
+    assert rules(report) == (["smoke-crash"] if real.returncode else []), report.to_text()
+    assert ("imports paddle before zlib" in not_checked(smoke(project.config()))) == bool(real.returncode)
 
 
 @needs_paddle

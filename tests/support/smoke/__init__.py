@@ -1,6 +1,7 @@
 """Smoke tests without a framework: a valid Detectron2 config stands for the run, and `train.py` drives a toy."""
 
 import os
+import subprocess
 import sys
 import textwrap
 from pathlib import Path
@@ -8,11 +9,17 @@ from pathlib import Path
 import pytest
 
 import detcheck
+from detcheck.frameworks.common.probe import write_lock
 from detcheck.frameworks.common.probe.messages import Entry
 from detcheck.frameworks.common.smoke import SmokeTest
 from detcheck.frameworks.detectron2 import Detectron2
 
 CONFIG = "sample_configs/detectron2/valid.yaml"
+_TRY_THE_LOCK = "import runpy, sys; sys.exit(not runpy.run_path(sys.argv[1])['allow_writes_only_in']('.'))"
+needs_write_lock = pytest.mark.skipif(
+    subprocess.run([sys.executable, "-c", _TRY_THE_LOCK, write_lock.__file__]).returncode != 0,
+    reason="it needs Landlock",
+)
 
 
 class ToySmokeTest(SmokeTest):

@@ -75,13 +75,16 @@ class ProbeProcess:
         with suppress(OSError):  # it has ended, which `messages` will notice
             self._process.stdin.write(json.dumps(value).encode() + b"\n")
 
+    def last_output(self) -> str:
+        return self._log.read_bytes()[-2000:].decode(errors="replace").strip()
+
     def why_it_ended(self) -> str:
         """Return the reason for a probe that did not finish by itself."""
         status = self._process.poll()
         if status is None:
             return f"it was stopped at the time limit of {self._time_limit:g} s"
         how = f"was ended by signal {-status}" if status < 0 else f"ended with status {status}"
-        last_lines = self._log.read_bytes()[-2000:].decode(errors="replace").strip().splitlines()[-1:]
+        last_lines = self.last_output().splitlines()[-1:]
         return f"Python {how}" + "".join(f" ({line:.200})" for line in last_lines)
 
 

@@ -79,7 +79,9 @@ def run_probe(
                 stage = message.stage
                 if progress:
                     progress(f"smoke test: {stage.value}", stages.index(stage), len(stages))
-        transcript.messages.append(NotChecked(stage, probe.why_it_ended()))
+        output = probe.last_output()
+        crashes = (Failed(stage, "", error, output, []) for text, error in test.fatal_errors.items() if text in output)
+        transcript.messages.append(next(crashes, None) or NotChecked(stage, probe.why_it_ended()))
     return transcript
 
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from detcheck.core.component import Component
 from detcheck.core.constraints.table import ConstraintTable
 from detcheck.core.environment import Environment
+from detcheck.core.errors import Unknown
 from detcheck.core.finding import Finding
 from detcheck.core.launch import Launch
 from detcheck.core.outcome import Outcomes
@@ -129,6 +130,10 @@ class Plan(ABC):
         If there are any, the error becomes a warning. `subjects` has what the check was called with, such as a split.
         """
         return ()
+
+    def doubt_about(self, finding: Finding, topic: Topic) -> Unknown | None:
+        """Return why a finding may not hold for the real run. Its check is then listed as not checked."""
+        return None
 
     def included_via(self, path: str) -> Sequence[Related]:
         """Return the lines that include a file in the config, the nearest first."""

@@ -4,8 +4,11 @@ from __future__ import annotations
 
 import codecs
 
+from detcheck.utils.patterns import regex
 from detcheck.config.files import first_bytes
 from detcheck.core.errors import NotARun
+
+_IMPORTS_PPDET = regex(rb"(?:from|import) ppdet\b")
 
 
 class Unrelated(NotARun):
@@ -21,3 +24,9 @@ def searchable(path: str) -> bytes:
     for mark in (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
         text = text.removeprefix(mark)
     return text
+
+
+def is_paddle_script(path: str) -> bool:
+    """Return whether a script or a notebook is written for PaddleDetection."""
+    text = searchable(path)
+    return b"ppdet" in text and bool(_IMPORTS_PPDET.search(text)) and b"detectron2" not in text

@@ -46,6 +46,9 @@ class SmokeTest(ABC):
     variables: Mapping[str, str] = {}
     """Environment variables that keep this framework on the CPU and offline."""
 
+    fatal_errors: Mapping[str, str] = {}
+    """Texts in the output of a process that has died as the real run would, each with the error to report."""
+
     extends_static_plan: bool = False
     """Whether `plans` keeps all that the static plan knows. Then its findings count also for a check that ran."""
 

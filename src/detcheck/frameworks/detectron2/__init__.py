@@ -13,7 +13,7 @@ from detcheck.config.nodes import ConfigError
 from detcheck.core.launch import Launch
 from detcheck.core.plan.plan import Plan
 from detcheck.frameworks.common.framework import Framework
-from detcheck.frameworks.common.recognition import searchable
+from detcheck.frameworks.common.recognition import is_paddle_script, searchable
 from detcheck.frameworks.detectron2 import outcomes
 from detcheck.frameworks.detectron2.entry_points import EntryPoints
 from detcheck.utils.patterns import regex
@@ -52,7 +52,7 @@ class Detectron2(Framework):
     def recognizes(self, path: str) -> bool:
         """Decide by most of its top-level keys or, if it has nothing but a base, by that base."""
         if has_suffix(path, *PYTHON_SUFFIXES):
-            return True
+            return not is_paddle_script(path)
         for _ in range(MAX_BASES):
             text = searchable(path).replace(b"\r", b"\n")
             sections = self._count_sections(text)

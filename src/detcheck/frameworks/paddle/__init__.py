@@ -13,7 +13,7 @@ from detcheck.core.plan.plan import Plan
 from detcheck.frameworks.common.framework import Framework
 from detcheck.frameworks.paddle import outcomes
 from detcheck.rules.checks import load_checks
-from detcheck.utils.suffixes import YAML_SUFFIXES
+from detcheck.utils.suffixes import PYTHON_SUFFIXES, YAML_SUFFIXES, has_suffix
 
 if TYPE_CHECKING:
     from detcheck.frameworks.common.child import Child, ChildRequest
@@ -26,7 +26,7 @@ class Paddle(Framework):
 
     name = "PaddleDetection"
     outcomes = outcomes.OUTCOMES
-    suffixes = YAML_SUFFIXES
+    suffixes = (*YAML_SUFFIXES, *PYTHON_SUFFIXES)
     content_marker = re.compile(rb"_BASE_|architecture:|(Train|Eval|Test)(Reader|Dataset)|LearningRate")
     base_key = "_BASE_"
     editor_schema = "paddle"
@@ -41,6 +41,10 @@ class Paddle(Framework):
         from detcheck.frameworks.paddle.reading import Reading
 
         return Reading()
+
+    def is_candidate(self, path: str) -> bool:
+        """A script is checked only if it is named. A checkout has many, and they take their config as an option."""
+        return not has_suffix(path, *PYTHON_SUFFIXES)
 
     def resolve(self, path: str, launch: Launch) -> Config:
         return self._reading.resolve(path, launch)

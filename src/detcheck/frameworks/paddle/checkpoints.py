@@ -57,7 +57,9 @@ class Checkpoint(Weights):
             raise Unknown(reason, step="name a .pdparams file")
         in_error = f"{stem}.pdparams" if self.needs_exact_names else f"`{stem}`"
         if_missing = crashes(f"ValueError: Model pretrain path {in_error} does not exists.")
-        return Input(self.setting, f"{stem}.pdparams", is_folder=False, if_missing=if_missing)
+        file = self.cfg.from_root(f"{stem}.pdparams")
+        may_arrive = self.cfg.edited.may_arrive(file)
+        return Input(self.setting, file, is_folder=False, if_missing=if_missing, may_arrive=may_arrive)
 
     @property
     def outputs(self) -> Setting[int]:

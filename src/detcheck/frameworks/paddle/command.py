@@ -9,6 +9,7 @@ from detcheck.core.errors import UsageError
 from detcheck.core.launch import Launch, Mode
 from detcheck.frameworks.common.commands import reject_misspelled_flags
 from detcheck.utils.patterns import regex
+from detcheck.frameworks.common.recognition import is_paddle_script
 from detcheck.utils.records import replace
 
 _SCRIPT = regex(r"(?:.*[\\/])?(.+)\.py|tools\.(\w+)")
@@ -31,7 +32,8 @@ def read_command(words: Sequence[str], launch: Launch) -> tuple[str, Launch] | N
     if "--json_eval" in others:
         raise UsageError("with --json_eval the script builds no model and no reader, so there is nothing to check")
     if not given.config:
-        return None
+        path = launch.entry_point  # it may name its config itself
+        return (path, launch) if path and is_paddle_script(path) else None
 
     *discarded, applied = given.opt or [[]]  # a second -o replaces the first
     launch = replace(

@@ -8,13 +8,15 @@ from __future__ import annotations
 from collections.abc import Sequence
 from pathlib import Path
 
+from detcheck.utils.patterns import regex
 from detcheck.config.config import Config
 from detcheck.core.environment import Environment
 from detcheck.core.errors import NotARun
 from detcheck.core.launch import Launch
 from detcheck.core.plan.plan import Plan
 from detcheck.environment.finder import InstallationFinder
-from detcheck.frameworks.common.recognition import Unrelated
+from detcheck.frameworks.common.recognition import Unrelated, searchable
+from detcheck.frameworks.paddle.config.edited import EditedConfig
 from detcheck.frameworks.paddle.config.resolver import Resolver, is_static_graph
 from detcheck.frameworks.paddle.dynamic import DynamicPlan, MixedPlan
 from detcheck.frameworks.paddle.knowledge.registry import Registry
@@ -22,6 +24,7 @@ from detcheck.frameworks.paddle.run_config import RunConfig
 from detcheck.frameworks.paddle.static_graph.leftovers import failure_from_leftovers
 from detcheck.frameworks.paddle.static_graph.plan import StaticPlan
 from detcheck.utils.records import replace
+from detcheck.utils.suffixes import PYTHON_SUFFIXES, has_suffix
 
 # A file that sets fewer than three of these is a fragment of a config, and not a config with a missing part.
 _PIECES = {
@@ -31,6 +34,12 @@ _PIECES = {
     "schedule": ("epoch", "LearningRate"),
 }
 _TRACKERS = ("ByteTrack", "DeepSORT")
+_STOCK_SCRIPT = regex(r"(?:.*[\\/])?tools[\\/](?:train|eval|infer|export_model)\.py")
+# What the stock scripts do not have. They only copy their options, and switch devices off.
+_EDIT = regex(
+    rb"cfg(?!\W+(?:use_\wpu|use_mlu|use_gcu|norm_type))(?:\.\w+|\[[^]]+\])+ *(?:[-+*/]?=(?!=| *FLAGS)|\.(?!get)\w+\()"
+    rb"|cfg\.update\(|merge_config\((?!FLAGS\.opt)"
+)
 
 
 class Reading:
@@ -44,7 +53,13 @@ class Reading:
 
     def resolve(self, path: str, launch: Launch) -> Config:
         environment = self._installations.find(launch, [path]).environment
-        return self._resolver.resolve(path, replace(launch, environment=environment))
+        launch = replace(launch, environment=environment)
+        named = None if has_suffix(path, *PYTHON_SUFFIXES) else self._resolver.resolve(path, launch)
+        if named and (is_static_graph(named.root) or not _may_edit_the_config(launch.entry_point)):
+            return named
+        from detcheck.frameworks.paddle.config.script import read_script
+
+        return read_script(launch.entry_point or path, launch, self._resolver, named)
 
     def is_standalone(self, config: Config) -> bool:
         return not _absent_pieces(config)
@@ -73,10 +88,18 @@ class Reading:
         if registry.version and not environment.versions_of("ppdet"):
             # Configs share their loaded datasets only if they have the very same environment.
             environment = self._versioned.setdefault(environment, environment.with_version("ppdet", registry.version))
+        if isinstance(config, EditedConfig) and config.mode and launch.mode.trains:
+            launch = replace(launch, mode=config.mode)
         cfg = RunConfig(config, replace(launch, environment=environment), registry)
         if is_static_graph(config.root):
             return StaticPlan(cfg)
         return MixedPlan(cfg) if failure_from_leftovers(cfg) else DynamicPlan(cfg)
+
+
+def _may_edit_the_config(script: str | None) -> bool:
+    """Evaluating a script takes time, so an unchanged stock script is left out."""
+    code = searchable(script) if script else b""
+    return b"ppdet" in code and not (script and _STOCK_SCRIPT.fullmatch(script) and not _EDIT.search(code))
 
 
 def _absent_pieces(config: Config) -> list[str]:

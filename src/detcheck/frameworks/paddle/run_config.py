@@ -15,9 +15,11 @@ from detcheck.core.plan.splits import Role
 from detcheck.core.setting import Setting
 from detcheck.environment.sources import MAX_BYTES
 from detcheck.frameworks.paddle.components import Builder, PaddleComponent
+from detcheck.frameworks.paddle.config.edited import EditedConfig
 from detcheck.frameworks.paddle.knowledge.registry import Registry
 from detcheck.frameworks.paddle.observed import NOTHING, Observed
 from detcheck.utils.patterns import regex
+from detcheck.utils import paths
 from detcheck.utils.records import replace
 from detcheck.utils.sniff import start_of
 
@@ -35,7 +37,9 @@ class RunConfig:
     def __init__(self, config: Config, launch: Launch, registry: Registry, observed: Observed = NOTHING) -> None:
         self.observed = observed
         self.resolved = config
+        self.edited = config if isinstance(config, EditedConfig) else EditedConfig(config.path, config.root)
         self.path = config.path
+        self.file = config.root.place.path  # the YAML file; `path` may be a script that loads it
         self.root = config.root
         self.registry = registry
         self.builder = Builder(config.root, registry, observed.operators)
@@ -81,6 +85,8 @@ class RunConfig:
     @cached_property
     def script(self) -> str:
         """The source of the script that the command starts, or nothing if it is not known."""
+        if self.edited.code:
+            return self.edited.code
         path = self.launch.entry_point
         return start_of(path, MAX_BYTES).decode(errors="replace") if path else ""
 
@@ -90,6 +96,11 @@ class RunConfig:
             return True
         imported = [name for found in _IMPORT.findall(self.script) for name in "".join(found).split(",")]
         return any(re.split(r"[. ]", name.strip())[0] not in _REGISTER_NOTHING for name in imported)
+
+    def from_root(self, written: str) -> str:
+        """Return a path of the config as a path from the root. A script may have changed its working directory."""
+        folder = self.edited.folder
+        return paths.join(folder, written) if folder and "://" not in written else written
 
     def has_file(self, written: str) -> bool:
         """Return whether a path of the config names a file on this machine."""

@@ -10,7 +10,7 @@ from typing import Any
 
 import msgspec
 
-from detcheck.config.nodes import Node, tree
+from detcheck.config.nodes import tree
 from detcheck.core.errors import Unknown
 from detcheck.core.launch import Mode
 from detcheck.core.place import Place
@@ -18,15 +18,25 @@ from detcheck.core.plan.plan import Plan
 from detcheck.core.plan.splits import Role
 from detcheck.frameworks.common.probe.frames import is_in
 from detcheck.frameworks.common.probe.messages import Entry, Failed, Frame, Stage
-from detcheck.frameworks.common.smoke import SmokeTest, definition_at, entry_of, require_training_or_evaluation
+from detcheck.frameworks.common.smoke import (
+    SmokeTest,
+    as_written,
+    definition_at,
+    entry_of,
+    place_of,
+    require_training_or_evaluation,
+)
+from detcheck.frameworks.paddle.config.edited import EditedConfig, assign
 from detcheck.frameworks.paddle.dynamic import DynamicPlan, Paddle2Plan
 from detcheck.frameworks.paddle.observed import Observed
 from detcheck.frameworks.paddle.pipeline.operators import OPERATORS
 from detcheck.frameworks.paddle.run_config import RunConfig
 from detcheck.frameworks.paddle.steps import NAME_THE_CHECKOUT
 from detcheck.utils.records import replace
+from detcheck.utils.suffixes import PYTHON_SUFFIXES, has_suffix
 
 _VERIFIED_FOLDERS = ("data/source", "data/transform", "modeling")  # the fingerprints cover their code
+_WEIGHTS = (("weights",), ("pretrain_weights",))
 _MODES = {
     ("TrainDataset", "EvalDataset"): Mode.TRAIN_AND_EVAL,
     ("TrainDataset",): Mode.TRAIN,
@@ -38,6 +48,7 @@ class PaddleSmokeTest(SmokeTest):
     probe = Path(__file__).with_name("probe")
     package = "ppdet"
     extends_static_plan = True
+    fatal_errors: Mapping[str, str] = {"inflateReset2": "FatalError: `Segmentation fault`, in inflateReset2"}
 
     def __init__(self, plan: Plan) -> None:
         if not isinstance(plan, Paddle2Plan):
@@ -46,10 +57,12 @@ class PaddleSmokeTest(SmokeTest):
         self._plan = plan
         self._cfg = plan.cfg
         command = entry_of(plan.launch)
-        self.entry = command or self._stock_command()
+        if has_suffix(plan.config, *PYTHON_SUFFIXES):
+            self.entry = as_written(command or Entry(script=os.path.abspath(plan.config)), plan.launch)
+        else:
+            self.entry = command or self._stock_command()
         steps = [inner for reader in plan.opened_readers for step in reader.steps for inner in step.walk()]
         self.details = {
-            "is_bare_config": command is None,
             "trains": plan.launch.mode.trains,
             "unknown_datasets": [split.name for split in plan.splits if not split.has_known_class],
             "unknown_operators": sorted({step.class_name for step in steps if step.kind not in OPERATORS}),
@@ -81,9 +94,13 @@ class PaddleSmokeTest(SmokeTest):
         for route, value in observed.changes:
             # The stock scripts also copy all their options into the config.
             if route[0] in root.entries or route[0] in cfg.read_keys or len(route) > 1:
-                _assign(root, route, tree(value, place))
+                assign(root, route, tree(value, place))
         launch = replace(cfg.launch, mode=_MODES[tuple(observed.splits)])
-        return [DynamicPlan(RunConfig(replace(cfg.resolved, root=root), launch, cfg.registry, observed))]
+        config = replace(cfg.resolved, root=root)
+        if isinstance(config, EditedConfig):
+            # The real config has all values, but does not show which weights the script loads.
+            config.unknown_edits = [edit for edit in config.unknown_edits if edit.route[:1] in _WEIGHTS]
+        return [DynamicPlan(RunConfig(config, launch, cfg.registry, observed))]
 
     def is_own(self, frame: Frame) -> bool:
         """The stock scripts are not the user's own, and the classes that a fork has added or changed are."""
@@ -97,6 +114,8 @@ class PaddleSmokeTest(SmokeTest):
 
     def blame(self, failure: Failed) -> Place | None:
         """Return where the config names the innermost class that was running, or else the reader or the dataset."""
+        if not failure.frames and self.entry.script:
+            return place_of(Frame(self.entry.script, 1, "", is_own=True), self._cfg.path)
         with suppress(Unknown):
             built = self._plan.built_components if isinstance(self._plan, DynamicPlan) else []
             is_evaluating = failure.stage is Stage.PREDICTION or failure.sample.endswith("EvalDataset")
@@ -109,16 +128,3 @@ class PaddleSmokeTest(SmokeTest):
             if failure.stage is Stage.SAMPLES:
                 return reader.component.place
         return None
-
-
-def _assign(root: Node, route: Sequence[str | int], value: Node) -> None:
-    """Set a value, and keep the earlier one as overridden. A module that the config has no section for gets one."""
-    if len(route) > 1:
-        root.value.setdefault(route[0], tree({}, value.place))
-    parent = root.at(*route[:-1])
-    earlier = root.at(*route)
-    if earlier is not None and earlier.plain() == value.plain():
-        return  # it is one of the overrides of the command
-    if parent is not None and (earlier is not None or isinstance(parent.value, dict)):
-        value.overrode = earlier
-        parent.value[route[-1]] = value

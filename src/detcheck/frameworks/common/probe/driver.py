@@ -7,16 +7,16 @@ import math
 import os
 import queue
 import random
-import shutil
+import re
 import sys
 import threading
 import time
 import traceback
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, NoReturn
 
-from . import frames, guards
+from . import frames, guards, later_lines
 from .excuses import CannotTry, excuse_for, skipped_commands, summary
 from .messages import (
     MESSAGES_FILE,
@@ -39,6 +39,7 @@ from .processes import end_process_tree
 SAMPLE_SHARE = 0.15
 MIN_SAMPLE_SECONDS = 0.5
 _NUMPY = os.path.join("-packages", "numpy", "")
+_REFUSED = re.compile(r"(?i)permission denied|\berr(?:no|or)\W+13\b|readonly database|cannot be opened")
 MIN_LOADS = 32  # a small dataset is repeated, because an augmentation may apply only now and then
 
 
@@ -49,6 +50,8 @@ class Probe:
         self.request = request
         self.overlay = overlay
         self.excuse_for = excuse_for  # a framework may wrap this, to recognize more failures of this machine
+        self.are_files_locked = False  # the system refuses writes that the overlay does not see
+        self._set_by_training: Collection[str] | None = None  # attributes; None until the script goes on after it
         self._stage = Stage.SCRIPT
         self._origin: tuple[BaseException | None, Stage, str] = (None, Stage.SCRIPT, "")  # see `during`
         self._pid = os.getpid()
@@ -66,6 +69,8 @@ class Probe:
         def listen() -> None:
             for line in answers:
                 self._answers.put(line)
+            import shutil
+
             shutil.rmtree(os.path.dirname(self._messages_file), ignore_errors=True)  # detcheck was killed
             self._end()
 
@@ -129,6 +134,16 @@ class Probe:
 
     def not_checked(self, stage: Stage, reason: str, step: str = "") -> None:
         self.send(NotChecked(stage, reason, step))
+
+    def goes_on_to_evaluate(self, trainer_parts: Collection[Any]) -> bool:
+        """Return whether the script may go on after its training, to an evaluation in its later lines."""
+        if not self.are_files_locked:  # such lines often save the model, and would replace the real one
+            reason = "the evaluation after the training was not run, because this system cannot protect your files"
+            self.not_checked(Stage.EVALUATION, reason, later_lines.TRY_A_SHORT_RUN)
+            return False
+        self._set_by_training = later_lines.attributes_set_by(trainer_parts)
+        self.enter(Stage.SCRIPT)
+        return True
 
     def hand_over(self, facts: dict[str, Any]) -> None:
         """Let detcheck apply its rules to the real run. If they find an error, this does not return."""
@@ -196,6 +211,9 @@ class Probe:
         positions = [*reversed(list(stack)[1:]), *traceback.walk_tb(error.__traceback__)]
         found = frames.describe(positions, self.request.package)
         excuse = self.excuse_for(error) or self._own_failure(error, found)
+        if self._set_by_training is not None and stage in (Stage.SCRIPT, Stage.WEIGHTS) and not excuse:
+            is_certain = later_lines.is_mistake_in_code(error, self._set_by_training)
+            excuse = None if is_certain else later_lines.needs_the_training("a line after the training", error)
         found = [frame for frame in found if not frames.is_probe(frame.path) and os.path.isfile(frame.path)]
         if excuse:
             self.send(NotChecked(stage, str(excuse), excuse.step, found))
@@ -211,12 +229,15 @@ class Probe:
             return CannotTry(
                 f"an import or compiled code needs {path}, which a smoke test does not really create", "create it"
             )
+        if self.are_files_locked and _is_refused_write(error):
+            reason = f"compiled code may not write your files in a smoke test ({summary(error)[:200]})"
+            return CannotTry(reason, "open the file only for reading, or skip that line")
         if isinstance(error, ImportError) and error.name == self.request.package:
             return CannotTry(f"this Python has no {error.name}", "pass --python with the environment that trains")
         if skipped_commands and (isinstance(error, (OSError, ImportError)) or "not found" in str(error)):
             reason = f"a skipped command, such as `{skipped_commands[-1][:60]}`, may prevent {summary(error)[:200]}"
             return CannotTry(reason, "run those commands first")
-        if _is_raised_by_probe(found) and not isinstance(error, (OSError, SyntaxError)):
+        if _is_raised_by_probe(found) and not (isinstance(error, (OSError, SyntaxError)) or _is_bad_call(error)):
             return CannotTry(f"the probe does not fit this code ({summary(error)[:200]})")
         return None
 
@@ -230,6 +251,18 @@ class Probe:
     def _end(self) -> NoReturn:
         end_process_tree(self._pid)
         os._exit(0)
+
+
+def _is_refused_write(error: BaseException) -> bool:
+    path = getattr(error, "filename", None)
+    is_unreadable = isinstance(path, str) and os.path.exists(path) and not os.access(path, os.R_OK)
+    return bool(_REFUSED.search(str(error))) and not is_unreadable
+
+
+def _is_bad_call(error: BaseException) -> bool:
+    """Return whether a wrapper of the probe has only passed on arguments that the real function does not take."""
+    line = traceback.extract_tb(error.__traceback__)[-1].line or ""
+    return isinstance(error, TypeError) and " argument" in str(error) and "original(*args, **options)" in line
 
 
 def _is_raised_by_probe(stack: list[Frame]) -> bool:

@@ -1,4 +1,7 @@
-"""The start of the probe's process."""
+"""The start of the probe's process.
+
+Up to the user's first line, it must not load zlib, as `shutil` and `tempfile` do. That would hide a crash of Paddle.
+"""
 
 from __future__ import annotations
 
@@ -11,6 +14,7 @@ from .driver import Probe
 from .guards import forbid_network, forbid_programs, keep_switched_off
 from .messages import REQUEST_FILE, Entry, Request, Stage
 from .overlay import Overlay
+from .write_lock import allow_writes_only_in
 
 
 def main(folder: str) -> None:
@@ -19,6 +23,7 @@ def main(folder: str) -> None:
     request = Request(**{**fields, "entry": Entry(**fields["entry"])})
     probe = Probe(request, folder, Overlay(folder))
     probe.watch()
+    probe.are_files_locked = allow_writes_only_in(folder)
     probe.overlay.install()
     forbid_network()
     forbid_programs()

@@ -17,6 +17,8 @@ _ONLY_SHOWS = re.compile(r"(?:ls|pwd|cat|head|tail|echo|tree|nvidia-smi|nvcc|gcc
 _MAGICS_WITHOUT_EFFECT = ("matplotlib", "load_ext", "reload_ext", "autoreload", "tensorboard", "config", "ls", "pwd")
 _PLACEHOLDER = re.compile(r"\$?\{([^{}]+)\}|\$(\w+)")
 
+cells_to_run: list[str] = []  # the code of those that have not started yet
+
 
 def run_cells(notebook: str, cells: dict[str, str]) -> None:
     """Run code in which each magic has been rewritten as `__magic__(name, rest)`."""
@@ -24,7 +26,9 @@ def run_cells(notebook: str, cells: dict[str, str]) -> None:
     sys.modules["__main__"] = main = ModuleType("__main__")
     vars(main).update(__magic__=_magic)
     vars(builtins).update(display=print, get_ipython=_Shell)
+    cells_to_run.extend(cells.values())
     for number, code in cells.items():
+        del cells_to_run[0]
         name = cell_name(notebook, number)
         linecache.cache[name] = (len(code), None, code.splitlines(keepends=True), name)
         try:

@@ -6,10 +6,8 @@ import builtins
 import errno
 import os
 import pathlib
-import shutil
 import stat
 import sys
-import tempfile
 import threading
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -33,6 +31,7 @@ class Overlay:
         self._copies = os.path.join(self._folder, "files")
         self._hidden: set[str] = set()
         self._created: set[str] = set()  # as the run has written them
+        self._moved: set[str] = set()  # real files, for which a link stands at their new place
         self._has_links = False
         self._thread = threading.local()
 
@@ -44,7 +43,6 @@ class Overlay:
             os.listdir: self._list,
             os.scandir: self._scan,
             os.chdir: self._change_folder,
-            shutil.rmtree: self._remove_tree,
         }
         readers = [os.stat, os.lstat, os.access, os.readlink, os.path.exists, os.path.isfile, os.path.isdir]
         handlers.update(dict.fromkeys(readers, self._read))
@@ -68,6 +66,7 @@ class Overlay:
         for name, value in list(vars(accessor).items()) if accessor else ():
             if callable(value) and value in replacements:
                 setattr(accessor, name, replacements[value])
+        when_imported("shutil", self._cover_shutil)
         when_imported("sqlite3", self._cover_sqlite)
         when_imported("cv2", self._cover_opencv)
         when_imported("torch", self._cover_torch)
@@ -88,6 +87,9 @@ class Overlay:
             is_writing = "create" in message  # in a folder that the run has made
             named = [path for path in self._created if f" {path} " in message or (is_writing and f" {path}" in message)]
         return next((path for path in named if os.path.exists(path)), None)
+
+    def _cover_shutil(self, shutil: Any) -> None:
+        around(shutil, "rmtree")(partial(self._call, self._remove_tree))
 
     # These libraries open files in compiled code.
 
@@ -117,9 +119,19 @@ class Overlay:
             target = self._call(self._change, lambda path: path, f)
             original(obj, target, *others, **options)
 
+        @around(torch.jit.RecursiveScriptModule, "save")
+        def _save_script(original: Callable[..., Any], model: Any, f: Any, **options: Any) -> None:
+            original(model, self._call(self._change, lambda path: path, f), **options)
+
+        @around(torch.jit, "load")
+        def _load_script(original: Callable[..., Any], f: Any, *others: Any, **options: Any) -> Any:
+            return original(self._call(self._read, lambda path: path, f), *others, **options)
+
     def _cover_tensorboard(self, module: Any) -> None:
         @around(module.FileWriter, "__init__")
         def _start(original: Callable[..., Any], writer: Any, log_dir: Any, *others: Any, **options: Any) -> None:
+            import tempfile
+
             os.makedirs(log_dir, exist_ok=True)
             original(writer, tempfile.mkdtemp(), *others, **options)  # with TensorFlow installed, that writes the file
 
@@ -188,6 +200,10 @@ class Overlay:
     def _to_write(self, path: Any, *, keep_content: bool = True, follow: bool = True) -> Any:
         copy = self._copy_of(path)
         current = self._to_read(path)
+        if self._stands_for_moved_file(current):  # a write to it must not reach the file at its old place
+            real = os.readlink(current)
+            os.remove(current)
+            _copy_file(real if keep_content else os.devnull, current)
         if follow and os.path.islink(current) and not is_in(os.path.abspath(os.fsdecode(path)), "/dev"):
             target = os.path.realpath(current)
             if os.path.islink(target):
@@ -203,9 +219,13 @@ class Overlay:
         elif os.path.isdir(current):
             os.makedirs(copy, exist_ok=True)
         elif keep_content and os.path.isfile(current) and not os.path.lexists(copy):
-            shutil.copyfile(current, copy)
+            _copy_file(current, copy)
         self._created.add(os.fsdecode(path))
         return copy
+
+    def _stands_for_moved_file(self, path: Any) -> bool:
+        is_link = os.path.islink(path) and is_in(self._resolved(path), self._folder)
+        return is_link and os.readlink(path) in self._moved
 
     def _read(self, original: Callable[..., Any], path: Any, *args: Any, **options: Any) -> Any:
         return original(path if options.get("dir_fd") else self._to_read(path), *args, **options)
@@ -240,7 +260,7 @@ class Overlay:
     def _link(self, original: Callable[..., Any], source: Any, path: Any, *args: Any, **options: Any) -> None:
         self._require_absent(path)
         if original.__name__ == "link":  # a write to a hard link would change the real file
-            shutil.copyfile(self._to_read(source), self._to_write(path))
+            _copy_file(self._to_read(source), self._to_write(path))
         else:
             target = os.path.join(os.path.dirname(os.path.abspath(path)), source)
             self._has_links = True
@@ -256,41 +276,51 @@ class Overlay:
             original(self._resolved(path), **options)
             return
         os.lstat(self._to_read(path))  # raises if there is nothing to remove
+        if original.__name__ == "rmdir" and self._list(os.listdir, path):  # `os.removedirs` stops at this error
+            raise OSError(errno.ENOTEMPTY, os.strerror(errno.ENOTEMPTY), os.fspath(path))
+        self._hide(copy)
+
+    def _hide(self, copy: str) -> None:
+        import shutil
+
         self._hidden.add(copy)
         if os.path.lexists(copy):
             (shutil.rmtree if stat.S_ISDIR(os.lstat(copy).st_mode) else os.remove)(copy)
 
-    def _remove_tree(
-        self, original: Callable[..., Any], path: Any, ignore_errors: bool = False, *_: Any, **__: Any
-    ) -> None:
-        if not ignore_errors or os.path.lexists(self._to_read(path)):
-            self._remove(partial(original, ignore_errors=ignore_errors), path)
+    def _remove_tree(self, original: Callable[..., Any], path: Any, *args: Any, **options: Any) -> None:
+        copy = self._copy_of(path)
+        current = self._to_read(path)
+        if copy and os.path.isdir(current):
+            self._hide(copy)
+        else:  # it is in the temporary folder, or the caller gets the usual error
+            original(current, *args, **options)
 
     def _rename(self, original: Callable[..., Any], source: Any, target: Any, **_: Any) -> None:
-        current = self._to_read(source)
-        os.lstat(current)
-        copy = self._to_write(target, keep_content=False, follow=False)
-        if self._copy_of(current) is None:
-            original(current, copy)
-        elif os.path.isdir(current):
-            self._move_content(source, copy)
-            self._remove(os.rmdir, source)
-        else:
-            shutil.copyfile(current, copy)
-        self._hidden.update(filter(None, [self._copy_of(source)]))
+        os.lstat(self._to_read(source))
+        if self._resolved(source) == self._resolved(target):
+            return
+        moved = self._to_write(target, keep_content=False, follow=False)
+        if os.path.islink(moved) or os.path.isfile(moved):
+            os.remove(moved)
+        self._move(source, moved)
+        copy = self._copy_of(source)
+        if copy:
+            self._hide(copy)
 
-    def _move_content(self, folder: Any, target: str) -> None:
-        """A real folder of results or images can be huge, so its files are only linked."""
-        os.makedirs(target, exist_ok=True)
-        for name in self._list(os.listdir, folder):
-            source, moved = os.path.join(folder, name), os.path.join(target, name)
-            current = os.path.abspath(self._to_read(source))
-            if is_in(current, self._copies):  # the run has written it
-                os.rename(current, moved)
-            elif os.path.isdir(current):
-                self._move_content(source, moved)
-            else:
-                (os.symlink if os.name == "posix" else shutil.copyfile)(current, moved)
+    def _move(self, source: Any, target: str) -> None:
+        """Real results and images can be huge, so they are only linked."""
+        current = self._to_read(source)
+        if self._copy_of(current) is None:  # the run has written it
+            os.replace(current, target)
+        elif os.path.isdir(current):
+            os.makedirs(target, exist_ok=True)
+            for name in self._list(os.listdir, source):
+                self._move(os.path.join(source, name), os.path.join(target, name))
+        elif os.name == "posix":
+            self._moved.add(os.path.abspath(current))
+            os.symlink(os.path.abspath(current), target)
+        else:
+            _copy_file(current, target)
 
     def _change_folder(self, original: Callable[..., Any], path: Any) -> None:
         current = self._to_read(path)
@@ -314,6 +344,12 @@ class Overlay:
         for entry in original(copy) if os.path.isdir(copy) else ():
             entries.setdefault(entry.name, entry)
         return _Entries(iter(entries.values()))
+
+
+def _copy_file(source: Any, target: Any) -> None:
+    import shutil
+
+    shutil.copyfile(source, target)
 
 
 class _Entries:

@@ -2,17 +2,14 @@
 
 from __future__ import annotations
 
-import dis
-import inspect
-import re
-from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
 from ...common.probe.driver import Probe
-from ...common.probe.excuses import CannotTry, summary
+from ...common.probe.later_lines import attributes_set_by, is_mistake_in_code, needs_the_training
 from ...common.probe.messages import Stage
 
+_METHODS = ("before_step", "after_step", "after_train")
 _MAX_BATCHES = 2  # a hook may pass a whole dataset through the model
 
 
@@ -20,16 +17,20 @@ class _LeaveHook(BaseException):
     """Ends a method of a hook."""
 
 
-def try_hooks(probe: Probe, trainer: Any) -> None:
+def try_hooks(probe: Probe, trainer: Any, *, needs_checkpoint: bool) -> None:
+    """The final checkpoint is saved only if something may read it, because that takes time."""
+    needs_checkpoint = needs_checkpoint or any(_is_own(hook, name) for hook in trainer._hooks for name in _METHODS)
     for hook in trainer._hooks:
-        if any(base.__module__ == "detectron2.engine.hooks" for base in type(hook).__mro__):
-            continue
+        saves = needs_checkpoint and type(hook).__name__ == "PeriodicCheckpointer"
         with probe.stage(Stage.STEP, "the last iteration"):
-            trainer.iter = trainer.storage.iter = trainer.max_iter - 1
-            _call(hook, "before_step", trainer)
-            _call(hook, "after_step", trainer)
-            trainer.iter = trainer.storage.iter = trainer.max_iter
-            _call(hook, "after_train", trainer)
+            for method in _METHODS:
+                trainer.iter = trainer.storage.iter = trainer.max_iter - (method != "after_train")
+                if saves or _is_own(hook, method):
+                    _call(hook, method, trainer)
+
+
+def _is_own(hook: Any, method: str) -> bool:
+    return not getattr(getattr(hook, method), "__module__", "").startswith("detectron2.engine.")
 
 
 def _call(hook: Any, method: str, trainer: Any) -> None:
@@ -46,31 +47,9 @@ def _call(hook: Any, method: str, trainer: Any) -> None:
         with suppress(_LeaveHook):
             getattr(hook, method)()
     except (Exception, SystemExit) as error:
-        if _is_mistake_in_code(error, trainer):
+        if is_mistake_in_code(error, attributes_set_by(trainer._hooks)):
             raise
-        reason = f"{type(hook).__name__}.{method} may need the iterations that were skipped ({summary(error)[:200]})"
-        raise CannotTry(reason, "try it in a short real run") from None
+        raise needs_the_training(f"{type(hook).__name__}.{method}", error) from None
     finally:
         if counter:
             counter.remove()
-
-
-def _is_mistake_in_code(error: BaseException, trainer: Any) -> bool:
-    """Return whether no skipped iteration could have prevented an exception, as by saving a file or setting a value."""
-    if isinstance(error, UnboundLocalError) or "NoneType" in str(error):
-        return False
-    if isinstance(error, AttributeError):
-        missing = re.search(r"has no attribute '(\w+)'", str(error))
-        return missing is not None and missing[1] not in _assigned_attributes(trainer._hooks)
-    return isinstance(error, (NameError, TypeError))
-
-
-def _assigned_attributes(hooks: Sequence[Any]) -> set[str]:
-    """Return the attributes that these hooks may set."""
-    return {
-        instruction.argval
-        for hook in hooks
-        for _, function in inspect.getmembers(type(hook), inspect.isfunction)
-        for instruction in dis.get_instructions(function)
-        if instruction.opname == "STORE_ATTR"
-    }

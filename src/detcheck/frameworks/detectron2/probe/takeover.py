@@ -11,6 +11,7 @@ from typing import Any, NoReturn
 
 from ...common.probe.driver import Probe
 from ...common.probe.excuses import CannotTry
+from ...common.probe.later_lines import TRY_A_SHORT_RUN, calls_later
 from ...common.probe.messages import Stage
 from ...common.probe.patching import around, when_imported
 from .evaluation import Evaluation, flattened
@@ -20,6 +21,11 @@ from .seen import Feed, Seen
 
 STEP_BATCH_SIZE = 2  # batch normalization needs more than one image
 MAX_PREDICTIONS = 3  # of a script that is expected to train or to evaluate after them
+_EVALUATIONS = ("inference_on_dataset", "test", "test_with_TTA")
+
+
+class _LeaveTraining(BaseException):
+    """Ends the loop of the trainer."""
 
 
 class Takeover:
@@ -38,6 +44,7 @@ class Takeover:
         self._in_test = False
         self._in_evaluation = False
         self._has_stepped = False
+        self._is_after_training = False
         self._predictions = 0
         self._batch = ""
         self._losses: dict[str, Any] = {}
@@ -59,7 +66,7 @@ class Takeover:
                     self._probe.hand_over(self._facts.describe(feeds, later=()))
 
     def script_has_ended(self) -> None:
-        if self._will_train or not self._has_handed_over:
+        if not self._is_after_training and (self._will_train or not self._has_handed_over):
             self._probe.not_checked(Stage.SCRIPT, "the script ended before it trained", "check its arguments")
         self._finish()
 
@@ -112,6 +119,10 @@ class Takeover:
         def step(original: Callable[..., Any], *args: Any, **options: Any) -> Any:
             result = original(*args, **options)
             if self._has_stepped and not self._in_trainer:  # the script has its own loop
+                if calls_later(_EVALUATIONS, "detectron2") and not self._unevaluated:
+                    self._probe.not_checked(
+                        Stage.EVALUATION, "the script evaluates after its own loop", TRY_A_SHORT_RUN
+                    )
                 self._finish()
             return result
 
@@ -127,7 +138,8 @@ class Takeover:
             self._losses = output
         elif isinstance(output, list) and output and isinstance(output[0], dict) and not layer.training:
             is_whole_model = bool(inputs) and isinstance(inputs[0], (list, tuple)) and isinstance(inputs[0][0], dict)
-            if is_whole_model and not (self._in_evaluation or self._in_trainer or self._used):
+            is_on_its_own = self._is_after_training or not (self._in_trainer or self._used)
+            if is_whole_model and is_on_its_own and not self._in_evaluation:
                 self._after_prediction()
 
     def _check_losses(self, losses: dict[str, float]) -> None:
@@ -146,9 +158,11 @@ class Takeover:
 
     def _prepare_loop(self, module: Any) -> None:
         @around(module.TrainerBase, "train")
-        def _train(original: Callable[..., Any], trainer: Any, *args: Any, **options: Any) -> NoReturn:
+        def _train(original: Callable[..., Any], trainer: Any, *args: Any, **options: Any) -> None:
+            if self._is_after_training:
+                self._finish()
             trainer.after_train = lambda: None
-            with self._probe.stage(Stage.STEP, lambda: self._batch):
+            with self._probe.stage(Stage.STEP, lambda: self._batch), suppress(_LeaveTraining):
                 try:
                     original(trainer, *args, **options)
                 except FloatingPointError:
@@ -156,7 +170,8 @@ class Takeover:
                         raise _needs_weights() from None
                     raise
                 self._probe.not_checked(Stage.STEP, "the run has no iteration left")
-            self._after_training(trainer)
+            with trainer.storage:
+                self._after_training(trainer)
 
         @around(module.TrainerBase, "before_step")
         def _before_step(original: Callable[..., Any], trainer: Any) -> None:
@@ -167,18 +182,24 @@ class Takeover:
         def _after_step(original: Callable[..., Any], trainer: Any) -> None:
             trainer._hooks = [hook for hook in trainer._hooks if type(hook).__name__ != "PreciseBN"]
             original(trainer)
-            self._after_training(trainer)
+            raise _LeaveTraining
 
-    def _after_training(self, trainer: Any) -> NoReturn:
+    def _after_training(self, trainer: Any) -> None:
+        """Return only if the script must go on to an evaluation."""
         hooks = sys.modules.get("detectron2.engine.hooks")
         self._in_trainer = True
         for hook in trainer._hooks if hooks and self._evaluates else ():
             if isinstance(hook, hooks.EvalHook):  # type: ignore[union-attr]
                 with self._probe.stage(Stage.EVALUATION):
                     getattr(hook, "_do_eval", hook._func)()
-        if self._has_stepped and trainer.iter < trainer.max_iter:
-            try_hooks(self._probe, trainer)
-        self._finish()
+        if not (self._has_stepped and trainer.iter < trainer.max_iter):
+            self._finish()
+        evaluates_later = self._evaluates and calls_later(_EVALUATIONS, "detectron2")
+        try_hooks(self._probe, trainer, needs_checkpoint=evaluates_later)
+        if not (evaluates_later and self._probe.goes_on_to_evaluate([trainer, *trainer._hooks])):
+            self._finish()
+        self._in_trainer = False
+        self._is_after_training = True
 
     # Evaluation and prediction.
 
@@ -219,7 +240,7 @@ class Takeover:
 
     def _after_prediction(self) -> None:
         self._predictions += 1
-        if not (self._will_train or self._unevaluated):
+        if not (self._will_train or self._unevaluated or self._is_after_training):
             self._hand_over()
             self._probe.report_prediction()
             self._finish()
@@ -228,7 +249,8 @@ class Takeover:
             self._finish()
 
     def _finish_if_done(self) -> None:
-        if not (self._in_trainer or self._in_test or self._will_train or self._unevaluated):
+        is_done = not (self._in_trainer or self._in_test or self._will_train or self._unevaluated)
+        if is_done and not (self._is_after_training and calls_later(_EVALUATIONS, "detectron2")):
             self._finish()
 
     def _finish(self) -> NoReturn:

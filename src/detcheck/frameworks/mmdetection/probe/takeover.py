@@ -12,6 +12,7 @@ from unittest import mock
 
 from ...common.probe.driver import Probe
 from ...common.probe.excuses import CannotTry
+from ...common.probe.later_lines import calls_later
 from ...common.probe.messages import Stage
 from ...common.probe.patching import around, when_imported
 from .evaluation import Evaluation
@@ -66,6 +67,8 @@ class Takeover:
             self._train(loops.pop("train"), loaders["train"])
         for name, evaluating in loops.items():
             Evaluation(self._probe, evaluating, loaders[name], name).run()
+        if calls_later(("val", "test"), self._probe.request.package):
+            self._probe.not_checked(Stage.EVALUATION, "a later call of val or test was not run", "use --mode eval")
         self._probe.finish()
 
     def _train(self, loop: Any, loader: Loader) -> None:

@@ -49,7 +49,7 @@ class Resolver:
                 chain.include(overlay)
             elif launch.mode.trains:
                 chain.include_teacher(overlay)
-        merge(chain.config.root, _parse_overrides(chain.config, launch))
+        merge(chain.config.root, parse_overrides(chain.config, launch))
         chain.config.root.plain()  # raises if the merged config is too large
         return chain.config
 
@@ -116,7 +116,7 @@ def _place_of_override(config: Config, text: str) -> Place:
     return Place(config.path, route=f"-o {text}", is_on_command_line=True)
 
 
-def _parse_overrides(config: Config, launch: Launch) -> Node:
+def parse_overrides(config: Config, launch: Launch) -> Node:
     """Return the overrides as one tree, and record in the config those that a later one undoes."""
     overrides = Node({}, config.root.place, config.root.place)
     config.lost_overrides += [_place_of_override(config, text) for text in launch.discarded_overrides]

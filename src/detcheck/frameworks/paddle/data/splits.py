@@ -104,7 +104,7 @@ class PaddleSplit(Split):
     @cached_property
     def folder(self) -> str:
         """`dataset_dir`, or the folder of PaddleDetection's own download if the run uses that in its place."""
-        written = self.path("dataset_dir").value
+        written = self.cfg.from_root(self.path("dataset_dir").value)
         anno_path = self.path("anno_path").value
         name = downloads.dataset_name(written)
         if name is None or self.role is Role.TEST or self.cfg.has_file(paths.join(written, anno_path)):
@@ -156,7 +156,7 @@ class PaddleSplit(Split):
             return [self._input("anno_path", self._if_no_class_names())]
         self._require_known_class()
         if_missing = self._if_files_are_missing()
-        inputs = [Input(self.path("dataset_dir"), self.folder, is_folder=True, if_missing=if_missing)]
+        inputs = [self._input("dataset_dir", if_missing, is_folder=True)]
         inputs.append(self._input("anno_path", if_missing))
         if self.path("image_dir").value:
             inputs.append(self._input("image_dir", if_missing, is_folder=True))
@@ -167,7 +167,10 @@ class PaddleSplit(Split):
 
     def _input(self, key: str, if_missing: Outcome, *, is_folder: bool = False) -> Input:
         setting = self.path(key)
-        return Input(setting, self._in_folder(key) if setting.value else "", is_folder, if_missing)
+        path = self._in_folder(key) if setting.value else ""
+        if key == "dataset_dir":
+            path = self.folder
+        return Input(setting, path, is_folder, if_missing, self.cfg.edited.may_arrive(path))
 
     def _if_files_are_missing(self) -> Outcome:
         name = downloads.dataset_name(self.folder)
@@ -189,7 +192,7 @@ class PaddleSplit(Split):
             return False
         # A later base may have overridden the paths of the user's own data.
         folders: list[object] = [self.folder]
-        if folder.place.path != self.cfg.path:
+        if folder.place.path not in (self.cfg.path, self.cfg.file):
             folders += [earlier.value for earlier in folder.overridden]
         files = [file.value, *(earlier.value for earlier in file.overridden)]
         candidates = (os.path.join(str(parent), str(name)) for parent, name in product(folders, files))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import os
 import traceback
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
@@ -11,6 +12,7 @@ from unittest import mock
 
 from ...common.probe.driver import Probe
 from ...common.probe.excuses import CannotTry, summary
+from ...common.probe.later_lines import calls_later
 from ...common.probe.messages import Stage
 from ...common.probe.patching import around, when_imported
 from . import isolation, observing
@@ -36,7 +38,8 @@ class Takeover:
         self._weights = weights
         self._loaded_config: Any = None
         self._changes: list[Any] | None = None  # what the script has set between loading the config and using it
-        self._has_started = False
+        self._is_testing = False
+        self._training: Reader | None = None  # it is set if the script goes on after its training
         when_imported("ppdet.core.workspace", self._watch_config)
         when_imported("ppdet.data.reader", self._prepare_readers)
         when_imported("ppdet.engine.trainer", self._prepare_trainers)
@@ -45,7 +48,8 @@ class Takeover:
         @around(workspace, "load_config")
         def _load_config(original: Callable[..., Any], *args: Any, **options: Any) -> Any:
             cfg = original(*args, **options)
-            self._loaded_config = observing.snapshot(cfg)
+            if not self._training:
+                self._loaded_config = observing.snapshot(cfg)
             return cfg
 
     def _prepare_readers(self, reader: Any) -> None:
@@ -69,14 +73,22 @@ class Takeover:
     def _build(self, original: Callable[..., Any], *args: Any, **options: Any) -> None:
         for cfg in (*args, *options.values()):
             if isinstance(cfg, dict) and "architecture" in cfg:
-                if self._changes is None and self._loaded_config:
-                    self._changes = list(observing.changes(self._loaded_config, observing.snapshot(cfg)))
+                self._note_changes(cfg)
                 isolation.adapt_config(cfg)
         with self._probe.required_stage(Stage.MODEL):
             original(*args, **options)
 
+    def _note_changes(self, cfg: Any) -> None:
+        """Building a model changes its sections too, so a later trainer adds only what its evaluation reads."""
+        if self._loaded_config:
+            changes = list(observing.changes(self._loaded_config, observing.snapshot(cfg)))
+            if self._changes is None:
+                self._changes = changes
+            elif self._training:
+                self._changes += [change for change in changes if str(change[0][0]).startswith(("Eval", "metric"))]
+
     def _decline(self, original: Callable[..., Any], *args: Any, **options: Any) -> Any:
-        if not self._has_started:
+        if not self._is_testing:
             raise CannotTry(f"the script calls Trainer.{original.__name__}, and only train and evaluate are tested")
         return original(*args, **options)
 
@@ -85,18 +97,26 @@ class Takeover:
             with suppress(_LeaveLoop):
                 original(trainer, *args, **options)
 
-        if not self._has_started:  # otherwise a subclass calls the method of its parent
-            self._has_started = True
-            self._test_training(trainer, train, validates=bool(args[0] if args else options.get("validate")))
-        return original(trainer, *args, **options)
+        if self._is_testing:  # a subclass calls the method of its parent
+            return original(trainer, *args, **options)
+        if self._training:
+            raise CannotTry("only the first training of the script was tried")
+        self._is_testing = True
+        training = self._test_training(trainer, train, validates=bool(args[0] if args else options.get("validate")))
+        if not (calls_later(["evaluate"], "ppdet") and self._probe.goes_on_to_evaluate([trainer])):
+            self._probe.finish()
+        _save_final_weights(trainer)
+        self._training = training
+        self._is_testing = False
+        return None
 
     def _evaluate(self, original: Callable[..., Any], trainer: Any, *args: Any, **options: Any) -> Any:
-        if not self._has_started:
-            self._has_started = True
+        if not self._is_testing:
+            self._is_testing = True
             self._test_evaluation(trainer)
         return original(trainer, *args, **options)
 
-    def _test_training(self, trainer: Any, train: Callable[[], None], *, validates: bool) -> NoReturn:
+    def _test_training(self, trainer: Any, train: Callable[[], None], *, validates: bool) -> Reader:
         training = Reader("TrainDataset", trainer.loader, sorted({trainer.start_epoch, trainer.cfg.epoch - 1}))
         evaluated = self._open_evaluation_set(trainer, training, train)
         if validates and not evaluated:
@@ -104,15 +124,21 @@ class Takeover:
         self._try_readers([training, evaluated] if evaluated else [training])
         initial_weights = {name: tensor.clone() for name, tensor in trainer.model.state_dict().items()}
         self._take_steps(trainer, training, train)
+        trainer.model.set_dict(initial_weights)  # one step from random weights can make them infinite
         if evaluated:
-            trainer.model.set_dict(initial_weights)  # one step from random weights can make them infinite
             Evaluation(self._probe, trainer, evaluated, observing.class_labels(training.dataset)).run()
-        self._probe.finish()
+        return training
 
     def _test_evaluation(self, trainer: Any) -> NoReturn:
-        evaluated = Reader("EvalDataset", trainer.loader)
-        self._try_readers([evaluated])
-        Evaluation(self._probe, trainer, evaluated, {}).run()
+        training = self._training
+        if training and trainer.loader is training.real:
+            evaluated = training  # a trainer evaluates with the reader of its own mode
+        else:
+            evaluated = Reader("EvalDataset", trainer.loader)
+            self._try_readers([evaluated], earlier=[training] if training else [])
+        Evaluation(self._probe, trainer, evaluated, observing.class_labels(training.dataset) if training else {}).run()
+        if calls_later(["evaluate", "train"], "ppdet"):
+            self._probe.not_checked(Stage.EVALUATION, "the lines after the first call of evaluate were not run")
         self._probe.finish()
 
     def _open_evaluation_set(self, trainer: Any, training: Reader, train: Callable[[], None]) -> Reader | None:
@@ -140,7 +166,8 @@ class Takeover:
                 raise
         return opened[0] if opened else None
 
-    def _try_readers(self, readers: Sequence[Reader]) -> None:
+    def _try_readers(self, new: Sequence[Reader], earlier: Sequence[Reader] = ()) -> None:
+        readers = [*earlier, *new]
         details = self._probe.request.details
         own_readers = [reader for reader in readers if reader.split in details["unknown_datasets"]]
         with self._probe.required_stage(Stage.SAMPLES):
@@ -153,7 +180,7 @@ class Takeover:
                 "operators": operators,
             }
         )
-        for reader in readers:
+        for reader in new:
             self._probe.try_samples(reader.split, reader.files, reader.load, reader.batch_size)
 
     def _take_steps(self, trainer: Any, training: Reader, train: Callable[[], None]) -> None:
@@ -198,6 +225,16 @@ class Takeover:
         elif self._weights.are_missing:
             raise CannotTry("the loss is not finite, which may come from the random weights", "download the weights")
         self._probe.report_losses(losses, sample)
+
+
+def _save_final_weights(trainer: Any) -> None:
+    """Write the files that the end of the training leaves, so that later lines can load them."""
+    import paddle
+
+    for callback in trainer._callbacks:
+        if type(callback).__name__ == "Checkpointer":
+            for name in ("model_final", "best_model") if trainer._metrics else ("model_final",):
+                paddle.save(trainer.model.state_dict(), os.path.join(callback.save_dir, f"{name}.pdparams"))
 
 
 def _changes_during_training(model: Any) -> bool:

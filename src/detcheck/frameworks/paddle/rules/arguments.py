@@ -56,7 +56,7 @@ def check_argument_names(run: Run[DynamicPlan], component: PaddleComponent) -> I
         if is_static:
             message += "; that is an argument of the static graph"
         outcome = crashes(f"TypeError: {name}.__init__() got an unexpected keyword argument {written!r}")
-        fix = suggestion.fix or _fix(component, key, node.key_place.path, run.plan.config)
+        fix = suggestion.fix or _fix(component, key, node.key_place.path, run.plan.cfg.file)
         edit = None if is_static else suggestion.rename(node.key_place, key)
         yield UnknownArgument.at(node.key_place, message, outcome, fix=fix, edit=edit)
     if undecided:

@@ -55,7 +55,7 @@ class ConfigSuffix(Rule):
 @check(ConfigSuffix, plan=PaddlePlan)
 def check_config_suffix(run: Run[PaddlePlan]) -> Iterator[Finding]:
     plan = run.plan
-    for path in filter(None, (plan.config, plan.launch.overlay)):
+    for path in filter(None, (plan.cfg.file, plan.launch.overlay)):
         stem, suffix = os.path.splitext(os.path.basename(path))
         if suffix not in YAML_SUFFIXES:
             message = f"the name {quote(stem + suffix)} does not end in .yml or .yaml, in lower case"

@@ -2,6 +2,7 @@
 
 import ast
 import os
+import shutil
 import signal
 import socket
 import subprocess
@@ -330,7 +331,8 @@ def test_pytest_runs_it_only_if_its_command_line_says_so(project, pytester, monk
     monkeypatch.setattr(Detectron2, "smoke_test", ToySmokeTest)
     pytester.makeini("[pytest]")
     pytester.makepyfile(train="1 / 0")
-    config = str(REPOSITORY / CONFIG)
+    config = shutil.copy(REPOSITORY / CONFIG, "valid.yaml")  # away from scripts that register its datasets
+    detcheck.check(config)  # pytester unloads the modules that its runs import first
     pytester.makepyfile(f"def test_it(detcheck):\n    detcheck.assert_clean({config!r}, python={sys.executable!r})")
     pytester.runpytest("-Wdefault").assert_outcomes(passed=1)
     pytester.runpytest("--detcheck-smoke").stdout.fnmatch_lines(["*smoke-crash*", "*1 failed*"])

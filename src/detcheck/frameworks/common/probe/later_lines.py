@@ -39,7 +39,7 @@ def calls_later(names: Collection[str], package: str) -> bool:
             visited.add(function.__code__)
             yield from used(function.__code__, function.__globals__)
 
-    later = set()
+    later: set[str] = set()
     for frame, _ in traceback.walk_stack(sys._getframe()):
         later.update(used(frame.f_code, frame.f_globals, frame.f_lasti))
     for name in re.findall(r"(\w+)\(", "\n".join(cells_to_run)):

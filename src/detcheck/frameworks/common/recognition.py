@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import codecs
 
-from detcheck.utils.patterns import regex
 from detcheck.config.files import first_bytes
 from detcheck.core.errors import NotARun
+from detcheck.utils.patterns import regex
 
 _IMPORTS_PPDET = regex(rb"(?:from|import) ppdet\b")
 

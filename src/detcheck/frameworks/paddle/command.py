@@ -8,8 +8,8 @@ from detcheck.config.command_line import CommandParser
 from detcheck.core.errors import UsageError
 from detcheck.core.launch import Launch, Mode
 from detcheck.frameworks.common.commands import reject_misspelled_flags
-from detcheck.utils.patterns import regex
 from detcheck.frameworks.common.recognition import is_paddle_script
+from detcheck.utils.patterns import regex
 from detcheck.utils.records import replace
 
 _SCRIPT = regex(r"(?:.*[\\/])?(.+)\.py|tools\.(\w+)")

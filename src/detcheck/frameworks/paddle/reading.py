@@ -8,7 +8,6 @@ from __future__ import annotations
 from collections.abc import Sequence
 from pathlib import Path
 
-from detcheck.utils.patterns import regex
 from detcheck.config.config import Config
 from detcheck.core.environment import Environment
 from detcheck.core.errors import NotARun
@@ -23,6 +22,7 @@ from detcheck.frameworks.paddle.knowledge.registry import Registry
 from detcheck.frameworks.paddle.run_config import RunConfig
 from detcheck.frameworks.paddle.static_graph.leftovers import failure_from_leftovers
 from detcheck.frameworks.paddle.static_graph.plan import StaticPlan
+from detcheck.utils.patterns import regex
 from detcheck.utils.records import replace
 from detcheck.utils.suffixes import PYTHON_SUFFIXES, has_suffix
 

@@ -18,8 +18,8 @@ from detcheck.frameworks.paddle.components import Builder, PaddleComponent
 from detcheck.frameworks.paddle.config.edited import EditedConfig
 from detcheck.frameworks.paddle.knowledge.registry import Registry
 from detcheck.frameworks.paddle.observed import NOTHING, Observed
-from detcheck.utils.patterns import regex
 from detcheck.utils import paths
+from detcheck.utils.patterns import regex
 from detcheck.utils.records import replace
 from detcheck.utils.sniff import start_of
 

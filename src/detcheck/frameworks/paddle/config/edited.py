@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from detcheck.config.config import Config
 from detcheck.config.nodes import Node, tree
@@ -24,7 +25,7 @@ _TOPICS_OF_KEY: dict[object, tuple[Topic, ...]] = {
 }
 
 
-class UnknownEdit(NamedTuple):
+class UnknownEdit(Struct, frozen=True):
     """A change whose result is not known. The config keeps the value from before it."""
 
     route: Route  # empty for the whole config

@@ -199,18 +199,29 @@ class Takeover:
         hook.remove()
 
     def _batch_for_step(self, training: Reader) -> list[int]:
-        """Return the sample with the highest label. The next one has no objects or else the most."""
+        """Return the sample with the highest label. The next one has no objects or else the most.
+
+        A wide and a tall image are padded to a square, which doubles the time. So the second is like the first.
+        """
         first, others = self._probe.order_of_samples(training.split, training.files)
         ordered = [*first, *others]
 
-        def priority(index: int) -> float:
+        def field(index: int, name: str) -> Any:
             record = training.records[index] if training.records else None
-            boxes = record.get("gt_bbox") if isinstance(record, Mapping) else None
-            return 1 if boxes is None else len(boxes) or math.inf
+            return record.get(name) if isinstance(record, Mapping) else None
 
-        return [*ordered[:1], *sorted(ordered[1:], key=priority, reverse=True)][
-            : min(training.batch_size, _MAX_BATCH_SIZE)
-        ]
+        def is_wide(index: int) -> bool:
+            with suppress(TypeError):
+                return bool(field(index, "w") > field(index, "h"))
+            return False
+
+        def priority(index: int) -> tuple[bool, bool, int]:
+            boxes = field(index, "gt_bbox")
+            count = 1 if boxes is None else len(boxes)
+            return count == 0, is_wide(index) == is_wide(ordered[0]), count
+
+        batch = [*ordered[:1], *sorted(ordered[1:], key=priority, reverse=True)]
+        return batch[: min(training.batch_size, _MAX_BATCH_SIZE)]
 
     def _report_losses(self, outputs: Sequence[Any], sample: str) -> None:
         import paddle

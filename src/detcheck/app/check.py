@@ -218,12 +218,16 @@ class Checker:
         self._skipped = {path: reason for path, reason in skipped_before.items() if path not in covered}
 
     def _drop_bases(self) -> None:
-        """Remove the separate results of bases. Unless the user names a base, it counts only as part of a config."""
+        """Remove the separate results of bases and valid label files. Unless named, they count as part of a config."""
         self._skipped = {path: reason for path, reason in self._skipped.items() if not self._was_included(path)}
+        has_runs = not all(result.is_label_file for result in self._results.values())
         for path, result in list(self._results.items()):
             if result.failed_to_load or self.finder.is_named(path):
                 continue
-            if self._was_included(path):
+            if result.is_label_file:
+                if has_runs and not result.findings:
+                    del self._results[path]
+            elif self._was_included(path):
                 if not self._is_standalone(path):
                     del self._results[path]
             elif result.findings and self._is_base_of_unchecked_configs(path):

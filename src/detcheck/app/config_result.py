@@ -25,6 +25,7 @@ class ConfigResult(Struct, frozen=True):
     skip_reason: Skipped | None = None  # set if the whole file was skipped
     may_be_run: bool = False  # it was skipped only because it could not be analyzed
     is_standalone: bool = True  # it counts as a config even if other configs include it
+    is_label_file: bool = False
     coverage: Coverage = Coverage.of_nothing()
     ignored_count: int = 0  # findings that a comment or the settings have removed
     smoke: SmokeSummary | None = None  # set if a smoke test was asked for

@@ -123,6 +123,7 @@ class ConfigChecker(Struct, frozen=True):
             definitions=plans[0].definitions,
             environment=plans[0].environment.summary(),
             coverage=result.coverage,
+            is_label_file=plans[0].is_label_file,
             ignored_count=len(result.findings) - len(shown),
         )
         return checked, runs

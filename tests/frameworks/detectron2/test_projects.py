@@ -173,7 +173,14 @@ def test_keys_are_not_judged_if_a_function_that_adds_some_is_missing(project):
 def test_a_dataset_that_two_modules_register_differently_is_not_read(project):
     write_package(project)
     project.write("lab/query/other/builtin.py", DATASETS.replace("from .paths import ROOT", "ROOT = 'absent'"))
+    project.write("lab/train.py", "from query.other import (\n    builtin,\n)")
     assert "different files" in reasons(project.expect("", path=config(project)))
+
+
+def test_a_script_that_nothing_imports_registers_no_dataset(project):
+    write_package(project)
+    project.write("lab/query/examples/builtin.py", DATASETS.replace("from .paths import ROOT", "ROOT = 'absent'"))
+    project.expect("error too-many-classes", path=config(project))
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "gbk"])

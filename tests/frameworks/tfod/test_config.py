@@ -187,7 +187,8 @@ def test_an_evaluation_builds_the_optimizer(setup, edit, expected):
 
 
 def test_a_label_map_on_its_own(project):
-    project.expect("", path=project.data / "tfrecord/label_map.pbtxt")
+    report = project.expect("", path=project.data / "tfrecord/label_map.pbtxt")
+    assert [item.step for item in report.skipped] == ["check the pipeline config that uses this file"]
     project.expect("error invalid-label-map", path=project.write("empty.pbtxt", ""))
 
 
@@ -211,7 +212,10 @@ def test_a_folder_with_the_files_of_other_tools(setup, project):
     project.write("audio.tfrecord", b"\x1f\x8b\0\0")
     project.write("calls.record", "who, when")
     Path("sample_configs").rename(".samples")
-    assert project.expect("", path=".").configs == ["label_map.pbtxt", "pipeline.config"]
+    assert project.expect("", path=".").configs == ["pipeline.config"]
+    for path in [Path("pipeline.config"), *Path().glob("*.record")]:
+        path.unlink()
+    assert "label_map.pbtxt" in [item.config for item in detcheck.check(".").skipped]
 
 
 def test_resolve_shows_defaults_and_overrides(setup, project):

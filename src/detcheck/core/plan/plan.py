@@ -37,6 +37,7 @@ class Plan(ABC):
     """
 
     config: str  # the path of the config
+    is_label_file = False  # the file only lists classes, and describes no run
     launch: Launch
     outcomes: Outcomes
 

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from detcheck.config.nodes import ConfigError
@@ -11,6 +13,7 @@ from detcheck.core.launch import Launch
 from detcheck.frameworks.detectron2 import steps
 from detcheck.frameworks.detectron2.data.catalog import Catalog, Registration, built_in
 from detcheck.frameworks.detectron2.knowledge.package import Package
+from detcheck.frameworks.detectron2.project.code import is_package
 from detcheck.frameworks.detectron2.project.project import Project
 from detcheck.utils.patterns import regex
 
@@ -70,7 +73,20 @@ class ProjectCatalog(Catalog):
 def _candidates(folder: CodeFolder, name: str) -> list[str]:
     """Return the modules that may register a name: those that contain it, or else those with the start of it."""
     texts = {path: text for path, text in folder.package_texts.items() if "register" in text}
-    texts = {path: text for path, text in texts.items() if _CALLS_AT_IMPORT.search(text)}
+    texts = {
+        path: text for path, text in texts.items() if _CALLS_AT_IMPORT.search(text) and _may_be_imported(folder, path)
+    }
     if exact := [path for path, text in texts.items() if f'"{name}"' in text or f"'{name}'" in text]:
         return exact
     return [path for path, text in texts.items() if any(map(name.startswith, _START_OF_A_NAME.findall(text)))]
+
+
+def _may_be_imported(folder: CodeFolder, path: str) -> bool:
+    """A folder without `__init__.py` may hold unrelated scripts, so its modules count only if they are imported."""
+    module = Path(path)
+    package = next((parent for parent in module.parents if is_package(str(parent))), module.parent)
+    if package == module.parent:
+        return True
+    dotted_folder = re.escape(".".join(module.parent.relative_to(package).parts))
+    imports = re.compile(rf"{dotted_folder}(?:\.| import [\w\s,(]*?\b){re.escape(module.stem)}\b")
+    return any(map(imports.search, folder.texts.values()))

@@ -51,6 +51,7 @@ _UNREAD_FEATURES = (
     "num_additional_channels",
     "expand_labels_hierarchy",
 )
+_NO_PIPELINE = Gap(Topic.CATEGORIES, "they depend on a pipeline config", CHECK_THE_PIPELINE)
 
 
 class RecordPlan(Plan):
@@ -72,7 +73,7 @@ class RecordPlan(Plan):
 
     @property
     def unchecked(self) -> Iterable[Gap]:
-        return [Gap(Topic.CATEGORIES, "they depend on a pipeline config", CHECK_THE_PIPELINE)]
+        return [_NO_PIPELINE]
 
 
 class NamedRecordPlan(RecordPlan):
@@ -105,6 +106,12 @@ class TextPlan(Plan):
 
 class LabelMapPlan(TextPlan):
     """A label map without a pipeline config."""
+
+    is_label_file = True
+
+    @property
+    def unchecked(self) -> Iterable[Gap]:
+        return [_NO_PIPELINE]
 
 
 class PipelinePlan(TextPlan):

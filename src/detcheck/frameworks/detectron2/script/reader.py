@@ -154,7 +154,9 @@ class Reader:
     def _lazy_values(self, variables: dict[str, Value]) -> Node:
         cfg = self._library.lazy_configs.collect(self._interpreter, variables)
         if not cfg.slots and not self._trace.has_problems:
-            raise self._trace.nothing_to_check("no Detectron2 config was found in it")
+            if self._trace.unchecked or b"detectron2" in first_bytes(self._config.path):
+                raise self._trace.nothing_to_check("no Detectron2 config was found in it")
+            raise Unknown("no training run was found in it", step="check the config that it trains with")
         if "model" not in cfg.slots or "dataloader" not in cfg.slots:
             return self._library.lazy_runs.snapshot(self._interpreter, cfg).root
         self._config.is_lazy_file = True

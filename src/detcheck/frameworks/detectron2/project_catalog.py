@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -27,10 +28,11 @@ _START_OF_A_NAME = regex(r"""["']([\w.-]{3,})["'{%]""")
 
 
 class PackageModules:
-    """Evaluates each module once in a check."""
+    """Searches each folder and evaluates each module once in a check."""
 
     def __init__(self) -> None:
         self._modules: dict[object, PackageModule | None] = {}
+        self.candidates = cache(_candidates)
 
     def get(self, path: str, folder: CodeFolder, launch: Launch, package: Package) -> PackageModule | None:
         from detcheck.frameworks.detectron2.script.package_datasets import PackageModule  # slow to import
@@ -64,7 +66,7 @@ class ProjectCatalog(Catalog):
 
     def _registering(self, name: str) -> Iterator[PackageModule]:
         for folder in self._project.folders:
-            for path in _candidates(folder, name)[:MAX_MODULES]:
+            for path in self._modules.candidates(folder, name)[:MAX_MODULES]:
                 module = self._modules.get(path, folder, self._launch, self._package)
                 if module and name in module.names:
                     yield module
@@ -87,6 +89,6 @@ def _may_be_imported(folder: CodeFolder, path: str) -> bool:
     package = next((parent for parent in module.parents if is_package(str(parent))), module.parent)
     if package == module.parent:
         return True
-    dotted_folder = re.escape(".".join(module.parent.relative_to(package).parts))
-    imports = re.compile(rf"{dotted_folder}(?:\.| import [\w\s,(]*?\b){re.escape(module.stem)}\b")
-    return any(map(imports.search, folder.texts.values()))
+    dotted_folder = ".".join(module.parent.relative_to(package).parts)
+    imports = re.compile(rf"{re.escape(dotted_folder)}(?:\.| import [\w\s,(]*?\b){re.escape(module.stem)}\b")
+    return any(imports.search(text) for text in folder.texts.values() if dotted_folder in text)

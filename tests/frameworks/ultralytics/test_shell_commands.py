@@ -80,6 +80,8 @@ def test_the_command_has_its_own_folder(yolo, code):
         "os.system('yolo train data=data.yaml imgsz=' + str(size))",
         "os.system('conda run -n gpu yolo train data=other.yaml')",
         "os.system(f'yolo {size} data=data.yaml')",
+        "os.system('if true; then cd work; fi; yolo train data=own.yaml')",
+        "os.system('cat > go.sh <<EOF\\nyolo train data=other.yaml\\nEOF')",
         "os.system(f'cd run{size} && yolo train data=other.yaml')",
         "os.system('yolo train data=data.yaml name=\"open')",
         "from ultralytics import YOLO\nYOLO('yolo11n.pt').tune(data='data.yaml')",
@@ -98,11 +100,51 @@ def test_what_cannot_be_read_is_listed_beside_a_valid_command(yolo, code):
         "yolo train data=~/new.yaml",
         "yolo train data=$HOME/new.yaml",
         "yolo train $OPTIONS",
+        "yolo train --help; yolo train data=data.yaml",
+        "yolo train data=data.yaml epochs=%EPOCHS%",
+        "test -f last.pt && yolo train resume model=last.pt",
+        "yolo train data=data.yaml || yolo train data=other.yaml",
+        "COUNT=$(python prepare.py); yolo train data=new.yaml",
+        "yolo checks; cd work; yolo train data=../data.yaml; cp a b.yaml; yolo train data=b.yaml",
         "echo yolo train epoch=3; yolo checks; yolo train data=data.yaml # epoch=3",
     ],
 )
 def test_what_the_shell_does_gives_no_error(yolo, line):
     assert not detcheck.check(script(yolo, f"os.system({line!r})")).errors
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        "pushd work\npopd\nyolo train data=data.yaml",
+        "cd work > /dev/null && cd - && yolo train data=data.yaml",
+        "(\ncd work\n)\nyolo train data=data.yaml",
+        "(cd work && yolo train data=own.yaml imgsz='(640)' epochs=3) > log",
+        "cd work # to the data\nyolo train data=own.yaml",
+        "python - <<'EOF'\nyolo = YOLO()\nEOF\nyolo train data=data.yaml",
+        "cat > go.sh <<EOF\ncd work\nEOF\nyolo train data=data.yaml",
+        "yolo train data=data.yaml name=$(date +%F) project=`ls -t | head -1`",
+        "for seed in 1 2; do yolo train data=data.yaml seed=$seed; done",
+    ],
+)
+def test_the_syntax_of_the_shell_is_followed(yolo, lines):
+    yolo.write("work/own.yaml", "path: ..\ntrain: images/train\nval: images/val\nnc: 4\n")
+    report = detcheck.check(notebook(yolo, f"%%bash\n{lines}"))
+    assert (report.findings, report.checks["annotations"]) == ([], "ran")
+
+
+@pytest.mark.parametrize(
+    ("installs", "errors"),
+    [
+        ("pip install ultralytics==8.0.20\npip install ultralytics", 1),
+        ("pip install ultralytics==8.0.20\npip install -U ultralytics", 0),
+        ("pip install ultralytics==8.0.20\npip install ultralytics==8.4.9", 0),
+        ("# pip install ultralytics==8.0.20", 0),
+    ],
+)
+def test_the_release_that_is_installed_last_counts(yolo, installs, errors):
+    path = notebook(yolo, f"%%bash\n{installs}", "!yolo train data=data.yaml optimizer=MuSGD")
+    assert len(detcheck.check(path, data=False).errors) == errors
 
 
 def test_a_mode_that_does_not_exist(yolo):

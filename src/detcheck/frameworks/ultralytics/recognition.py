@@ -30,7 +30,7 @@ _IN_SCRIPT = regex(rb"(?m)^[ \t]*(?:%b)" % _USES_A_MODEL)
 _IN_NOTEBOOK = regex(_USES_A_MODEL + rb"|! ?yolo ")
 _USES_A_TRAINER = regex(rb"from ultralytics\.[\w.]+ import [\w, ]*(?:Trainer|Validator|Predictor)\b")
 _STARTS_A_PROGRAM = regex(rb"""subprocess|\b(?:system|popen|getoutput)\(|%%(?:bash|sh)|"\s*!""")
-_HAS_COMMAND = regex(rb"""(?:["'!&;\n]|\\n|=\w+ |nohup|time|/bin/) *""" + _COMMAND)
+_HAS_COMMAND = regex(rb"""(?:["'!&;\n]|\\n|=\w+ |nohup|time|; do|; then|/bin/) *""" + _COMMAND)
 _SUBPACKAGES = {"cfg", "data", "engine", "hub", "models", "nn", "optim", "solutions", "trackers", "utils", "yolo"}
 _PROGRAM = regex(r"(?:[^=]*[\\/])?(?:yolo|ultralytics)(?:\.exe)?")
 

@@ -40,7 +40,10 @@ _METHODS = ("train", "val", "predict", "track", "export")
 # The parameters of the methods themselves, which are not checked as arguments.
 _OWN_PARAMETERS = {"trainer", "validator", "predictor", "stream", "persist", "prompts", "visual_prompts", "refer_image"}
 _MAY_ADD_LAYERS = regex(r"\b(tasks|parse_model|sys\.path|pip3?( -\S+)* install|cd|(site|dist)-packages)\b")
-_PINNED_RELEASE = regex(r"\bpip3? .*install .*\bultralytics[=<]=(\d+\.\d+\.\d+)")
+_INSTALLS_A_RELEASE = regex(
+    r"(?m)^[^#\n]*\bpip3? (?:\S+ +){0,4}install [^#\n]*\bultralytics(?![-\w])(?:[=<]=(?P<version>\d+\.\d+\.\d+))?.*"
+)
+_UPGRADES = regex(r" -q*U| --upgrade\b| --force-reinstall|ultralytics>")
 _INSTALLS_A_FORK = regex(r"(?i)\bpip3? .*git\+\w+://[^/]+/(?!ultralytics/)[^/\s]+/\S*(yolo|ultralytics)")
 
 
@@ -77,6 +80,7 @@ class _Ultralytics(Library):
         self.unread_commands: list[Place] = []  # each may be a yolo command
         self.runs_unknown_code = False
         self._fork = ""
+        self._given_environment = launch.environment
         self.launch = launch  # with the release that a notebook installs
 
     def lookup(self, dotted_name: str) -> Value | None:
@@ -111,24 +115,32 @@ class _Ultralytics(Library):
 
     def on_shell_line(self, interpreter: Interpreter, line: str) -> None:
         place = interpreter.place
-        environment = self.launch.environment
-        if (pinned := _PINNED_RELEASE.search(line)) and not environment.versions_of(PACKAGE):
-            self.launch = replace(self.launch, environment=environment.with_version(PACKAGE, pinned[1]))
+        self._follow_installs(line)
         if _INSTALLS_A_FORK.search(line):
             self._fork = str(place.whole_line)
         for command in yolo_commands(line, place):
             if command is None:
                 self.unread_commands.append(place)
                 continue
-            interpreter.system.note_command("the shell line", effects_of_line(command.before))
+            interpreter.system.note_command("the shell line", effects_of_line(command.shell.before))
             self.add_job(
                 interpreter,
                 command.mode,
                 command.nodes,
                 command.rest,
-                command.folder,
+                command.shell.folder,
+                is_conditional=command.shell.is_conditional,
                 follows_training=self._has_trained,
             )
+
+    def _follow_installs(self, line: str) -> None:
+        """Assume the release that was installed last, unless the training environment has one."""
+        environment = self._given_environment
+        for install in _INSTALLS_A_RELEASE.finditer(line):
+            if install["version"] and not environment.versions_of(PACKAGE):
+                self.launch = replace(self.launch, environment=environment.with_version(PACKAGE, install["version"]))
+            elif _UPGRADES.search(install[0]):
+                self.launch = replace(self.launch, environment=environment)
 
     def add_job(
         self,
@@ -137,6 +149,8 @@ class _Ultralytics(Library):
         nodes: dict[str, Node],
         rest: Unknown | None,
         subfolder: str = "",
+        *,
+        is_conditional: bool = False,
         **fields: Any,
     ) -> None:
         """`subfolder` is where the job runs, relative to the working directory of the script."""
@@ -153,6 +167,8 @@ class _Ultralytics(Library):
             reason = f"the working directory at {place.whole_line} is not known"
             self.gaps.append(Gap(Topic.SCRIPT, reason, place=place))
             return
+        if is_conditional:
+            job = replace(job, is_conditional=True)
         self.jobs[identity] = replace(job, folder=paths.normalized(job.from_root(subfolder))) if subfolder else job
         if "model" in nodes:
             self.unused_models.pop(nodes["model"].place, None)

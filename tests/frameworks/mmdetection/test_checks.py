@@ -148,6 +148,12 @@ def test_a_misspelled_model_does_not_make_a_config_a_fragment(project):
     assert project.run(path, "--fix")[0] == 0
 
 
+def test_two_detectors_are_no_typo_of_model(project):
+    path = "sample_configs/mmdetection/valid.py"
+    project.replace(path, "\nmodel =", "\nmodel_s = model_t =")
+    assert "missing-setting" not in project.run(path)[1]
+
+
 def test_a_category_that_is_not_named_takes_no_label(project):
     project.edit_coco("train", lambda coco: coco["categories"].insert(0, {"id": 0, "name": "shapes"}))
     project.expect("", path=write(project, ""))

@@ -119,6 +119,8 @@ def test_many_configs_do_not_hide_the_script_that_imports_a_class(project):
     [
         ("a/b/c/start.py", "from extra import (\n    version,\n    deep,\n)"),
         ("tools/start.py", "from mmengine.runner import Runner\nimportlib.import_module(cfg.plugin)"),
+        ("tools/start.py", "import_modules_from_strings(['extra'])"),
+        ("tools/start.py", "runpy.run_path('extra/deep/necks.py')"),
         ("extra/start.py", "from .deep import necks\nif __name__ == '__main__': ..."),
     ],
 )
@@ -161,6 +163,13 @@ def test_a_class_in_a_fork_must_be_imported(project):
     assert "__init__.py" in error.fix
     assert found(write(project, f"{text}custom_imports = dict(imports=['mmdet.models.necks.wide'])")) == []
     project.write("mmdet/models/necks/__init__.py", "from .wide import FPNs")
+    assert found(write(project, text)) == []
+
+
+def test_custom_imports_may_name_a_package_of_a_fork(project):
+    project.write("mmdet/models/__init__.py", "")
+    project.write("mmdet/models/wide/__init__.py", NECK)
+    text = "model = dict(neck=dict(type='FPNs'))\ncustom_imports = dict(imports=['mmdet.models.wide'])"
     assert found(write(project, text)) == []
 
 

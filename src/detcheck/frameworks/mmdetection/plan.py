@@ -84,12 +84,15 @@ def _with_model_under_its_name(context: Context) -> Context:
     """Rename a detector whose key is a typo of `model`. Otherwise, the config would be taken for a fragment."""
     config = context.config
     entries = config.root.entries
-    for name in entries if "model" not in entries else ():
-        is_typo = isinstance(name, str) and not name.startswith("_") and Vocabulary(["model"]).suggest(name).is_safe
-        if is_typo and Part(entries[name]).is_a("BaseDetector"):
-            renamed = {"model" if key == name else key: node for key, node in entries.items()}
-            return replace(context, config=replace(config, root=replace(config.root, value=renamed), model_key=name))
-    return context
+    if "model" in entries:
+        return context
+    detectors = [str(name) for name, node in entries.items() if Part(node).is_a("BaseDetector")]
+    # Two detectors, such as model_s and model_t, are for a script of the user's.
+    name = detectors[0] if len(detectors) == 1 else ""
+    if not name or name.startswith("_") or not Vocabulary(["model"]).suggest(name).is_safe:
+        return context
+    renamed = {"model" if key == name else key: node for key, node in entries.items()}
+    return replace(context, config=replace(config, root=replace(config.root, value=renamed), model_key=name))
 
 
 def _has_lost_type(model: Part) -> bool:

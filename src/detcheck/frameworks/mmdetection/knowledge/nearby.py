@@ -22,7 +22,9 @@ from detcheck.utils.walk import Walk
 MAX_FILES = 10_000
 
 _STARTS_A_RUN = regex(r"\bRunner\b|\b__main__\b")
-_IMPORTS_ANY_NAME = regex(r"\b(?:import_module|__import__|spec_from_file_location|exec)\(|\bpkgutil\b")
+_IMPORTS_ANY_NAME = regex(
+    r"\b(?:import_module\w*|__import__|spec_from_file_location|exec)\(|\b(?:pkgutil|runpy)\b|%run "
+)
 _IMPORT = regex(r"\b(?:from\s+[\w.]+\s+)?import\b[ \t]*(?:\([^)]*\)|(?:\\\r?\n|.)*)")
 
 
@@ -31,6 +33,10 @@ class NearbyClass(Struct, frozen=True):
     folder: Path  # the one that the name of its module starts at
     is_in_mmdet: bool
     may_be_imported: bool
+
+    @property
+    def module_name(self) -> str:
+        return _module_name(self.file)
 
     @property
     def fix(self) -> str:
@@ -102,6 +108,10 @@ def _code_of(file: str) -> str:
         return ""
 
 
+def _module_name(file: Path) -> str:
+    return file.parent.name if file.stem == "__init__" else file.stem
+
+
 def _outermost_package(file: Path, folder: Path) -> Path:
     """Return the outermost package below `folder` that has a file, or else the file."""
     packages = takewhile(lambda parent: parent != folder and os.path.isfile(parent / "__init__.py"), file.parents)
@@ -112,12 +122,13 @@ def _may_be_imported(file: Path, package: Path, texts: Mapping[Path, str]) -> bo
     """The imports inside its own package do not count, because something must import that package first."""
     if not has_suffix(file.name, ".py") or _STARTS_A_RUN.search(texts[file]):
         return True
-    names = {file.parent.name if file.stem == "__init__" else file.stem, package.stem}
+    names = {_module_name(file), package.stem}
     word = re.compile(rf"\b(?:{'|'.join(map(re.escape, names))})\b")
     for other, text in texts.items():
-        if _IMPORTS_ANY_NAME.search(text) and (other.stem == "__init__" or "Runner" in text or word.search(text)):
+        has_name = any(name in text for name in names) and word.search(text)  # `in` is much faster than a pattern
+        if (has_name or other.stem == "__init__" or "Runner" in text) and _IMPORTS_ANY_NAME.search(text):
             return True
-        if not any(name in text for name in names):
+        if not has_name:
             continue
         imports_it = any(map(word.search, [text] if other.stem == "__init__" else _IMPORT.findall(text)))
         if imports_it and (_STARTS_A_RUN.search(text) or not other.is_relative_to(package)):

@@ -153,7 +153,7 @@ def check_type_is_registered(run: Run[Plan3], part: Part) -> Iterator[Finding]:
 def _is_run_by_config(plan: Plan3, nearby: NearbyClass) -> bool:
     """`Classes` reads the modules of `custom_imports`, apart from those of MMDetection itself."""
     if nearby.is_in_mmdet:
-        return nearby.file.stem in str(plan.root.get("custom_imports"))
+        return nearby.module_name in str(plan.root.get("custom_imports"))
     return str(nearby.file) in map(os.path.abspath, [plan.config, *plan.context.config.inclusions])
 
 

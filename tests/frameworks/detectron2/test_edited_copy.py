@@ -84,10 +84,18 @@ def test_other_coco_categories(project, check, count, expected):
     assert rules(check("coco_2017_train", {"builtin_meta.py": f"assert len(thing_ids) == {count}"})) == expected
 
 
-@pytest.mark.parametrize(("name", "expected"), [("cat", []), ("dog", ["unlisted-category"])])
-def test_other_voc_classes(check, name, expected):
+@pytest.mark.parametrize(
+    ("files", "expected"),
+    [
+        ({"pascal_voc.py": 'CLASS_NAMES = (\n    "cat",\n)\n'}, []),
+        ({"pascal_voc.py": 'CLASS_NAMES = (\n    "dog",\n)\n'}, ["unlisted-category"]),
+        ({"pascal_voc.py": 'CLASS_NAMES = [\n    "cat",  # "dog",\n]  # mine\n'}, []),
+        ({"pascal_voc.py": 'CLASS_NAMES = ["dog"]\nCLASS_NAMES = read_names("names.txt")\n'}, []),
+        ({"builtin.py": BUILTIN + "register_pascal_voc(name, folder, split, year, NAMES)"}, []),
+    ],
+)
+def test_other_voc_classes(check, files, expected):
     write_datasets()
     Path("datasets").mkdir()
     Path("voc").rename("datasets/VOC2007")
-    files = {"pascal_voc.py": f'CLASS_NAMES = (\n    "{name}",\n)\n'}
     assert rules(check("voc_2007_train", files, change="cfg.MODEL.ROI_HEADS.NUM_CLASSES = 1")) == expected

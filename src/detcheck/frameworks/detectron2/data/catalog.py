@@ -165,6 +165,10 @@ def as_in_copy(found: Registration, name: str, copy: EditedCopy) -> Registration
     if copy.has_other_root or is_redefined(name, copy):
         step = steps.pass_dataset(name) if found.loader is Loader.COCO else steps.CHECK_LIVE
         return replace(found.unread(f"your copy of Detectron2 has changed {name} in builtin.py"), step=step)
+    if found.loader is Loader.VOC and copy.has_unknown_voc_classes:
+        return replace(
+            found.unread(f"your copy of Detectron2 may have other classes for {name}"), step=steps.CHECK_LIVE
+        )
     if found.loader is Loader.VOC and found.source and copy.voc_classes:
         return replace(found, source=replace(found.source, class_names=copy.voc_classes))
     if found.thing_count and copy.has_other_coco_classes:

@@ -7,16 +7,16 @@ import re
 from functools import cached_property, lru_cache
 from pathlib import Path
 
-from detcheck.config.files import first_bytes
 from detcheck.core.environment import Environment
+from detcheck.environment.sources import code_in
 from detcheck.utils.patterns import regex
 
-_COMMENT = regex(r"(?m)^[ \t]*#.*")
 _ROOT = regex(r"(?m)^[ \t]*_root *= *(.*)")
 _USUAL_ROOT = regex(r"""DETECTRON2_DATASETS["'], *["']datasets["']""")
 _STRING = regex(r"""["']([^"'\n]*)["']""")
 _START_OF_A_NAME = regex(r"""["']([\w.-]{3,})(?:\{|%s|["'] *\+)""")
-_VOC_CLASSES = regex(r"(?m)^CLASS_NAMES *= *[(\[]([^()\[\]]*)[)\]] *$")
+_VOC_CLASSES = regex(r"""(?m)^CLASS_NAMES *= *(?:[(\[]((?:[\s,]|"[^"\n]*"|'[^'\n]*')*)[)\]] *$)?""")
+_PASSES_CLASSES = regex(r"register_pascal_voc\((?!name, os\.path\.join\(root, dirname\), split, year\))")
 _OTHER_WORDS = ("train", "val", "test", "trainval", "coco")  # the unchanged files have these, but not as datasets
 
 
@@ -27,8 +27,7 @@ class EditedCopy:
         self._folder = folder
 
     def _text(self, file: str) -> str:
-        content = first_bytes(str(self._folder / file)) if self._folder else b""
-        return _COMMENT.sub("", content.decode(errors="replace").replace("\r\n", "\n"))
+        return code_in(str(self._folder / file)).replace("\r\n", "\n") if self._folder else ""
 
     @cached_property
     def _builtin(self) -> str:
@@ -68,13 +67,22 @@ class EditedCopy:
         return bool(text) and "len(thing_ids) == 80" not in text
 
     @cached_property
+    def has_unknown_voc_classes(self) -> bool:
+        """Whether the default classes are computed, or `builtin.py` may pass other ones."""
+        return self._voc_lists[-1:] == [""] or bool(_PASSES_CLASSES.search(self._builtin))
+
+    @cached_property
+    def _voc_lists(self) -> list[str]:
+        """The text inside each list that is assigned to `CLASS_NAMES`, or "" for any other value."""
+        return _VOC_CLASSES.findall(self._text("pascal_voc.py"))
+
+    @cached_property
     def voc_classes(self) -> tuple[str, ...] | None:
         """The default classes of `register_pascal_voc`, if they are a plain list of other names than VOC's."""
         from detcheck.datasets.voc.lists import PASCAL_CLASSES  # slow to import, and few runs read VOC files
 
-        lists = _VOC_CLASSES.findall(self._text("pascal_voc.py"))
-        names = tuple(_STRING.findall(lists[-1])) if lists else PASCAL_CLASSES
-        return None if names == PASCAL_CLASSES else names
+        names = tuple(_STRING.findall("".join(self._voc_lists[-1:])))
+        return names if names and names != PASCAL_CLASSES else None
 
 
 @lru_cache(maxsize=1)  # an environment is equal only to itself, and lasts for one check

@@ -97,6 +97,10 @@ CHANGES = {
         shutil.rmtree("output/missing", onerror=print)
         assert sorted(os.listdir("output")) == ["log.txt", "model.pth"]
     """,
+    "remove a file in the error handler of rmtree": """
+        shutil.rmtree("output/log.txt", onerror=lambda _, path, __: os.path.isfile(path) and os.remove(path))
+        assert os.listdir("output") == ["model.pth"]
+    """,
     "arrays": """
         import numpy as np
         np.save("output/model.npy", np.ones(2))

@@ -6,8 +6,7 @@ import textwrap
 
 import pytest
 
-import detcheck
-from tests.support.smoke import CONFIG, files_in, needs_write_lock, not_checked, problems
+from tests.support.smoke import CONFIG, needs_write_lock, not_checked, problems, real_smoke_test
 
 PYTHON = os.environ.get("DETCHECK_DETECTRON2_PYTHON")
 pytestmark = pytest.mark.skipif(not PYTHON, reason="DETCHECK_DETECTRON2_PYTHON is not set")
@@ -49,12 +48,8 @@ def smoke(project, monkeypatch):
 
     def run(code="", *paths, **options):
         project.write("train.py", SETUP + textwrap.dedent(code).lstrip("\n"))
-        before = files_in()
         paths = paths or (() if "command" in options else ("train.py",))
-        report = detcheck.check(*paths, smoke=True, python=PYTHON, **options)
-        assert not report.broke_down, report.to_text(verbose=True)
-        assert files_in() == before
-        return report
+        return real_smoke_test(PYTHON, *paths, **options)
 
     return run
 

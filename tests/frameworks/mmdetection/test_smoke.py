@@ -1,11 +1,12 @@
 """`--smoke` with a real MMDetection. DETCHECK_MMDETECTION_PYTHON names the interpreter of its environment."""
 
 import os
-from pathlib import Path
+from functools import partial
 
 import pytest
 
 import detcheck
+from tests.support.smoke import real_smoke_test
 
 PYTHON = os.environ.get("DETCHECK_MMDETECTION_PYTHON", "")
 needs_mmdetection = pytest.mark.skipif(not PYTHON, reason="DETCHECK_MMDETECTION_PYTHON is not set")
@@ -73,16 +74,7 @@ open("finished.txt", "w").close()
 """
 
 
-def smoke(*targets, **options):
-    before = files_and_times()
-    report = detcheck.check(*targets, smoke=True, python=PYTHON, **options)
-    assert not report.broke_down, report.to_text()
-    assert files_and_times() == before
-    return report
-
-
-def files_and_times():
-    return {path: path.stat().st_mtime_ns for path in Path().rglob("*")}
+smoke = partial(real_smoke_test, PYTHON)
 
 
 def errors(report):

@@ -5,13 +5,14 @@ import os
 import pickle
 import shutil
 import subprocess
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 import detcheck
-from tests.support.smoke import needs_write_lock, not_checked
+from tests.support.smoke import needs_write_lock, not_checked, real_smoke_test
 
 PYTHON = os.environ.get("DETCHECK_PADDLE_PYTHON", "")
 needs_paddle = pytest.mark.skipif(not PYTHON, reason="DETCHECK_PADDLE_PYTHON is not set")
@@ -73,21 +74,12 @@ def with_operator(name):
     return f"TrainReader: {{sample_transforms: {steps}}}\n"
 
 
-def smoke(*targets, **options):
-    before = files_and_times()
-    report = detcheck.check(*targets, smoke=True, python=PYTHON, **options)
-    assert not report.broke_down, report.to_text()
-    assert files_and_times() == before
-    return report
+smoke = partial(real_smoke_test, PYTHON)
 
 
 def smoke_script(project, config="", definitions="", before_trainer="", launcher=()):
     project.write("train.py", SCRIPT.format(definitions=definitions, before_trainer=before_trainer))
     return smoke(command=["python", *launcher, "train.py", "-c", project.config(config)])
-
-
-def files_and_times():
-    return {path: path.stat().st_mtime_ns for path in Path().rglob("*")}
 
 
 def rules(report):
@@ -247,6 +239,12 @@ EVALUATE = "tester = Trainer(cfg, mode='eval')\ntester.load_weights('output/mine
 def test_a_notebook_that_evaluates_after_the_training(project):
     project.write("output/mine/model_final.pdparams", "trained for a week")
     assert_complete(smoke_notebook(project, TRAIN, EVALUATE.format("evaluate")))
+
+
+@needs_paddle
+def test_an_evaluation_in_another_branch_does_not_follow_the_training(project):
+    code = "if cfg.epoch:\n    Trainer(cfg).train(validate=True)\nelse:\n    Trainer(cfg, mode='eval').evaluate()"
+    assert_complete(smoke_notebook(project, code))
 
 
 @needs_paddle

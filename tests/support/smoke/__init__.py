@@ -48,6 +48,19 @@ def smoke(project, monkeypatch):
     return run
 
 
+def real_smoke_test(python, *targets, **options):
+    """Return the report of a smoke test with a real framework, and require that no file changes."""
+    before = _files_and_times()
+    report = detcheck.check(*targets, smoke=True, python=python, **options)
+    assert not report.broke_down, report.to_text(verbose=True)
+    assert _files_and_times() == before
+    return report
+
+
+def _files_and_times():
+    return {path: path.stat().st_mtime_ns for path in Path().rglob("*")}
+
+
 def problems(report):
     return [f"{finding.severity.value} {finding.rule}" for finding in [*report.errors, *report.warnings]]
 

@@ -135,6 +135,10 @@ class Probe:
     def not_checked(self, stage: Stage, reason: str, step: str = "") -> None:
         self.send(NotChecked(stage, reason, step))
 
+    @property
+    def is_after_training(self) -> bool:
+        return self._set_by_training is not None
+
     def goes_on_to_evaluate(self, trainer_parts: Collection[Any]) -> bool:
         """Return whether the script may go on after its training, to an evaluation in its later lines."""
         if not self.are_files_locked:  # such lines often save the model, and would replace the real one

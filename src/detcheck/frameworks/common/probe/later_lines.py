@@ -15,6 +15,7 @@ from .excuses import CannotTry, summary
 from .notebook import cells_to_run
 
 TRY_A_SHORT_RUN = "try it in a short real run"
+_ENDS_A_PATH = re.compile(r"JUMP_(?:FORWARD|BACKWARD|ABSOLUTE)|RETURN_(?:VALUE|CONST)|RAISE_VARARGS|RERAISE")
 _ATTRIBUTE = re.compile(r"has no attribute '(\w+)'")
 
 
@@ -24,8 +25,8 @@ def calls_later(names: Collection[str], package: str) -> bool:
 
     def used(code: CodeType, variables: Mapping[str, Any], start: int = -1) -> Iterator[str]:
         if frames.describe_line(code, 1, package).is_own:
-            for instruction in dis.get_instructions(code):
-                if instruction.offset <= start or not instruction.opname.startswith("LOAD"):
+            for instruction in _reachable_after(code, start):
+                if not instruction.opname.startswith("LOAD"):
                     continue
                 if instruction.opcode in dis.hasname:
                     yield from with_callees(instruction.argval, variables)
@@ -45,6 +46,27 @@ def calls_later(names: Collection[str], package: str) -> bool:
     for name in re.findall(r"(\w+)\(", "\n".join(cells_to_run)):
         later.update(with_callees(name, vars(sys.modules["__main__"])))
     return not later.isdisjoint(names)
+
+
+def _reachable_after(code: CodeType, start: int) -> list[dis.Instruction]:
+    """Return the later instructions that can still run. The `else` of the running `if` is not among them."""
+    instructions = list(dis.get_instructions(code))
+    index_at = {instruction.offset: index for index, instruction in enumerate(instructions)}
+    pending = [sum(offset <= start for offset in index_at)]
+    reached = set()
+    while pending:
+        index = pending.pop()
+        if index in reached or index == len(instructions):
+            continue
+        reached.add(index)
+        instruction = instructions[index]
+        if instruction.opcode in (*dis.hasjrel, *dis.hasjabs):
+            pending.append(index_at[instruction.argval])
+        if instruction.opname == "BREAK_LOOP":  # in Python 3.7, it does not name its target
+            pending += range(index, len(instructions))
+        if not _ENDS_A_PATH.match(instruction.opname):
+            pending.append(index + 1)
+    return [instructions[index] for index in reached if instructions[index].offset > start]
 
 
 def is_mistake_in_code(error: BaseException, may_be_set: Collection[str] = ()) -> bool:

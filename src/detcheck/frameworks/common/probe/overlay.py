@@ -290,10 +290,13 @@ class Overlay:
     def _remove_tree(self, original: Callable[..., Any], path: Any, *args: Any, **options: Any) -> None:
         copy = self._copy_of(path)
         current = self._to_read(path)
-        if copy and os.path.isdir(current):
-            self._hide(copy)
-        else:  # it is in the temporary folder, or the caller gets the usual error
+        if copy is None:
             original(current, *args, **options)
+        elif os.path.isdir(current):
+            self._hide(copy)
+        else:
+            self._thread.is_inside = False  # it fails, and the caller's `onerror` may then remove the real file
+            original(path, *args, **options)
 
     def _rename(self, original: Callable[..., Any], source: Any, target: Any, **_: Any) -> None:
         os.lstat(self._to_read(source))

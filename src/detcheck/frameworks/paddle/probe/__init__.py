@@ -11,6 +11,7 @@ from typing import Any
 from ...common.probe.driver import Probe
 from ...common.probe.entry import run_entry
 from ...common.probe.excuses import CannotTry
+from ...common.probe.later_lines import TRY_A_SHORT_RUN
 from ...common.probe.messages import Stage
 from ...common.probe.patching import when_imported
 from . import stock
@@ -24,6 +25,8 @@ def run(probe: Probe) -> None:
     else:
         _import_paddle_after_zlib(probe)
         stock.main(request.entry.arguments, trains=request.details["trains"])
+    if probe.is_after_training:
+        raise CannotTry("the lines after the training have not called evaluate() of a Trainer", TRY_A_SHORT_RUN)
     step = "give a command that calls train() or evaluate() of a Trainer"
     raise CannotTry("the script has ended before a training or an evaluation", step)
 

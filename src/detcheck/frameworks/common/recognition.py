@@ -9,6 +9,7 @@ from detcheck.core.errors import NotARun
 from detcheck.utils.patterns import regex
 
 _IMPORTS_PPDET = regex(rb"(?:from|import) ppdet\b")
+_IMPORTS_DETECTRON2 = regex(rb"from detectron2[\w.]* import|import detectron2\b")
 
 
 class Unrelated(NotARun):
@@ -29,4 +30,4 @@ def searchable(path: str) -> bytes:
 def is_paddle_script(path: str) -> bool:
     """Return whether a script or a notebook is written for PaddleDetection."""
     text = searchable(path)
-    return b"ppdet" in text and bool(_IMPORTS_PPDET.search(text)) and b"detectron2" not in text
+    return b"ppdet" in text and bool(_IMPORTS_PPDET.search(text)) and not _IMPORTS_DETECTRON2.search(text)

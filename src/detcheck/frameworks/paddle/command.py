@@ -8,7 +8,7 @@ from detcheck.config.command_line import CommandParser
 from detcheck.core.errors import UsageError
 from detcheck.core.launch import Launch, Mode
 from detcheck.frameworks.common.commands import reject_misspelled_flags
-from detcheck.frameworks.common.recognition import is_paddle_script
+from detcheck.frameworks.common.recognition import is_paddle_script, searchable
 from detcheck.utils.patterns import regex
 from detcheck.utils.records import replace
 
@@ -21,6 +21,9 @@ def read_command(words: Sequence[str], launch: Launch) -> tuple[str, Launch] | N
     script = next((index for index, word in enumerate(words) if _SCRIPT.fullmatch(word)), None)
     if script is None:
         return None
+    path = launch.entry_point
+    if path and _has_its_own_options(path):
+        return path, replace(launch, devices=_device_count(words[:script]))
     parser = CommandParser(add_help=False)
     parser.add_argument("-c", "--config")
     parser.add_argument("-o", "--opt", nargs="*", action="append")
@@ -31,8 +34,7 @@ def read_command(words: Sequence[str], launch: Launch) -> tuple[str, Launch] | N
     reject_misspelled_flags((word for word in others if word.startswith("-")), _FLAGS)
     if "--json_eval" in others:
         raise UsageError("with --json_eval the script builds no model and no reader, so there is nothing to check")
-    if not given.config:
-        path = launch.entry_point  # it may name its config itself
+    if not given.config:  # the script may name its config itself
         return (path, launch) if path and is_paddle_script(path) else None
 
     *discarded, applied = given.opt or [[]]  # a second -o replaces the first
@@ -46,6 +48,13 @@ def read_command(words: Sequence[str], launch: Launch) -> tuple[str, Launch] | N
         devices=_device_count(words[:script]),
     )
     return launch.locate(given.config), launch
+
+
+def _has_its_own_options(script: str) -> bool:
+    """Return whether a script trains with a parser of its own, in which `-c`, `-o` and `-r` can mean anything."""
+    code = searchable(script)
+    has_own_parser = b"ArgumentParser(" in code and b"ArgsParser(" not in code
+    return has_own_parser and b"load_config(" in code and b"Trainer(" in code and is_paddle_script(script)
 
 
 def _mode(script: str, *, has_eval_flag: bool) -> Mode:

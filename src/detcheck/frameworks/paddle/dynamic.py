@@ -50,6 +50,7 @@ class Paddle2Plan(PaddlePlan):
     @property
     def unchecked(self) -> Iterator[Gap]:
         yield from (edit.gap for edit in self.cfg.edited.unknown_edits)
+        yield from self.cfg.edited.later_runs
         if self.cfg.metric in TRACKING_METRICS:
             yield Gap(Topic.EVALUATOR, "detcheck does not check the evaluation of trackers")
         if self.launch.resume or not self.launch.mode.trains:

@@ -35,10 +35,17 @@ _PIECES = {
 }
 _TRACKERS = ("ByteTrack", "DeepSORT")
 _STOCK_SCRIPT = regex(r"(?:.*[\\/])?tools[\\/](?:train|eval|infer|export_model)\.py")
-# What the stock scripts do not have. They only copy their options, and switch devices off.
+# The stock scripts only copy their options into the config, and switch devices off.
+_OPTION = regex(rb"""["']--(\w+)["']|cfg\W+(\w+)\W*= *FLAGS""")
 _EDIT = regex(
-    rb"cfg(?!\W+(?:use_\wpu|use_mlu|use_gcu|norm_type))(?:\.\w+|\[[^]]+\])+ *(?:[-+*/]?=(?!=| *FLAGS)|\.(?!get)\w+\()"
-    rb"|cfg\.update\(|merge_config\((?!FLAGS\.opt)"
+    rb"""(?xm)
+    cfg (?!\W+(?:use_\wpu|use_mlu|use_gcu|norm_type)) (?:\.\w+|\[[^]]+\])+ [ ]*  # a value of the config
+        (?: [-+*/]?=(?!=|[ ]*FLAGS) | \.(?!get)\w+\( )                          # is set, or a method may change it
+    | cfg\.update\( | merge_config\((?!FLAGS\.opt) | load_config\((?!FLAGS\.config) | dict_merge | setattr\(cfg
+    | build_slim_model\(\s*cfg,(?!\s*FLAGS)
+    | ^(?:from|import)[ ] (?!(?:__future__|ast|glob|os|sys|warnings|paddle|ppdet)\b)  # that module may change it
+    | FLAGS\.(?:opt|config) [ ]* (?:\[|\.update|=(?!=))
+    """
 )
 
 
@@ -55,7 +62,7 @@ class Reading:
         environment = self._installations.find(launch, [path]).environment
         launch = replace(launch, environment=environment)
         named = None if has_suffix(path, *PYTHON_SUFFIXES) else self._resolver.resolve(path, launch)
-        if named and (is_static_graph(named.root) or not _may_edit_the_config(launch.entry_point)):
+        if named and (is_static_graph(named.root) or not _may_edit(named, launch.entry_point)):
             return named
         from detcheck.frameworks.paddle.config.script import read_script
 
@@ -96,10 +103,14 @@ class Reading:
         return MixedPlan(cfg) if failure_from_leftovers(cfg) else DynamicPlan(cfg)
 
 
-def _may_edit_the_config(script: str | None) -> bool:
+def _may_edit(config: Config, script: str | None) -> bool:
     """Evaluating a script takes time, so an unchanged stock script is left out."""
     code = searchable(script) if script else b""
-    return b"ppdet" in code and not (script and _STOCK_SCRIPT.fullmatch(script) and not _EDIT.search(code))
+    if not script or b"ppdet" not in code:
+        return False
+    options = {b"".join(groups).decode() for groups in _OPTION.findall(code)}
+    replaces_a_key = any(name in config.root.entries for name in options)
+    return replaces_a_key or not _STOCK_SCRIPT.fullmatch(script) or bool(_EDIT.search(code))
 
 
 def _absent_pieces(config: Config) -> list[str]:

@@ -100,6 +100,7 @@ class PaddleSmokeTest(SmokeTest):
         if isinstance(config, EditedConfig):
             # The real config has all values, but does not show which weights the script loads.
             config.unknown_edits = [edit for edit in config.unknown_edits if edit.route[:1] in _WEIGHTS]
+            config.later_runs = []  # the probe says itself how far it gets
         return [DynamicPlan(RunConfig(config, launch, cfg.registry, observed))]
 
     def is_own(self, frame: Frame) -> bool:

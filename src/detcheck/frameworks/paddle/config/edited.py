@@ -55,6 +55,7 @@ class EditedConfig(Config):
     mode: Mode | None = None  # None if the script does not show it
     folder: str = ""  # the working directory when the run starts, from the root
     unknown_edits: Sequence[UnknownEdit] = field(default_factory=list)
+    later_runs: Sequence[Gap] = field(default_factory=list)  # only the first run of a script is followed
     may_arrive: Callable[[str], str] = lambda path: ""  # why the script may create a file that is missing now
 
 

@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
+from pathlib import PurePath
 
 from detcheck.config.config import Config
 from detcheck.config.nodes import Node, merge
@@ -11,19 +14,33 @@ from detcheck.config.unknown import UNKNOWN
 from detcheck.core.errors import NotARun, Unknown
 from detcheck.core.launch import Launch, Mode
 from detcheck.core.place import Related
+from detcheck.core.skipped import Gap
+from detcheck.core.topic import Topic
 from detcheck.frameworks.paddle.config.edited import EditedConfig, Route, UnknownEdit, assign
+from detcheck.frameworks.paddle.config.flags import ArgsParser
 from detcheck.frameworks.paddle.config.resolver import Resolver, parse_overrides
 from detcheck.pyeval.interpreter import Interpreter, Library
 from detcheck.pyeval.native import Native, returning
-from detcheck.pyeval.objects import Extensible
+from detcheck.pyeval.objects import Extensible, Instance
 from detcheck.pyeval.script import Script
 from detcheck.pyeval.tracked import as_node
-from detcheck.pyeval.values import AbstractValue, Undecided, UnknownValue, Value, require_key, truth, unknown_rest
+from detcheck.pyeval.values import (
+    AbstractValue,
+    Undecided,
+    UnknownValue,
+    Unset,
+    Value,
+    is_known,
+    require_key,
+    truth,
+    unknown_rest,
+)
 from detcheck.utils.paths import display_path
 from detcheck.utils.records import replace
 
 _GIVE_THE_COMMAND = "give the training command after --, with -c CONFIG"
 _NEEDED = ("architecture", "num_classes", "metric", "epoch", "snapshot_epoch", "save_dir", "weights", "worker_num")
+_NOT_MERGED = ("config", "opt", "slim_config")  # the default of `merge_args`
 _READING_METHODS = ("keys", "index", "count")
 _OTHER_METHODS = (*dir(dict), *dir(list))
 
@@ -31,7 +48,8 @@ _OTHER_METHODS = (*dir(dict), *dir(list))
 def read_script(path: str, launch: Launch, resolver: Resolver, named: Config | None = None) -> Config:
     """Return the config with which a script starts its first run. `named` is the one that its command names."""
     run = _PaddleDetection(resolver, launch, named)
-    started = [index for index, word in enumerate(launch.command) if word.endswith(".py")]
+    module = f".{PurePath(path).stem}"  # after `python -m`
+    started = [index for index, word in enumerate(launch.command) if f".{word}".endswith((".py", module))]
     script = Script(path, replace(launch, arguments=launch.command[started[0] + 1 :] if started else None), run)
     script.run()
     config = run.config
@@ -41,12 +59,12 @@ def read_script(path: str, launch: Launch, resolver: Resolver, named: Config | N
         raise Unknown("the config that it loads is not known, or is missing", step=_GIVE_THE_COMMAND)
     if not (named or run.has_trainer):
         raise NotARun("it builds no Trainer", step="check the config file itself")
-    if config.root.get("pretrain_weights") and run.mode and run.mode.trains and not run.loads_weights:
-        run.unknown_edits.append(UnknownEdit(("pretrain_weights",), "no call of load_weights was found"))
+    if run.weights_key and not run.loads_weights and (run.weights_key == "weights" or config.root.get(run.weights_key)):
+        run.unknown_edits.append(UnknownEdit((run.weights_key,), "no call of load_weights was found"))
     if not run.has_started:
         run.unknown_edits += [UnknownEdit((), gap.reason) for gap in script.gaps]
     return EditedConfig(
-        config.path if named else path,
+        config.path if run.named else path,
         config.root,
         config.documents,
         config.inclusions,
@@ -55,6 +73,7 @@ def read_script(path: str, launch: Launch, resolver: Resolver, named: Config | N
         mode=run.mode,
         folder=run.folder,
         unknown_edits=run.unknown_edits,
+        later_runs=run.later_runs,
         may_arrive=script.interpreter.system.why_may_exist,
     )
 
@@ -67,17 +86,22 @@ class _PaddleDetection(Library):
     def __init__(self, resolver: Resolver, launch: Launch, named: Config | None) -> None:
         self._resolver = resolver
         self._launch = launch
-        self._named = named
+        self.named = named  # None as soon as the script loads another one in its place
         self._has_edits = False
         self._shell_lines: list[str] = []
         self.edits_after_start = False
         self.config: Config | None = None
         self.unknown_edits: list[UnknownEdit] = []
-        self.has_trainer = False
+        self.later_runs: list[Gap] = []
+        self.weights_key = ""  # the weights that the first trainer is meant to load
         self.has_started = False
-        self.loads_weights = False
+        self.loads_weights = bool(launch.resume)
         self.mode: Mode | None = None
         self.folder = ""
+
+    @property
+    def has_trainer(self) -> bool:
+        return bool(self.weights_key)
 
     def is_harmless(self, dotted_name: str) -> bool:
         return dotted_name.partition(".")[0] in self.packages
@@ -93,51 +117,80 @@ class _PaddleDetection(Library):
         if name == "global_config":
             return _Section(self, ())
         if name == "ArgsParser":
-            return returning(_Flags(), name)
+            return Native(lambda interpreter: ArgsParser(interpreter), name)
         if name.startswith("Trainer"):
             return Extensible(self._build, is_plain=lambda *_: True)
-        if name in ("load_config", "merge_config"):
-            return Native(self._load if name == "load_config" else self._merge, name, has_side_effects=True)
-        if name in ("check_config", "build_slim_model"):
-            return Native(lambda _, cfg, *others, **options: cfg, name)
-        return None
+        if name == "check_config":
+            return Native(lambda _, cfg: cfg, name)
+        handlers: dict[str, Callable[..., Value]] = {
+            "load_config": self._load,
+            "merge_config": self._merge_config,
+            "dict_merge": self._merge,
+            "merge_args": self._merge_args,
+            "build_slim_model": self._build_slim_model,
+        }
+        return Native(handlers[name], name, has_side_effects=True) if name in handlers else None
 
     def _load(self, interpreter: Interpreter, file_path: Value) -> Value:
+        path = ""
+        with suppress(Undecided):
+            path = interpreter.system.locate(file_path)
+        is_certain = interpreter.path_condition is None and os.path.isfile(path)
         if self.config is not None:
-            self.cannot_follow((), interpreter.unknown("a second config"))
-        elif self._named:
-            self.config = replace(self._named, root=self._named.root.copy())
-        else:
-            system = interpreter.system
-            path = system.locate(file_path)
-            if interpreter.path_condition is not None or not os.path.isfile(path):
-                raise Undecided
+            if self._has_edits or not (is_certain and os.path.samefile(path, self.config.path)):
+                self.cannot_follow((), interpreter.unknown("a second config"))
+        elif self.named and (not is_certain or os.path.samefile(path, self.named.path)):
+            self.config = replace(self.named, root=self.named.root.copy())
+        elif is_certain:
+            self.named = None
             self.config = self._resolver.resolve(path, self._launch)
             self.config.inclusions[display_path(path)] = Related(interpreter.place, "loaded here")
+        else:
+            raise Undecided
         for file in self.config.documents:
             writer = interpreter.system.writer_of(os.path.abspath(file))
             if writer or any(os.path.basename(file) in line for line in self._shell_lines):
                 self._add_unknown((), f"an earlier line may write {file}")
         return _Section(self, ())
 
-    def _merge(self, interpreter: Interpreter, config: Value, another_cfg: Value = None) -> Value:
-        if another_cfg is not None and not (isinstance(another_cfg, _Section) and not another_cfg.route):
+    def _merge_config(self, interpreter: Interpreter, config: Value, another_cfg: Value = None) -> Value:
+        return self._merge(interpreter, _Section(self, ()) if another_cfg is None else another_cfg, config)
+
+    def _merge(self, interpreter: Interpreter, dct: Value, merge_dct: Value) -> Value:
+        if not isinstance(dct, _Section):
             raise Undecided
-        if isinstance(config, _Flags):
-            if self.config and self._has_edits and not self.has_trainer:  # -o replaces them
-                merge(self.config.root, parse_overrides(replace(self.config, lost_overrides=[]), self._launch))
-        else:
-            self.update(interpreter, (), config, is_deep=True)
-        return _Section(self, ())
+        if self.config and not (dct.route or self.has_trainer) and is_known(merge_dct):
+            overrides = parse_overrides(replace(self.config, lost_overrides=[]), self._launch)
+            if self._has_edits and merge_dct == overrides.plain():  # these nodes have their place in the command
+                merge(self.config.root, overrides)
+        self.update(interpreter, dct.route, merge_dct, is_deep=True)
+        return dct
+
+    def _merge_args(
+        self, interpreter: Interpreter, config: Value, args: Value, exclude_args: Value = _NOT_MERGED
+    ) -> Value:
+        """An option that is no key of the config, such as `eval`, is left out."""
+        if not (isinstance(config, _Section) and isinstance(args, Instance) and is_known(exclude_args)):
+            raise Undecided
+        for name, value in args.attributes.items():
+            if isinstance(name, str) and name not in exclude_args and (config.contains(name) or name in _NEEDED):
+                config.set_item(interpreter, name, value)
+        return config
+
+    def _build_slim_model(self, interpreter: Interpreter, cfg: Value, slim_cfg: Value, mode: Value = "train") -> Value:
+        if not (self._launch.overlay or isinstance(slim_cfg, Unset)):  # the one of the command is merged already
+            self.cannot_follow((), interpreter.unknown("a slim config"))
+        return cfg
 
     def _build(self, interpreter: Interpreter, cfg: Value, mode: Value = "train", **_: Value) -> Value:
+        trainer = _Trainer(self, trains=not isinstance(mode, str) or mode == "train")
         if not self.has_trainer:
+            self.weights_key = trainer.weights_key
             try:
                 self.folder = interpreter.system.folder
             except Undecided:
                 self.cannot_follow((), interpreter.unknown("the working directory"))
-        self.has_trainer = True
-        return _Trainer(self, trains=not isinstance(mode, str) or mode == "train")
+        return trainer
 
     def node_at(self, route: Route) -> Node | None:
         return self.config.root.at(*route) if self.config else None
@@ -279,33 +332,21 @@ class _Section(AbstractValue):
         return []
 
 
-class _Flags(AbstractValue):
-    """An `ArgsParser`, the flags that it returns, or their `opt`, which has the overrides of the command."""
-
-    def get(self, interpreter: Interpreter, name: str) -> Value:
-        if name == "parse_args":
-            return returning(self, name)
-        return self if name == "opt" else interpreter.unknown(f"the option {name}")
-
-    def truth(self) -> bool | None:
-        return None
-
-    def join(self, interpreter: Interpreter, other: Value, cause: UnknownValue) -> Value:
-        return self if isinstance(other, _Flags) else cause
-
-
 class _Trainer(AbstractValue):
     name = "a Trainer"
 
     def __init__(self, run: _PaddleDetection, *, trains: bool) -> None:
         self._run = run
         self._trains = trains
+        self.weights_key = "pretrain_weights" if trains else "weights"
 
     def get(self, interpreter: Interpreter, name: str) -> Value:
         if name == "cfg":
             return _Section(self._run, ())
         if name == "load_weights":
             return Native(self._load_weights, name)
+        if name in ("resume_weights", "register_callbacks", "register_metrics"):
+            return returning(None, name)
         if name == "train":
             return Native(self._train, name)
         if name in ("evaluate", "predict", "export"):
@@ -313,10 +354,12 @@ class _Trainer(AbstractValue):
         return interpreter.unknown(f"trainer.{name}")
 
     def _load_weights(self, interpreter: Interpreter, weights: Value, *_: Value, **__: Value) -> None:
-        key = "pretrain_weights" if self._trains else "weights"
+        key = self.weights_key
         self._run.loads_weights = True
         if not (isinstance(weights, UnknownValue) and weights.name == f"the value of {key}"):
             self._run.set(interpreter, (key,), weights, is_argument=True)
+        if interpreter.path_condition is not None or interpreter.expects("ValueError"):
+            self._run.cannot_follow((key,), interpreter.unknown("whether load_weights is called and succeeds"))
 
     def _train(self, interpreter: Interpreter, validate: Value = False) -> None:
         self._start({True: Mode.TRAIN_AND_EVAL, False: Mode.TRAIN, None: None}[truth(validate)], interpreter)
@@ -328,7 +371,10 @@ class _Trainer(AbstractValue):
         if not run.has_started:
             run.mode = mode
             run.has_started = True
-        elif (run.mode, mode) == (Mode.TRAIN, Mode.EVAL) and not (self._trains or run.edits_after_start):
+        elif run.edits_after_start and mode is not Mode.INFER:
+            reason = f"the config is changed for a later run at {interpreter.place.whole_line}"
+            run.later_runs = run.later_runs or [Gap(Topic.SCRIPT, reason, "check that run in a script of its own")]
+        elif (run.mode, mode) == (Mode.TRAIN, Mode.EVAL) and not self._trains:
             run.mode = Mode.TRAIN_AND_EVAL
 
     def join(self, interpreter: Interpreter, other: Value, cause: UnknownValue) -> Value:

@@ -20,11 +20,10 @@ def mark_duplicate_boxes(dataset: Dataset, boxes: Column) -> None:
         numbers = np.ascontiguousarray(boxes, np.float32).view(np.uint64)
     # Sorting one hash for each row is many times faster than sorting by all columns.
     hashes = _hashes(dataset, numbers)
-    hashes.sort()
-    repeated = hashes[1:][hashes[1:] == hashes[:-1]]
+    ordered = np.sort(hashes)
+    repeated = ordered[1:][ordered[1:] == ordered[:-1]]
     if not len(repeated):
         return
-    hashes = _hashes(dataset, numbers)  # in the order of the rows again; keeping a copy would cost memory
     rows = _rows_that_may_have(hashes, repeated)
     rows = rows[~marked(dataset.defects[Table.ANNOTATION][rows], Defect.CROWD)]
     rows = rows[np.argsort(hashes[rows], kind="stable")]

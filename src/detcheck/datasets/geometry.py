@@ -36,6 +36,11 @@ def both(pairs: Column) -> Column:
     return pairs[:, 0] & pairs[:, 1]
 
 
+def either(pairs: Column) -> Column:
+    """Return which rows of two booleans have a true one. This is many times faster than `any(axis=1)`."""
+    return pairs[:, 0] | pairs[:, 1]
+
+
 def past_edge(boxes: Column, sizes: Column) -> Column:
     """Return which boxes extend beyond the edge of their image. `sizes` has one row for each box."""
     x, y, width, height = boxes.T

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import struct
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import msgspec
@@ -37,6 +38,9 @@ def has_kind(kinds: Column, wanted: int) -> Column:
 
 def numbers(values: list[Any]) -> tuple[Column, Column]:
     """Return the values as floats, and their kinds. A number in quotes keeps its value, and anything else is NaN."""
+    if values and type(values[0]) is int:
+        with suppress(TypeError, ValueError):  # small integers, such as flags, are converted fastest as bytes
+            return np.frombuffer(bytes(values), np.uint8).astype(float), np.zeros(len(values), np.uint8)
     return _column(values, "d", _convert_number)
 
 

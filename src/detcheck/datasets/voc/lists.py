@@ -107,9 +107,13 @@ def read_folder(path: str) -> Entries:
 def read_list(path: str, locate: Locate, encoding: TextEncoding = DEFAULT_ENCODING) -> Entries:
     """Read a list that has the path of an image and of its XML file on each line."""
     lines = read_lines(path, encoding)
-    pairs = [paths if len(paths) > 1 else ("", "") for paths in map(str.split, lines)]
-    xml_names = [pair[1] for pair in pairs]
-    return Entries([pair[0] for pair in pairs], xml_names, locate(xml_names), lines)
+    images = []
+    xml_names = []
+    for paths in map(str.split, lines):
+        has_both = len(paths) > 1
+        images.append(paths[0] if has_both else "")
+        xml_names.append(paths[1] if has_both else "")
+    return Entries(images, xml_names, locate(xml_names), lines)
 
 
 def read_image_set(path: str, locate: Locate, encoding: TextEncoding = DEFAULT_ENCODING) -> Entries:

@@ -80,8 +80,8 @@ def _mark_image_set(dataset: Dataset, image_set: ImageSet, lines: Sequence[str])
 
 def _mark_boxes(dataset: Dataset, corners: Column, limits: Column) -> None:
     """Mark the boxes of which nothing is left. `limits` has the highest x and y of each image."""
-    is_empty = (corners[:, 2:] <= corners[:, :2]).any(axis=1)
+    is_empty = geometry.either(corners[:, 2:] <= corners[:, :2])
     dataset.mark(Defect.EMPTY_BOX, is_empty)
     last_pixel = dataset.of_image(limits, np.nan)
-    is_clipped_away = (np.minimum(corners[:, 2:], last_pixel) <= np.maximum(corners[:, :2], 0)).any(axis=1)
+    is_clipped_away = geometry.either(np.minimum(corners[:, 2:], last_pixel) <= np.maximum(corners[:, :2], 0))
     dataset.mark(Defect.BOX_OUTSIDE, is_clipped_away & ~is_empty)

@@ -220,12 +220,13 @@ class Checker:
     def _drop_bases(self) -> None:
         """Remove the separate results of bases and valid label files. Unless named, they count as part of a config."""
         self._skipped = {path: reason for path, reason in self._skipped.items() if not self._was_included(path)}
-        has_runs = not all(result.is_label_file for result in self._results.values())
+        # The definitions tell the frameworks apart.
+        with_runs = {result.definitions for result in self._results.values() if not result.is_label_file}
         for path, result in list(self._results.items()):
             if result.failed_to_load or self.finder.is_named(path):
                 continue
             if result.is_label_file:
-                if has_runs and not result.findings:
+                if result.definitions in with_runs and not result.findings:
                     del self._results[path]
             elif self._was_included(path):
                 if not self._is_standalone(path):

@@ -46,7 +46,8 @@ def _start(command, cache):
     program = shutil.which(command.words[0], path=search_path)
     if program is None:
         sys.exit(f"{command.words[0]} is not on the PATH")
-    environment = os.environ | {"DETCHECK_CACHE_DIR": str(cache)}
+    # Ultralytics would otherwise save a folder of the benchmark as the user's datasets_dir.
+    environment = os.environ | {"DETCHECK_CACHE_DIR": str(cache), "YOLO_CONFIG_DIR": str(cache.parent)}
     environment.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed package has its bytecode
     words = [program, *map(str, command.words[1:])]
     return psutil.Popen(words, cwd=command.folder, env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)

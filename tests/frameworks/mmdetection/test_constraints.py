@@ -25,6 +25,8 @@ VARIANTS = {
     "val_evaluator = dict(format_only=True, outfile_prefix='out')": "retinanet",
     f"{TRAIN}.pipeline[2].keep_ratio = False": "retinanet",
     "model = dict(backbone=dict(depth=50))": "retinanet",
+    "custom_hooks = [dict(type='EarlyStoppingHook', monitor='coco/bbox_mAP')]": "retinanet",
+    "default_hooks = dict(checkpoint=dict(type='CheckpointHook', save_best='auto'))": "retinanet",
     "train_cfg = dict(_delete_=True, type='IterBasedTrainLoop', max_iters=9)\nparam_scheduler = None": "retinanet",
     "param_scheduler = [dict(type='StepLR', step_size=1), dict(type='ConstantLR')]": "retinanet",
     "param_scheduler = [dict(type='CosineAnnealingLR', eta_min_ratio=0.1)]": "retinanet",

@@ -17,6 +17,7 @@ _LOOPS = ("EpochBasedTrainLoop", "IterBasedTrainLoop")
 _PRIORITIES = ("HIGHEST", "VERY_HIGH", "HIGH", "ABOVE_NORMAL", "NORMAL", "BELOW_NORMAL", "LOW", "VERY_LOW", "LOWEST")
 _CONVERTED_TO_FLOAT = either(NUMBER, string()).described_as("a number")
 _LENGTH = satisfies("be a whole number > 0", lambda length: number(above=0).accepts(length) and length % 1 == 0)
+_RULE = satisfies("be 'greater', 'less' or None", lambda rule: rule in ("greater", "less", None))
 _NOT_ZERO = satisfies("not be 0", lambda value: value != 0)
 _NO_TRAINING = "ValueError, TypeError or AssertionError, or it ends without a step"
 
@@ -36,6 +37,10 @@ def _clips_norm(clipping: Part) -> bool:
 
 def _validates(loop: Part) -> bool:
     return loop.parent is not None and loop.parent.is_set("val_cfg")
+
+
+def _watches_one_score(hook: Part) -> bool:
+    return hook.is_set("save_best") and not isinstance(hook.get("rule"), list)
 
 
 def _scales_decay(optimizer: Part) -> bool:
@@ -72,6 +77,9 @@ ROWS = [
     *rows("MultiStepLR", milestones=optional(list_of(NUMBER)), gamma=NUMBER),
     *rows("LoggerHook", interval=COUNT),
     *rows("CheckpointHook", Phase.TRAIN, interval=NUMBER, max_keep_ckpts=NUMBER),
+    *rows("CheckpointHook", save_best=optional(either(string(), list_of(string())))),
+    Constraint("CheckpointHook", "rule", _RULE, when=_watches_one_score, error="KeyError or AssertionError"),
+    *rows("EarlyStoppingHook", rule=_RULE),
     *rows("YOLOXModeSwitchHook", Phase.TRAIN, num_last_epochs=NUMBER),
     *rows("EMAHook", momentum=number(above=0, below=1)),
     *rows("EMAHook", ema_type=string()),

@@ -19,11 +19,12 @@ from detcheck.frameworks.mmdetection.knowledge.extract import ClassSpec
 from detcheck.frameworks.mmdetection.knowledge.nearby import NearbyClass
 from detcheck.frameworks.mmdetection.model import BOX_HEADS, DENSE_HEADS, DETECTORS, ROI_HEADS
 from detcheck.frameworks.mmdetection.outcomes import crashes, degraded
-from detcheck.frameworks.mmdetection.plan import Plan3
+from detcheck.frameworks.mmdetection.plan import MMPlan, Plan3
+from detcheck.frameworks.mmdetection.recognition import Kind, kind_of
 from detcheck.frameworks.mmdetection.steps import NAME_THE_COPY
 from detcheck.rules.checks import check
 from detcheck.rules.config.names import MissingArgument, UnknownArgument, UnknownName
-from detcheck.rules.config.value_rules import MissingSetting
+from detcheck.rules.config.value_rules import InvalidValue, MissingSetting
 from detcheck.rules.run import Run
 from detcheck.utils.paths import near
 from detcheck.utils.patterns import regex
@@ -54,7 +55,12 @@ _LAYERS = {
     "act_cfg": "ReLU LeakyReLU PReLU RReLU ReLU6 ELU GELU SiLU Sigmoid HSigmoid Swish HSwish Mish Tanh Clamp Clip",
     "roi_layer": "RoIAlign RoIPool DeformRoIPoolPack ModulatedDeformRoIPoolPack SimpleRoIAlign",
 }
-_OLD_TRANSFORMS = {
+_PATH = regex(r"[\\/]|\.py$")
+_OLD_CLASSES = {
+    "TensorboardLoggerHook": "add TensorboardVisBackend to the vis_backends of the visualizer instead",
+    "WandbLoggerHook": "add WandbVisBackend to the vis_backends of the visualizer instead",
+    "MMDetWandbHook": "add WandbVisBackend to the vis_backends of the visualizer instead",
+    "TextLoggerHook": "remove it: the LoggerHook of default_hooks does the same",
     "DefaultFormatBundle": "replace it and Collect by PackDetInputs",
     "Collect": "replace it by PackDetInputs",
 }
@@ -99,6 +105,29 @@ def check_scope(run: Run[Plan3]) -> Iterator[Finding]:
         yield MissingSetting.at(model.place, "default_scope is not 'mmdet'", outcome, fix=fix)
 
 
+@check(InvalidValue, plan=MMPlan)
+def check_custom_imports(run: Run[MMPlan]) -> Iterator[Finding]:
+    root = run.plan.root
+    if not root.get("custom_imports"):
+        return
+    setting = root.setting("custom_imports")
+    file = setting.place.path
+    if setting.place.is_on_command_line or not os.path.isfile(file) or kind_of(file) is Kind.SCRIPT:
+        return  # only `Config.fromfile` imports the modules, so a later change has no effect
+    if not isinstance(setting.value, dict) or "imports" not in setting.value:
+        outcome = crashes("TypeError, in import_modules_from_strings")
+        fix = "write dict(imports=['my_package.my_module'])"
+        yield InvalidValue.at(setting, "custom_imports is not a dict with the key imports", outcome, fix=fix)
+        return
+    listed = root.node.entries["custom_imports"].entries["imports"]
+    for node in [] if setting.value.get("allow_failed_imports") else listed.items or [listed]:
+        if isinstance(node.value, str) and _PATH.search(node.value):
+            module = node.value.removesuffix(".py").replace("/", ".").replace("\\", ".").strip(".")
+            message = f"custom_imports has the path {node.value}, but needs the name of a module"
+            outcome = crashes("ImportError: Failed to import custom modules")
+            yield InvalidValue.at(node.place, message, outcome, fix=f"write it with dots, as in {module!r}")
+
+
 @check(UnknownName, plan=Plan3, each=_parts)
 def check_type_is_registered(run: Run[Plan3], part: Part) -> Iterator[Finding]:
     classes = run.plan.context.classes
@@ -123,9 +152,9 @@ def check_type_is_registered(run: Run[Plan3], part: Part) -> Iterator[Finding]:
         raise doubt
     if not search.is_whole:
         outcome = _unless_registered(outcome)
-    if part.registry == "TRANSFORMS" and part.kind in _OLD_TRANSFORMS and not nearby:
-        fix = _OLD_TRANSFORMS[part.kind]
-        yield UnknownName.at(setting, f"{part.kind} is a transform of MMDetection 2.x", outcome, fix=fix)
+    if part.kind in _OLD_CLASSES and not nearby:
+        fix = _OLD_CLASSES[part.kind]
+        yield UnknownName.at(setting, f"{part.kind} is a class of MMDetection 2.x", outcome, fix=fix)
         return
     if nearby:
         if _is_run_by_config(run.plan, nearby):

@@ -19,8 +19,11 @@ from detcheck.rules.config.value_rules import InvalidValue
 from detcheck.rules.run import Run
 from detcheck.rules.training.metrics import MetricMismatch
 from detcheck.rules.training.schedule import InvalidSchedule
+from detcheck.utils.patterns import regex
 
 _PREFIXES = {"CocoMetric": "coco/", "VOCMetric": "pascal_voc/"}
+_WATCHED_SCORES = {"CheckpointHook": "save_best", "EarlyStoppingHook": "monitor"}
+_USUAL_SCORE = regex(r"(?i)(coco/)?(bbox|segm)_mAP(_(50|75|s|m|l))?|(coco/|pascal_voc/)?mAP")
 
 
 def _schedulers(run: Run[Plan3]) -> list[Part]:
@@ -131,23 +134,70 @@ def check_metric_fits_model(run: Run[Plan3], metric: Part) -> Iterator[Finding]:
         yield MetricMismatch.at(limits, f"{limits}, without 100", outcome, fix="keep 100 among the three numbers")
 
 
-@check(MetricMismatch, plan=Plan3)
-def check_best_score_exists(run: Run[Plan3]) -> Iterator[Finding]:
+def _watchers(run: Run[Plan3]) -> list[tuple[Part, ...]]:
+    """Return each hook that reads a score of the validation, followed by the metrics."""
     plan = run.plan
-    prefixes = [None if metric.is_set("prefix") else _PREFIXES.get(metric.kind) for metric in plan.metrics]
-    name = plan.root.get("default_hooks.checkpoint.save_best")
-    if plan.stage != "val" or not isinstance(name, str) or name == "auto" or not prefixes or None in prefixes:
+    if plan.stage != "val" or not plan.metrics:
+        return []
+    if any(metric.is_set("prefix") or metric.kind not in _PREFIXES for metric in plan.metrics):
+        return []
+    return [(part, *plan.metrics) for part in plan.components if part.kind in _WATCHED_SCORES and part.spec]
+
+
+@check(MetricMismatch, plan=Plan3, each=_watchers)
+def check_watched_score_exists(run: Run[Plan3], parts: tuple[Part, ...]) -> Iterator[Finding]:
+    hook, *metrics = parts
+    key = _WATCHED_SCORES[hook.kind]
+    written = hook.get(key)
+    names = [name for name in (written if isinstance(written, list) else [written]) if isinstance(name, str)]
+    name = next((name for name in names if name != "auto" and not _may_be_scored(name, metrics)), None)
+    if name is None:
         return
-    if not name.startswith(tuple(map(str, prefixes))):
-        for part in [*plan.root.parts("val_cfg"), *(() if "mAP" in name and "/" not in name else plan.hooks)]:
-            if part.spec is None:
-                raise Unknown(f"{part.kind or part.label} may add the score {name}", step=TRY_TRAINING)
-        setting = plan.root.setting("default_hooks.checkpoint.save_best")
-        outcome = crashes(f"KeyError: {name!r}, after the first validation")
-        meant = f"{prefixes[0]}{name}"
-        edit = Assign(setting, meant) if meant in ("coco/bbox_mAP", "coco/segm_mAP", "pascal_voc/mAP") else None
-        fix = f"write {meant!r}" if edit else "write 'auto', or a name such as 'coco/bbox_mAP'"
-        yield MetricMismatch.at(setting, f"{setting}, but no score has that name", outcome, fix=fix, edit=edit)
+    scorers = run.plan.root.parts("val_cfg")
+    if not _USUAL_SCORE.fullmatch(name):
+        scorers = [*scorers, *run.plan.hooks, run.plan.model.detector]
+    if own := next((part for part in scorers if part.spec is None), None):
+        raise Unknown(f"{own.kind or own.label} may add the score {name}", step=TRY_TRAINING)
+    outcome = crashes(f"KeyError: {name!r}, after the first validation")
+    if hook.kind == "EarlyStoppingHook":
+        outcome = crashes("RuntimeError, after a validation") if hook.get("strict") else degraded("never stops early")
+    setting = hook.setting(key)
+    scores = [score for metric in metrics for score in _usual_scores(metric)]
+    meant = next((score for score in scores if name.lower() in (score.lower(), score.lower().partition("/")[2])), None)
+    yield MetricMismatch.at(
+        setting,
+        f"{setting}, but no score has that name",
+        outcome,
+        fix=f"write {meant!r}" if meant else f"write a name such as {next(iter(scores), 'coco/AR@100')!r}",
+        edit=Assign(setting, meant) if meant and written == name else None,
+    )
+
+
+def _usual_scores(metric: Part) -> list[str]:
+    if metric.kind == "VOCMetric":
+        return ["pascal_voc/mAP"]
+    tasks = [task for task in ("bbox", "segm") if task in str(metric.get("metric"))]
+    return [f"coco/{task}_mAP{ending}" for task in tasks for ending in ("", "_50", "_75", "_s", "_m", "_l")]
+
+
+def _may_be_scored(name: str, metrics: list[Part]) -> bool:
+    """A metric has further scores, such as one for each class, so only the usual names are compared exactly."""
+    if _USUAL_SCORE.fullmatch(name):
+        return any(name in _usual_scores(metric) for metric in metrics)
+    return name.startswith(tuple(_PREFIXES[metric.kind] for metric in metrics))
+
+
+@check(InvalidValue, plan=Plan3)
+def check_loops_end(run: Run[Plan3]) -> Iterator[Finding]:
+    for loop in run.plan.components:
+        if loop.kind in ("EpochBasedTrainLoop", "ValLoop", "TestLoop") and loop.registry == "LOOPS":
+            for loader in run.plan.root.parts(loop.label.replace("_cfg", "_dataloader")):
+                batches = loader.get("batch_sampler.type", "AspectRatioBatchSampler")
+                if loader.get("sampler.type") == "InfiniteSampler" and batches == "AspectRatioBatchSampler":
+                    setting = loader.setting("sampler.type")
+                    message = f"{setting}, but {loop.kind} reads until the data ends"
+                    outcome = wrong_result("never finishes its first pass over the data")
+                    yield InvalidValue.at(setting, message, outcome, fix="use DefaultSampler")
 
 
 def _metric_files(run: Run[Plan3]) -> list[MetricSplit]:

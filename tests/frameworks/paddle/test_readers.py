@@ -4,6 +4,7 @@ from tests.support.paddle_checkout import take_as_verified, write_checkout
 
 RESIZE = "Resize: {target_size: [128, 128], keep_ratio: false}"
 NORMALIZE = "NormalizeImage: {mean: [0.5, 0.5, 0.5], std: [0.25, 0.25, 0.25]}"
+FIVE_ANCHORS = [[24, 24], [32, 32], [40, 40], [48, 48], [56, 56]]
 PPYOLOE = f"""
 YOLOv3: {{backbone: CSPResNet, neck: CustomCSPPAN, yolo_head: PPYOLOEHead, post_process: null}}
 CustomCSPPAN: {{act: swish}}
@@ -40,7 +41,10 @@ def steps(reader, *names):
             "same",
         ),
         ("error anchor-mismatch", "anchor_masks: *masks", "anchor_masks: [[3, 4, 5], [2], [0, 1]]", "same"),
-        ("error anchor-mismatch", "[[4, 5], [2, 3]", "[[5, 6], [2, 3]", ""),
+        ("error anchor-mismatch", "[[4, 5], [2, 3]", "[[5, 6], [2, 3]", "from 0"),
+        ("warning anchor-mismatch", "anchors: *anchors", f"anchors: {FIVE_ANCHORS}", "missing anchors"),
+        ("error anchor-mismatch", "anchors: *anchors", f"anchors: {FIVE_ANCHORS}, iou_thresh: 0.5", "missing anchors"),
+        ("error anchor-mismatch", "anchor_masks: *masks", "anchor_masks: [[5, 6], [3, 4], [1, 2]]", "same"),
         ("error stride-mismatch", "[32, 16, 8]", "[8, 16, 32]", "same"),
         ("error stride-mismatch", "[32, 16, 8]", "[32, 16]", "each level"),
         ("warning too-many-boxes", "num_max_boxes: 8", "num_max_boxes: 2", "num_max_boxes: 3"),

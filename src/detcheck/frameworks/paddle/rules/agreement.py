@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import Any
 
 from msgspec import Struct
@@ -87,8 +88,15 @@ def disagreement(rule: type[Rule], first: Setting[object], second: Setting[objec
 def check_yolo_anchors(run: Run[DynamicPlan], reader: Reader) -> Iterator[Finding]:
     heads = [module for module in run.plan.cfg.modules if module.kind == "YOLOv3Head"]
     for target, head in zip(reader.steps_of_kind("Gt2YoloTarget"), heads, strict=False):
-        if finding := _mask_out_of_range(target) or _mask_out_of_range(head) or _different_anchors(target, head):
+        no_anchor = crashes("IndexError")
+        if _lacks_an_anchor(head):
+            yield _mask_out_of_range(head, no_anchor)
+        elif _lacks_an_anchor(target) and target.value("iou_thresh", float) < 1:
+            yield _mask_out_of_range(target, no_anchor)  # only then does the operator look up each index
+        elif finding := _different_anchors(target, head):
             yield finding
+        elif _lacks_an_anchor(target):
+            yield _mask_out_of_range(target, degraded("never trains the head's anchor at that index"))
 
 
 def _masks(component: PaddleComponent) -> Setting[list[list[int]]]:
@@ -99,30 +107,35 @@ def _anchors(component: PaddleComponent) -> Setting[list[list[float]]]:
     return component.setting("anchors", list[list[float]])
 
 
-def _mask_out_of_range(component: PaddleComponent) -> Finding | None:
+def _lacks_an_anchor(component: PaddleComponent) -> bool:
+    return any(None in level for level in _anchors_by_level(component))
+
+
+def _mask_out_of_range(component: PaddleComponent, outcome: Outcome) -> Finding:
     masks = _masks(component)
     anchors = _anchors(component)
-    if all(0 <= index < len(anchors.value) for mask in masks.value for index in mask):
-        return None
     message = f"{masks}, but {anchors.name} has {plural(len(anchors.value), 'anchor')}"
-    return AnchorMismatch.at(masks, message, crashes("AssertionError: anchor mask index overflow"))
+    return AnchorMismatch.at(masks, message, outcome, fix="count the anchors from 0, or add the missing anchors")
 
 
 def _different_anchors(target: PaddleComponent, head: PaddleComponent) -> Finding | None:
     of_target = _anchors_by_level(target)
     of_head = _anchors_by_level(head)
-    if of_target == of_head:
-        return None
     if list(map(len, of_target)) != list(map(len, of_head)):
         return disagreement(AnchorMismatch, _masks(target), _masks(head), UNEQUAL_SHAPES)
+    pairs = zip(chain(*of_target), chain(*of_head), strict=True)
+    if all(learned is None or learned == decoded for learned, decoded in pairs):
+        return None
     key = "anchor_masks" if _anchors(target).value == _anchors(head).value else "anchors"
     outcome = wrong_result("learns box sizes for one set of anchors, and decodes them with another set")
     return disagreement(AnchorMismatch, target.setting(key), head.setting(key), outcome)
 
 
-def _anchors_by_level(component: PaddleComponent) -> list[list[list[float]]]:
+def _anchors_by_level(component: PaddleComponent) -> list[list[list[float] | None]]:
+    """Return the anchors that the masks select, with None for an index that is out of range."""
     anchors = _anchors(component).value
-    return [[anchors[index] for index in mask] for mask in _masks(component).value]
+    indices = range(-len(anchors), len(anchors))
+    return [[anchors[index] if index in indices else None for index in mask] for mask in _masks(component).value]
 
 
 class StrideMismatch(Rule):

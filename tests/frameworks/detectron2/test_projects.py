@@ -183,6 +183,24 @@ def test_a_script_that_nothing_imports_registers_no_dataset(project):
     project.expect("error too-many-classes", path=config(project))
 
 
+@pytest.mark.parametrize(
+    ("in_package", "in_sibling"),
+    [
+        ("from .data import (  # noqa: F401\n    builtin,\n)", ""),
+        ("from .data import \\\n    builtin", ""),
+        ("from .data import every", "from . import builtin"),
+        ("from .data import every", "from .builtin import register_all"),
+    ],
+)
+def test_an_imported_module_in_a_folder_without_init_registers_its_datasets(project, in_package, in_sibling):
+    write_package(project)
+    Path("lab/query/builtin.py").unlink()
+    project.write("lab/query/__init__.py", f"{in_package}\nfrom . import model")
+    project.write("lab/query/data/builtin.py", DATASETS.replace("from .paths", "from ..paths"))
+    project.write("lab/query/data/every.py", in_sibling)
+    assert [finding.rule for finding in detcheck.check(config(project)).errors] == ["too-many-classes"]
+
+
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "gbk"])
 def test_files_as_an_editor_on_windows_saves_them(project, encoding):
     write_package(project)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Iterator
 from functools import cache
@@ -90,5 +91,13 @@ def _may_be_imported(folder: CodeFolder, path: str) -> bool:
     if package == module.parent:
         return True
     dotted_folder = ".".join(module.parent.relative_to(package).parts)
-    imports = re.compile(rf"{re.escape(dotted_folder)}(?:\.| import [\w\s,(]*?\b){re.escape(module.stem)}\b")
-    return any(imports.search(text) for text in folder.texts.values() if dotted_folder in text)
+    stem = rf"{re.escape(module.stem)}\b"
+    listed = rf" import (?:[\w\s,(\\]|#.*\n)*?\b{stem}"
+    from_outside = re.compile(rf"{re.escape(dotted_folder)}(?:\.{stem}|{listed})")
+    from_sibling = re.compile(rf"from \.(?:{stem}|{listed})")
+    own_folder = os.path.dirname(path)
+    return any(
+        (dotted_folder in text and from_outside.search(text))
+        or (os.path.dirname(file) == own_folder and from_sibling.search(text))
+        for file, text in folder.texts.items()
+    )
